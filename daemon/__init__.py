@@ -1,0 +1,1 @@
+"""All that touches the world: the worker, the trainer, files, the web, commands and the simulator."""

@@ -1,0 +1,5 @@
+"""The one error that commands show as a sentence instead of a traceback."""
+
+
+class UserError(Exception):
+    """A mistake that the user can put right. The message names the cause."""

@@ -1,0 +1,1 @@
+"""Driving sites from recorded history, with no service: forecast, replay and backtest."""

@@ -1,0 +1,36 @@
+"""A backtest's three files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...operators.periods import Calendar
+from ..files.spreadsheets import write_csv
+from .outlooks import with_local_times
+from .report import render_report
+from .scores import score
+
+_CSV_COLUMNS = ["site", "series", "origin", "time", "lead", "forecast", "low", "high", "actual"]
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._jobs: dict[str, list[pd.DataFrame]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._jobs)
+
+    def add(self, job: str, rows: pd.DataFrame, calendar: Calendar) -> None:
+        if len(rows):
+            self._jobs.setdefault(job, []).append(with_local_times(rows.assign(instant=rows["time"]), calendar))
+
+    def write(self, folder: Path) -> dict[str, Any]:
+        """Returns the scores, by job."""
+        jobs = {job: pd.concat(frames, ignore_index=True) for job, frames in self._jobs.items()}
+        scores = {job: score(rows) for job, rows in jobs.items()}
+        write_csv(pd.concat(rows.loc[:, _CSV_COLUMNS] for rows in jobs.values()), folder / "forecasts.csv")
+        (folder / "scores.json").write_text(json.dumps(scores, indent=1, ensure_ascii=False), "utf-8")
+        (folder / "report.html").write_text(render_report(jobs, scores), "utf-8")
+        return scores

@@ -1,0 +1,50 @@
+"""Checked records from files or a simulation, by site and kind."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from ...operators.records.decode import Origin, Rejection, decode_rows
+from ...operators.records.kinds import ALL_SITES, KINDS
+from ..files.reader import Source
+
+DEFAULT_SITE = "default"
+
+Tables = dict[str, pa.Table]
+
+
+@dataclass
+class Recording:
+    sites: dict[str, Tables] = field(default_factory=dict)
+    rejections: list[Rejection] = field(default_factory=list)
+
+
+def record_sources(sources: Iterable[Source], default_site: str | None = None) -> Recording:
+    """Of two versions of a record, the later file's wins, and within a file the later line's."""
+    sources = list(sources)
+    sent = int(time.time() * 1000)
+    parts: dict[str, dict[str, list[pa.Table]]] = defaultdict(lambda: defaultdict(list))
+    recording = Recording()
+    for number, source in enumerate(sources):
+        # Indicators that name no site apply to all.
+        site = ALL_SITES if source.kind.name == "indicators" else default_site or DEFAULT_SITE
+        decoded = decode_rows(source.kind, Origin(sent + number, source.name, 0, 0), source.rows, site)
+        recording.rejections += decoded.rejections
+        for name, table in decoded.sites.items():
+            parts[name][source.kind.name].append(table)
+    for_all = parts.pop(ALL_SITES, {})
+    for name, kinds in sorted(parts.items()):
+        for kind, tables in for_all.items():
+            kinds[kind] += tables
+        recording.sites[name] = {kind: pa.concat_tables(kinds[kind]) for kind in KINDS if kind in kinds}
+    return recording
+
+
+def record_rows(records: Mapping[str, Iterable[dict[str, Any]]], site: str | None = None) -> Recording:
+    """From JSON-ready records by kind, as the simulators give them."""
+    sources = (Source(kind, KINDS[kind], list(enumerate(rows))) for kind, rows in records.items())
+    return record_sources(sources, site)

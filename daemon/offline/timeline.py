@@ -1,0 +1,108 @@
+"""When each recorded fact would have become known, so that a replay never sees the future."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from ...operators.arrow import pc
+from ...operators.history.admission import Admission
+from ...operators.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds
+from ...operators.records.decode import Rejection
+from ...operators.records.kinds import KINDS
+from .recording import Tables
+
+# A file of calls does not say when each was planned.
+PLAN_NOTICE = 3 * DAY
+_UNPUBLISHED_MONTHS = 2
+
+
+class Timeline:
+    def __init__(self, site: str, tables: Tables, calendar: Calendar, future_seconds: int) -> None:
+        self.rejections: list[Rejection] = []
+        self.rows: Tables = {}
+        self.known: dict[str, Seconds] = {}
+        self._taken = dict.fromkeys(tables, 0)
+        for kind, table in tables.items():
+            admission = Admission(site, KINDS[kind], table, calendar)
+            admission.place_local_times()
+            admission.refuse_impossible_times(future_seconds)
+            self.rejections += admission.rejections
+            if rows := admission.rows:
+                rows = _with(rows, local=np.zeros(len(rows), np.uint8))
+                rows, known = _call_stages(rows) if kind == "calls" else (rows, _known(kind, rows, calendar))
+                order = np.argsort(known, kind="stable")
+                self.rows[kind], self.known[kind] = rows.take(order), known[order]
+        self.last = {kind: int(times.max()) for kind in ("volumes", "moves") if len(times := self.times(kind))}
+
+    def take(self, until: int) -> Iterator[tuple[str, pa.Table]]:
+        """What has become known by `until`, and was not taken before."""
+        for kind, known in self.known.items():
+            start, end = self._taken[kind], int(np.searchsorted(known, until, "right"))
+            if end > start:
+                self._taken[kind] = end
+                yield kind, self.rows[kind].slice(start, end - start)
+
+    def times(self, kind: str, column: str = "time") -> Seconds:
+        """The distinct values of a time column, in order, leaving out withdrawals and daily totals."""
+        if kind not in self.rows:
+            return np.empty(0, np.int64)
+        rows = self.rows[kind].filter(~pc.field("deleted"))
+        if kind == "volumes":
+            rows = rows.filter(pc.field("period") == "hour")
+        return np.unique(rows[column].drop_null().to_numpy()).astype(np.int64)
+
+
+def _known(kind: str, rows: pa.Table, calendar: Calendar) -> Seconds:
+    def first_of(*columns: str, otherwise: int | Seconds = ALL_TIME.first) -> Seconds:
+        fallback = pa.array(np.broadcast_to(otherwise, len(rows)).copy())
+        return pc.coalesce(*(rows[name] for name in columns), fallback).to_numpy()
+
+    match kind:
+        case "volumes":
+            times = rows["time"].to_numpy()
+            day_ends = calendar.from_wall(calendar.wall(times) // DAY * DAY + DAY)
+            return np.where(pc.equal(rows["period"], "day"), day_ends, calendar.floor(times, HOUR) + HOUR)
+        case "moves":
+            # A withdrawal by id alone has no time, and takes effect before the move is ever seen.
+            return first_of("time") + 1
+        case "routes":
+            return first_of("known_from", "valid_from")
+        case "throughput":
+            return calendar.month_start(rows["month"].to_numpy() + 1)
+        case "indicators":
+            late = calendar.month_start(rows["month"].to_numpy() + _UNPUBLISHED_MONTHS)
+            return first_of("published", otherwise=late)
+        case "heartbeats":
+            return first_of("complete_until")
+        case _:
+            return np.full(len(rows), ALL_TIME.first)
+
+
+def _call_stages(calls: pa.Table) -> tuple[pa.Table, Seconds]:
+    """A completed call was first a plan, then a ship at berth, and only then an outcome."""
+    notice = pc.subtract(calls["planned_arrival"], PLAN_NOTICE)
+    is_undated = pc.is_null(pc.coalesce(notice, calls["arrival"], calls["departure"]))
+    planned = pc.if_else(is_undated, ALL_TIME.first, pc.min_element_wise(notice, calls["arrival"], skip_nulls=False))
+    unknown = pa.nulls(len(calls), pa.int64())
+    stages = [
+        (_with(calls, arrival=unknown, departure=unknown), pc.coalesce(planned, notice)),
+        (_with(calls, departure=unknown), calls["arrival"]),
+        # A second after the arrival at the earliest, or the forecast at arrival would know the outcome.
+        (calls, pc.if_else(pc.is_valid(calls["departure"]), _after_arrival(calls), unknown)),
+    ]
+    rows = pa.concat_tables(
+        _with(stage, place=np.full(len(calls), place, np.int32)) for place, (stage, _) in enumerate(stages)
+    )
+    known = pa.chunked_array([chunk for _, times in stages for chunk in times.chunks], pa.int64())
+    return rows.filter(pc.is_valid(known)), known.drop_null().to_numpy()
+
+
+def _after_arrival(calls: pa.Table) -> pa.ChunkedArray:
+    return pc.max_element_wise(calls["departure"], pc.add(calls["arrival"], 1))
+
+
+def _with(rows: pa.Table, **columns: np.ndarray | pa.Array) -> pa.Table:
+    for name, values in columns.items():
+        rows = rows.set_column(rows.schema.get_field_index(name), name, [values])
+    return rows

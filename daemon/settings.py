@@ -1,0 +1,102 @@
+"""Settings, from options, then QUAYCAST_* variables, then a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from ..operators.settings import SiteSettings
+from .errors import UserError
+
+INTERNAL_TOPIC = "by-site"
+OUTPUT_TOPICS = (
+    "node-forecasts",
+    "warnings",
+    "complexity",
+    "route-impacts",
+    "berth-times",
+    "throughput-forecasts",
+    "rejected",
+)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="QUAYCAST_", env_nested_delimiter="__", extra="forbid")
+
+    kafka: str = Field("127.0.0.1:9092", description="Brokers, as host:port with commas between.")
+    redis: SecretStr = Field(
+        SecretStr("redis://127.0.0.1:6379/0"),
+        description="A redis://, rediss:// or unix:// URL. With `redis_sentinels`, its host names the service.",
+    )
+    redis_password_file: Path | None = Field(None, description="A file that holds Redis's password.")
+    redis_sentinels: str | None = Field(None, description="Sentinels, as host:port with commas between.")
+    redis_cluster: bool = Field(False, description="Whether `redis` is a node of a Redis Cluster.")
+    group: str = Field(
+        "quaycast", pattern=r"^[\w.-]+$", description="The consumer group, and the prefix of Redis keys."
+    )
+    topic_prefix: str = Field("quaycast.", pattern=r"^[\w.-]*$", description="Goes before each topic's name.")
+    topics: dict[str, str] = Field({}, description="Full topic names that replace the prefixed defaults.")
+    partitions: int = Field(6, ge=1, description="Partitions of the topics that quaycast creates.")
+    replication: int | None = Field(None, ge=1, description="Their replicas: three, or every broker if fewer.")
+    session_seconds: float = Field(30, ge=1, description="Silence after which a worker loses its sites.")
+    host: str = Field("127.0.0.1", description="Where the probes and metrics listen.")
+    port: int = Field(8080, ge=0, le=65535, description="Their port.")
+    trainer_seconds: float = Field(1800, gt=0, description="How long one challenge may take.")
+    site: str | None = Field(None, description="The site of records that name none.")
+    defaults: dict[str, Any] = Field({}, description="Site settings, for all sites.")
+    sites: dict[str, dict[str, Any]] = Field({}, description="Site settings, by site.")
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], *sources: PydanticBaseSettingsSource, **named: PydanticBaseSettingsSource
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values are passed in as arguments, and variables come before them.
+        return named["env_settings"], named["init_settings"]
+
+    def topic(self, name: str) -> str:
+        return self.topics.get(name, self.topic_prefix + name)
+
+    def of_site(self, site: str, **overrides: Any) -> SiteSettings:
+        fields = _merged(_merged(self.defaults, self.sites.get(site, {})), overrides)
+        try:
+            return msgspec.convert(fields, SiteSettings, strict=False)
+        except msgspec.ValidationError as error:
+            raise UserError(f"A site setting is wrong: {str(error).replace('`$.', '`')}.") from None
+
+
+def load_settings(config: Path | None = None, **options: Any) -> Settings:
+    try:
+        in_file = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
+        settings = Settings(**in_file)
+        given = {name: value for name, value in options.items() if value is not None}
+        settings = settings.model_copy(update=dict(_only(Settings(), given)))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise UserError(f"{config} is not valid TOML: {error}.") from None
+    except SettingsError as error:
+        raise UserError(f"A QUAYCAST_ variable is wrong: {error}.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"].lower()
+        raise UserError(f"The setting `{'.'.join(map(str, first['loc']))}` is wrong: {problem}.") from None
+    for site in ("", *settings.sites):
+        settings.of_site(site)
+    return settings
+
+
+def _only(blank: Settings, given: dict[str, Any]) -> dict[str, Any]:
+    """The options, checked as their settings are."""
+    for name, value in given.items():
+        Settings.__pydantic_validator__.validate_assignment(blank, name, value)
+    return {name: getattr(blank, name) for name in given}
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = {
+        name: _merged(base[name], value)
+        for name, value in over.items()
+        if isinstance(value, dict) and isinstance(base.get(name), dict)
+    }
+    return base | over | both

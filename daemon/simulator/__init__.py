@@ -1,0 +1,1 @@
+"""Seeded simulations of a terminal and a parcel network. They model mechanisms, and know no forecaster."""

@@ -1,0 +1,1 @@
+"""The domain: no Kafka, Redis, files, wall clock or environment."""

@@ -1,0 +1,1 @@
+"""Each ship's time at berth."""

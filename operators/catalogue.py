@@ -1,0 +1,37 @@
+"""The jobs that a site runs. Each is imported when first needed, because its libraries load slowly."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Literal
+
+from .job import Job
+
+
+@dataclass(frozen=True)
+class JobEntry:
+    name: str
+    path: str
+    # The kinds that it follows. It runs once the site has facts of the first.
+    kinds: tuple[str, ...]
+    # What a backtest steps by.
+    period: Literal["hour", "window", "month", "arrival"]
+    # The part of the site's settings that holds its `horizon`.
+    horizon_in: str | None
+
+    def load(self) -> type[Job]:
+        module, _, name = self.path.partition(":")
+        return getattr(import_module(module, __package__), name)
+
+
+JOBS = {
+    entry.name: entry
+    for entry in (
+        JobEntry(
+            "volumes", ".volumes.job:VolumesJob", ("volumes", "routes", "capacities", "events"), "hour", "volumes"
+        ),
+        JobEntry("equipment", ".volumes.job:EquipmentJob", ("moves", "capacities", "events"), "hour", "volumes"),
+        JobEntry("complexity", ".complexity.job:ComplexityJob", ("moves", "calls"), "window", "complexity"),
+        JobEntry("berth", ".berth.job:BerthJob", ("calls", "moves"), "arrival", None),
+        JobEntry("throughput", ".throughput.job:ThroughputJob", ("throughput", "indicators"), "month", "throughput"),
+    )
+}

@@ -1,0 +1,1 @@
+"""Handling complexity: the quay and yard networks, their measures, classes and forecasts."""

@@ -1,0 +1,162 @@
+"""One task's model versions at one site: which serves, when it is challenged, and why."""
+
+from collections.abc import Callable
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ..history.store import Store
+from ..settings import SiteSettings
+from .challenge import Challenge, Verdict
+from .contract import Lessons, Model, Task
+
+KEPT_VERSIONS = 5
+_KEPT_NOTES = 20
+_YOUNG_FACTOR = 7
+
+
+class Version(Struct):
+    number: int
+    name: str
+    fitted_until: int
+    losses: dict[str, float]
+
+
+class Note(Struct):
+    at: int
+    text: str
+
+
+class Lineage(Struct):
+    """Version 0 is the online model. `at` times are the wall clock's; the others are data times."""
+
+    serving: int = 0
+    pinned: bool = False
+    latest: int = 0
+    versions: list[Version] = field(default_factory=list)
+    promoted_at: int | None = None
+    first_attempt: int | None = None
+    last_attempt: int | None = None
+    # Why a challenge is wanted ahead of the schedule.
+    wanted: str | None = None
+    notes: list[Note] = field(default_factory=list)
+
+
+class RefusedError(Exception):
+    """A command that cannot be carried out, with the reason in plain words."""
+
+
+class Registry:
+    def __init__(self, task: Task, store: Store, settings: SiteSettings) -> None:
+        self.task = task
+        self._store = store
+        self._is_training = settings.training
+        self._chosen = settings.models.get(task.name)
+        self._challengers = settings.challengers.get(task.name, task.challengers)
+        for name in filter(None, (self._chosen, *self._challengers)):
+            if name not in task.batch and not (name == self._chosen and name in task.online):
+                known = ", ".join((*task.online, *task.batch))
+                raise RefusedError(f"{name!r} is not a model for {task.name}; choose from {known}")
+        self.lineage = store.read("lineage", Lineage, Lineage())
+        self._loaded: Model | None = None
+
+    @property
+    def serving(self) -> Model:
+        number = self.lineage.serving
+        if number and (self._loaded is None or self._loaded.version != number):
+            self._loaded = self._store.read(str(number), Model, self._online)
+        if not number or self._loaded is None:
+            return self._online
+        return self._loaded if self.lineage.pinned or self._chosen in (None, self._loaded.name) else self._online
+
+    def challenge(self, site: str, frontier: int, lessons_of: Callable[[], Lessons | None]) -> Challenge | None:
+        """A challenge, if one is due. Asking for it uses up the attempt, whatever becomes of the trainer."""
+        challengers = (self._chosen,) if self._chosen else self._challengers
+        if self.lineage.pinned or self._chosen in self.task.online or not challengers or not self._is_due(frontier):
+            return None
+        lessons, serving = lessons_of(), self.serving
+        if lessons is None or (serving.version and serving.fitted_until > lessons.holdout):
+            return None
+        lineage = self.lineage
+        lineage.first_attempt = frontier if lineage.first_attempt is None else lineage.first_attempt
+        lineage.last_attempt, lineage.wanted = frontier, None
+        self._save()
+        defenders = ([serving] if serving.version else []) + ([] if self._chosen else [self._online])
+        return Challenge(site, self.task.name, lessons, challengers, serving, tuple(defenders))
+
+    def accept(self, verdict: Verdict, now: float) -> bool:
+        """Returns whether another model now serves."""
+        scores = ", ".join(f"{label} {loss:.4g}" for label, loss in verdict.losses.items())
+        winner = verdict.winner
+        if winner is None or self.lineage.pinned or verdict.defender != self.serving.version:
+            self.note(f"{self.serving.label} stays (losses: {scores})", now)
+            return False
+        if winner.name in self.task.batch:
+            self.lineage.latest += 1
+            winner = replace(winner, version=self.lineage.latest)
+            self._store.write(str(winner.version), winner)
+            self.lineage.versions.append(Version(winner.version, winner.name, winner.fitted_until, verdict.losses))
+            while len(self.lineage.versions) > KEPT_VERSIONS:
+                self._store.put(str(self.lineage.versions.pop(0).number), None)
+        self._serve(winner.version, f"won a challenge (losses: {scores})", now)
+        return True
+
+    def want(self, reason: str) -> None:
+        self.lineage.wanted = reason
+        self._save()
+
+    def retrain(self) -> None:
+        if self.lineage.pinned:
+            raise RefusedError(f"{self.task.name} is pinned; unpin it first")
+        self.lineage.last_attempt = None
+        self.want("asked for")
+
+    def fall_back(self, now: float) -> bool:
+        """Gives way to the online model, unless the user chose this one. Returns whether it did."""
+        if self.lineage.pinned or self._chosen or not self.lineage.serving:
+            return False
+        self.lineage.wanted = "fall-back"
+        self._serve(0, f"took over, because {self.serving.label} did clearly worse than the baseline", now)
+        return True
+
+    def pin(self, number: int | None, now: float) -> None:
+        """Serves that version until it is unpinned, which None does."""
+        if number is None:
+            self.lineage.pinned = False
+            self.note("unpinned", now)
+            return
+        kept = [0, *(version.number for version in self.lineage.versions)]
+        if number not in kept:
+            raise RefusedError(f"{self.task.name} has no version {number}; it has {', '.join(map(str, kept))}")
+        self.lineage.pinned = True
+        self._serve(number, "was pinned", now)
+
+    def roll_back(self, now: float) -> None:
+        """Pins the version before the serving one, so that the next challenge does not undo it."""
+        if not self.lineage.serving:
+            raise RefusedError(f"{self.task.name} is served by its online model, and there is none before that")
+        earlier = [version.number for version in self.lineage.versions if version.number < self.lineage.serving]
+        self.pin(max(earlier, default=0), now)
+
+    def note(self, text: str, now: float) -> None:
+        self.lineage.notes = [*self.lineage.notes, Note(int(now), text)][-_KEPT_NOTES:]
+        self._save()
+
+    @property
+    def _online(self) -> Model:
+        return Model(self._chosen if self._chosen and self._chosen in self.task.online else self.task.online[0])
+
+    def _is_due(self, frontier: int) -> bool:
+        first, last = self.lineage.first_attempt, self.lineage.last_attempt
+        if first is None or last is None:
+            return self._is_training or self.lineage.wanted == "asked for"
+        soonest = self.task.retrain_seconds / _YOUNG_FACTOR
+        wait = soonest if self.lineage.wanted else min(self.task.retrain_seconds, max(soonest, 2 * (last - first)))
+        return self._is_training and frontier - last >= wait
+
+    def _serve(self, number: int, why: str, now: float) -> None:
+        self.lineage.serving, self.lineage.promoted_at = number, int(now)
+        self.note(f"{self.serving.label} {why}", now)
+
+    def _save(self) -> None:
+        self._store.write("lineage", self.lineage)

@@ -1,0 +1,1 @@
+"""Input records: their types, their checks, and their form as columns."""

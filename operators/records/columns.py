@@ -1,0 +1,151 @@
+"""Records as Arrow columns: the form in which they travel inside quaycast and are stored.
+
+Names are strings, amounts are floats, times are epoch seconds and months count from January 1970.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import pc
+from ..periods import DAY
+from . import types
+from .kinds import Kind
+from .times import Stamp, parse_month, parse_time
+
+# Of two versions of a record, the one that sorts last by these wins. `sent` is in milliseconds.
+ORIGIN = pa.schema(
+    [
+        ("sent", pa.int64()),
+        ("topic", pa.string()),
+        ("partition", pa.int32()),
+        ("offset", pa.int64()),
+        ("place", pa.int32()),
+    ]
+)
+
+_ROUTES = pa.list_(pa.struct({"origin": pa.string(), "destination": pa.string(), "volume": pa.float64()}))
+_SHIFTS = pa.list_(pa.struct({"name": pa.string(), "start": pa.string(), "hours": pa.int64()}))
+_TIME, _MONTH = pa.int64(), pa.int32()
+_ARROW_TYPES: dict[Any, pa.DataType] = {
+    types.Time | None: _TIME,
+    types.Month | None: _MONTH,
+    types.Amount | None: pa.float64(),
+    types.Reading | None: pa.float64(),
+    bool | None: pa.bool_(),
+    list[types.Route] | None: _ROUTES,
+    types.Shifts | None: _SHIFTS,
+}
+_MOVE_KINDS = {
+    "dsch": "discharge",
+    "unload": "discharge",
+    "recv": "receival",
+    "dlvr": "delivery",
+    "yard move": "yard",
+    "yard shift": "yard",
+    "shft": "yard",
+    "shob": "shift",
+    "shift o.b.": "shift",
+}
+
+Problems = dict[int, str]
+
+
+@cache
+def _fields(kind: Kind) -> list[tuple[str, str, pa.DataType]]:
+    return [
+        (field.name, field.encode_name, _ARROW_TYPES.get(field.type | None, pa.string()))
+        for field in msgspec.structs.fields(kind.record)
+    ]
+
+
+@cache
+def time_columns(kind: Kind) -> tuple[str, ...]:
+    return tuple(column for _, column, arrow_type in _fields(kind) if arrow_type == _TIME)
+
+
+@cache
+def stored_schema(kind: Kind) -> pa.Schema:
+    """Bit n of `local` says that the nth time column came without an offset."""
+    fields = [(column, arrow_type) for _, column, arrow_type in _fields(kind) if column != "site"]
+    return pa.schema([*fields, ("local", pa.uint8()), *ORIGIN])
+
+
+def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> tuple[pa.Table, Problems]:
+    """The usable records with their `site`, and why each other one, by its position, is not usable."""
+    problems: Problems = {}
+    columns: dict[str, pa.Array] = {}
+    local = np.zeros(len(records), np.uint8)
+    dates: dict[str, np.ndarray] = {}
+    for attribute, column, arrow_type in _fields(kind):
+        values = list(map(attrgetter(attribute), records))
+        if values.count(None) == len(values):
+            columns[column] = pa.nulls(len(values), arrow_type)
+        elif arrow_type == _TIME:
+            stamps, absent = _parse_each(values, parse_time, Stamp(0), column, problems)
+            columns[column] = pa.array(np.ascontiguousarray(stamps[:, 0]), mask=absent)
+            local |= stamps[:, 1].astype(np.uint8) << time_columns(kind).index(column)
+            dates[column] = stamps[:, 2].astype(bool)
+        elif arrow_type == _MONTH:
+            months, absent = _parse_each(values, parse_month, 0, column, problems)
+            columns[column] = pa.array(months.astype(np.int32), mask=absent)
+        elif arrow_type == pa.string():
+            columns[column] = _names(values)
+        elif arrow_type == _ROUTES:
+            columns[column] = pa.array([_routes(plan) for plan in values], _ROUTES)
+        else:
+            plain = msgspec.to_builtins(values) if arrow_type == _SHIFTS else values
+            columns[column] = pa.array(plain, arrow_type)
+    _fill_in(kind, columns, dates)
+    table = pa.table({**columns, "local": local, **dict(zip(ORIGIN.names, origins.columns, strict=True))})
+    if problems:
+        table = table.filter(np.isin(np.arange(len(records)), list(problems), invert=True))
+    return table, problems
+
+
+def _parse_each(
+    values: list[Any], parse: Callable[[Any], Any], blank: Any, column: str, problems: Problems
+) -> tuple[np.ndarray, np.ndarray]:
+    """Parses each distinct value once. Also returns which values are absent."""
+    codes: dict[Any, int] = {None: 0}
+    parsed = [blank]
+    errors: dict[Any, str] = {}
+    for value in set(values) - {None}:
+        try:
+            parsed.append(parse(value))
+            codes[value] = len(parsed) - 1
+        except ValueError as error:
+            errors[value], codes[value] = f"`{column}`: {error}", 0
+    if errors:
+        problems.update({row: errors[value] for row, value in enumerate(values) if value in errors})
+    places = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))
+    return np.array(parsed, np.int64)[places], places == 0
+
+
+def _names(values: list[Any]) -> pa.Array:
+    if int in set(map(type, values)):
+        values = [None if value is None else str(value) for value in values]
+    return pa.array([value or None for value in values] if "" in values else values, pa.string())
+
+
+def _routes(plan: list[types.Route] | None) -> list[tuple[str, str, float | None]] | None:
+    return plan and [(str(route.origin), str(route.destination), route.volume) for route in plan]
+
+
+def _fill_in(kind: Kind, columns: dict[str, pa.Array], dates: dict[str, np.ndarray]) -> None:
+    """Applies the defaults that take part in an identity, or that depend on how a time was written."""
+    if kind.name == "volumes" and dates:
+        columns["period"] = pc.if_else(dates["time"], "day", pc.fill_null(columns["period"], "hour"))
+    elif kind.name == "events" and "to" in dates:
+        columns["to"] = pc.add(columns["to"], dates["to"].astype(np.int64) * DAY)
+    elif kind.name == "throughput":
+        columns["flow"] = pc.fill_null(columns["flow"], "total")
+    elif kind.name == "moves":
+        coded = pc.dictionary_encode(columns["kind"])
+        spelt = [name.strip().lower() for name in coded.dictionary.to_pylist()]
+        columns["kind"] = pa.array([_MOVE_KINDS.get(name, name) for name in spelt], pa.string()).take(coded.indices)

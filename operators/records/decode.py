@@ -1,0 +1,180 @@
+"""From message bytes to checked columns per site, with a reason for whatever cannot be used."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import pc, split
+from .columns import ORIGIN, Problems, to_table
+from .kinds import ALL_SITES, Kind
+from .types import Record
+
+MAX_MESSAGE_BYTES = 8 * 2**20
+
+_UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
+_AT_FIELD = re.compile(r"(.*) - at `\$\.(.*)`", re.DOTALL)
+
+
+class Origin(NamedTuple):
+    """Where a record came from. In a file, `topic` is the file and `offset` the line."""
+
+    sent: int
+    topic: str
+    partition: int
+    offset: int
+    place: int = 0
+
+
+class Rejection(NamedTuple):
+    origin: Origin
+    content: bytes
+    reason: str
+    site: str | None = None
+
+
+class Decoded(NamedTuple):
+    sites: dict[str, pa.Table]
+    rejections: list[Rejection]
+
+
+@cache
+def _decoder(shape: Any) -> Callable[[Any], Any]:
+    return msgspec.json.Decoder(shape, strict=False).decode
+
+
+def decode_messages(
+    kind: Kind,
+    topic: str,
+    partition: int,
+    messages: Iterable[tuple[int, int, bytes | None]],
+    default_site: str | None,
+) -> Decoded:
+    """Decodes one partition's (milliseconds, offset, value) messages. Never raises on their content."""
+    decode = _decoder(kind.record | list[kind.record])
+    records: list[Record] = []
+    origins: list[tuple[int, int, int]] = []
+    rejections: list[Rejection] = []
+    for sent, offset, value in messages:
+        try:
+            decoded = decode(value if value and len(value) <= MAX_MESSAGE_BYTES else b"")
+        except _UNREADABLE:
+            for place, record in _salvage(kind, Origin(sent, topic, partition, offset), value, rejections):
+                records.append(record)
+                origins.append((sent, offset, place))
+            continue
+        if type(decoded) is list:
+            records += decoded
+            origins += [(sent, offset, place) for place in range(len(decoded))]
+        else:
+            records.append(decoded)
+            origins.append((sent, offset, 0))
+    return _by_site(kind, records, _origin_table(topic, partition, origins), default_site, rejections)
+
+
+def decode_rows(
+    kind: Kind, source: Origin, rows: Iterable[tuple[int, dict[str, Any]]], default_site: str | None
+) -> Decoded:
+    """Checks (line, fields) rows of a file or a simulation just as messages are checked."""
+    records: list[Record] = []
+    origins: list[tuple[int, int, int]] = []
+    rejections: list[Rejection] = []
+    for line, row in rows:
+        try:
+            records.append(msgspec.convert(row, kind.record, strict=False))
+            origins.append((source.sent, line, 0))
+        except msgspec.ValidationError as error:
+            rejections.append(Rejection(source._replace(offset=line), msgspec.json.encode(row), _plain(error)))
+    table = _origin_table(source.topic, source.partition, origins)
+    return _by_site(kind, records, table, default_site, rejections)
+
+
+def _salvage(kind: Kind, origin: Origin, value: bytes | None, rejections: list[Rejection]) -> list[tuple[int, Record]]:
+    """One bad record does not cost the others in its array."""
+    if not value:
+        reason = 'the message is empty; to withdraw a record, send its identity with "deleted": true'
+        rejections.append(Rejection(origin, b"", reason))
+        return []
+    if len(value) > MAX_MESSAGE_BYTES:
+        reason = f"the message has {len(value):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}"
+        rejections.append(Rejection(origin, value, reason))
+        return []
+    try:
+        parts = _decoder(list[msgspec.Raw])(value)
+    except _UNREADABLE:
+        parts = [value]
+    saved = []
+    for place, part in enumerate(parts):
+        try:
+            saved.append((place, _decoder(kind.record)(part)))
+        except _UNREADABLE as error:
+            rejections.append(Rejection(origin._replace(place=place), bytes(part), _plain(error)))
+    return saved
+
+
+def _plain(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return "the message is not valid UTF-8"
+    if isinstance(error, RecursionError):
+        return "the message is nested too deeply"
+    if not isinstance(error, msgspec.ValidationError):
+        return f"the message is not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
+    text = re.sub(r"Object missing required field (`.*?`)", r"\1 is missing", str(error))
+    for theirs, ours in (
+        (" | null", ""),
+        ("`float`", "a number"),
+        ("`str`", "text"),
+        ("`int | str`", "text"),
+        ("`float | str`", "a time"),
+        ("`bool`", "true or false"),
+        ("`object`", "an object"),
+        ("Expected", "expected"),
+    ):
+        text = text.replace(theirs, ours)
+    return _AT_FIELD.sub(r"`\2`: \1", text)
+
+
+def _origin_table(topic: str, partition: int, origins: Sequence[tuple[int, int, int]]) -> pa.Table:
+    sent, offset, place = zip(*origins, strict=True) if origins else ((), (), ())
+    count = len(origins)
+    columns = [sent, pa.repeat(topic, count), np.full(count, partition, np.int32), offset, place]
+    return pa.table(columns, schema=ORIGIN)
+
+
+def _by_site(
+    kind: Kind, records: list[Record], origins: pa.Table, default_site: str | None, rejections: list[Rejection]
+) -> Decoded:
+    table, problems = to_table(kind, records, origins)
+    _reject(problems, records, origins, rejections)
+    coded = pc.dictionary_encode(table["site"].combine_chunks(), null_encoding="encode")
+    sites: dict[str, pa.Table] = {}
+    for code, rows in split(table.drop_columns("site"), coded.indices.to_numpy()):
+        site = coded.dictionary[code].as_py() or default_site
+        if site is None:
+            rejections += reject_rows(rows, "`site` is missing, and no default site is set")
+        elif site == ALL_SITES and kind.name != "indicators":
+            rejections += reject_rows(rows, "only indicators can be sent to the site `*`")
+        else:
+            sites[site] = pa.concat_tables([sites[site], rows]) if site in sites else rows
+    return Decoded(sites, rejections)
+
+
+def _reject(problems: Problems, records: list[Record], origins: pa.Table, rejections: list[Rejection]) -> None:
+    if problems:
+        for (row, reason), origin in zip(problems.items(), origins.take(list(problems)).to_pylist(), strict=True):
+            fields = {name: value for name, value in msgspec.to_builtins(records[row]).items() if value is not None}
+            rejections.append(Rejection(Origin(**origin), msgspec.json.encode(fields), reason))
+
+
+def reject_rows(rows: pa.Table, reason: str, site: str | None = None) -> list[Rejection]:
+    """For rows whose bytes are gone: the content is their fields, as they were understood."""
+    rejections = []
+    for row in rows.drop_columns("local").to_pylist():
+        origin = Origin(*(row.pop(name) for name in ORIGIN.names))
+        fields = {name: value for name, value in row.items() if value is not None}
+        rejections.append(Rejection(origin, msgspec.json.encode(fields), reason, site))
+    return rejections

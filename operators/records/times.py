@@ -1,0 +1,49 @@
+"""Times and months as records spell them."""
+
+import re
+from datetime import date, datetime
+from typing import NamedTuple
+
+_EPOCH = datetime(1970, 1, 1)
+_FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (1900, 2200))
+# As epoch seconds, anything smaller is before 1974: more likely a date such as 20240131.
+_SMALLEST_EPOCH = 10**8
+_SMALLEST_MILLISECONDS = 10**11
+_EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?", re.ASCII)
+_MONTH_TEXT = re.compile(r"(\d{4})-(\d\d?)(-.*)?", re.ASCII)
+
+
+class Stamp(NamedTuple):
+    seconds: int
+    # Without an offset, `seconds` is a clock reading that only the site can place.
+    is_local: bool = False
+    is_date: bool = False
+
+
+def parse_time(value: str | float) -> Stamp:
+    if isinstance(value, str) and not _EPOCH_TEXT.fullmatch(value := value.strip()):
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError(f"{value!r} is not a time such as 2024-10-02T08:00:00+08:00") from None
+        if moment.tzinfo is None:
+            stamp = Stamp(int((moment - _EPOCH).total_seconds()), True, len(value) <= len("2024-10-02"))
+        else:
+            stamp = Stamp(int(moment.timestamp()))
+    else:
+        number = float(value)
+        if not _SMALLEST_EPOCH <= number < _LAST * 1000:
+            raise ValueError(f"{value!r} is not a time in epoch seconds or milliseconds")
+        stamp = Stamp(int(number / 1000 if number >= _SMALLEST_MILLISECONDS else number))
+    if not _FIRST <= stamp.seconds < _LAST:
+        raise ValueError(f"{value!r} is not between the years 1900 and 2200")
+    return stamp
+
+
+def parse_month(value: str) -> int:
+    """Months since January 1970."""
+    match = _MONTH_TEXT.fullmatch(value.strip())
+    if not match or not (1900 <= int(match[1]) < 2200 and 1 <= int(match[2]) <= 12):
+        raise ValueError(f"{value!r} is not a month such as 2024-10")
+    first_day = date(int(match[1]), int(match[2]), 1)
+    return (first_day.year - 1970) * 12 + first_day.month - 1

@@ -1,0 +1,193 @@
+"""The input records, as producers write them. JSON Schemas are generated from these types."""
+
+from typing import Annotated, ClassVar, Literal
+from zoneinfo import ZoneInfo
+
+from msgspec import Meta, Struct, field
+
+MAX_NAME_LENGTH = 200
+MAX_AMOUNT = 1e12
+
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | int
+Label = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | int
+Time = Annotated[str, Meta(max_length=40, description="ISO 8601, or epoch seconds or milliseconds")] | float
+Month = Annotated[str, Meta(max_length=40, description="YYYY-MM, or any date in the month")]
+Amount = Annotated[float, Meta(ge=0, lt=MAX_AMOUNT)]
+Reading = Annotated[float, Meta(gt=-1e18, lt=1e18)]
+
+
+class Record(Struct, kw_only=True, gc=False):
+    """A withdrawal needs only its identity; any other record also needs the fields in `needs`."""
+
+    site: Name | None = None
+    deleted: bool = False
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        if not self.deleted:
+            for name in self.needs:
+                if getattr(self, name) is None:
+                    raise ValueError(f"`{name}` is missing")
+
+
+class Shift(Struct, frozen=True, forbid_unknown_fields=True):
+    """A shift starts on a full local hour each day. Shifts may overlap."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+    start: Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):00$")]
+    hours: Annotated[int, Meta(ge=1, le=24)] = 8
+
+    @property
+    def start_hour(self) -> int:
+        return int(self.start.partition(":")[0])
+
+
+Shifts = Annotated[tuple[Shift, ...], Meta(max_length=24)]
+
+
+def check_place(timezone: str | None, country: str | None) -> None:
+    if timezone is not None:
+        try:
+            ZoneInfo(timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{timezone!r} is not a time zone; use a name such as Asia/Shanghai") from None
+    if country is not None:
+        # Imported here because it takes longer than most commands do.
+        from holidays import list_supported_countries
+
+        code, _, region = country.partition("-")
+        regions = list_supported_countries().get(code)
+        if regions is None or (region and region not in regions):
+            raise ValueError(f"{country!r} is not a known country; use an ISO 3166 code such as CN or IN-KA")
+
+
+class SiteRecord(Record, kw_only=True):
+    """Overrides the configured defaults for one site."""
+
+    timezone: str | None = None
+    absent: Literal["zero", "missing"] | None = None
+    country: str | None = None
+    shifts: Shifts | None = None
+
+    def __post_init__(self) -> None:
+        check_place(self.timezone, self.country)
+
+
+class Volume(Record, kw_only=True):
+    """What one node handled in the hour, or on the day, that starts at `time`."""
+
+    node: Name
+    time: Time
+    volume: Amount | None = None
+    period: Literal["hour", "day"] | None = None
+    needs = ("volume",)
+
+
+class Route(Struct, gc=False):
+    origin: Name
+    destination: Name
+    volume: Amount | None = None
+
+
+class RoutePlan(Record, kw_only=True):
+    """All the routes in force from `valid_from`."""
+
+    valid_from: Time
+    known_from: Time | None = None
+    routes: list[Route] | None = None
+    needs = ("routes",)
+
+
+class Capacity(Record, kw_only=True):
+    """The most that a node can handle in an hour."""
+
+    node: Name
+    capacity: Amount | None = None
+    valid_from: Time | None = None
+    needs = ("capacity",)
+
+
+class Event(Record, kw_only=True):
+    """A sale, a closure or the like, at one node or at all. A date in `to` includes that day."""
+
+    name: Name
+    start: Time = field(name="from")
+    to: Time | None = None
+    node: Label | None = None
+    needs = ("to",)
+
+
+class Move(Record, kw_only=True):
+    """One container, moved."""
+
+    time: Time | None = None
+    container: Name | None = None
+    kind: Label | None = None
+    id: Label | None = None
+    quay_crane: Label | None = None
+    vehicle: Label | None = None
+    yard_crane: Label | None = None
+    block: Label | None = None
+    call: Label | None = None
+    twin: bool | None = None
+
+    def __post_init__(self) -> None:
+        if (self.time is None or self.container is None) and (not self.deleted or self.id in (None, "")):
+            raise ValueError(f"`{'time' if self.time is None else 'container'}` is missing")
+
+
+class Call(Record, kw_only=True):
+    """A ship's visit. `arrival` (the berthing) and `departure` are what happened, never plans."""
+
+    call: Name
+    planned_arrival: Time | None = None
+    planned_departure: Time | None = None
+    arrival: Time | None = None
+    departure: Time | None = None
+    discharge_moves: Amount | None = None
+    load_moves: Amount | None = None
+    shift_moves: Amount | None = None
+    vessel: Label | None = None
+    service: Label | None = None
+    carrier: Label | None = None
+    berth: Label | None = None
+    vessel_type: Label | None = None
+    gross_tonnage: Amount | None = None
+    length: Amount | None = None
+    cranes: Amount | None = None
+    vehicles: Amount | None = None
+    yard_cranes: Amount | None = None
+    discharge_20: Amount | None = None
+    load_20: Amount | None = None
+    discharge_40: Amount | None = None
+    load_40: Amount | None = None
+    discharge_special: Amount | None = None
+    load_special: Amount | None = None
+    weather: Amount | None = None
+    needs = ("discharge_moves", "load_moves")
+
+
+class Throughput(Record, kw_only=True):
+    """A month's TEU in one flow (`total` unless named)."""
+
+    month: Month
+    flow: Label | None = None
+    teu: Amount | None = None
+    needs = ("teu",)
+
+
+class Indicator(Record, kw_only=True):
+    """An economic indicator's value for a month. The site `*` means all sites."""
+
+    month: Month
+    name: Name
+    value: Reading | None = None
+    published: Time | None = None
+    needs = ("value",)
+
+
+class Heartbeat(Record, kw_only=True):
+    """Says that every volume and move before `complete_until` has been sent."""
+
+    complete_until: Time | None = None
+    needs = ("complete_until",)

@@ -1,0 +1,1 @@
+"""Monthly port throughput, a year ahead."""

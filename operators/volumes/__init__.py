@@ -1,0 +1,1 @@
+"""Hourly node volumes: forecasts, high-load warnings and route impacts."""
