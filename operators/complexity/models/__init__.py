@@ -1,0 +1,1 @@
+"""The forecasters of the eight series, by name."""

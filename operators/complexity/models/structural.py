@@ -1,0 +1,100 @@
+"""Our online model: project the work, turn work into measures, and correct by how the latest windows ran."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..measures import Floats
+from ..past import Past
+from ..results import MEASURES
+from ..workload import Workload, smooth
+
+# How many of the terms of `_terms` the quay depends on. The yard depends on all.
+_QUAY_TERMS = 5
+_TERM_SHRINKAGE = 3
+_FADE = 0.998
+# For each correction: its weight before there is evidence, and how many windows of evidence that is worth.
+_PRIOR_WEIGHT, _PRIOR_STRENGTH = np.array(
+    [
+        (0.0, 30),  # what the work did not explain in the last window,
+        (0.5, 30),  # in the last hour or so,
+        (0.2, 30),  # and in the last shift;
+        (0.05, 90),  # the pull of the last window itself,
+        (0.15, 90),  # of the last hour,
+        (0.05, 90),  # and of the last day;
+        (0.0, 300),  # and the projection's own bias.
+    ]
+).T
+
+
+@dataclass(frozen=True)
+class Structural:
+    """By origin, lead and series."""
+
+    workload: Workload
+    projection: Floats
+    corrections: Floats
+    forecasts: Floats
+
+    @classmethod
+    def of(cls, past: Past, known: int) -> "Structural":
+        """Forecasts from every origin, with weights learnt from the first `known` windows."""
+        work, rows, seen = Workload.of(past), past.windows, past.series
+        tasks = rows["tasks"][:, 0].astype(float)
+        terms = _terms(np.sign(tasks), rows["cranes"][:, 0].astype(float), tasks, rows["landside"].astype(float))
+        effects = _effects(terms[:known], seen[:known])
+        projection = _terms(work.chance, work.cranes, work.tasks, work.landside) @ effects
+        corrections = _corrections(past, work, projection, seen - terms @ effects)
+        errors = past.outcomes(seen) - projection - corrections @ _PRIOR_WEIGHT
+        weights = _weights(corrections, np.where((past.targets < known)[..., None], errors, np.nan))
+        return cls(work, projection, corrections, projection + np.einsum("olsc,lsc->ols", corrections, weights))
+
+
+def _terms(chance: Floats, cranes: Floats, tasks: Floats, landside: Floats) -> Floats:
+    """Expected values of what the measures depend on, scaled alike. All are zero when nothing moves."""
+    if_working = tasks / np.maximum(chance, 1e-6)
+
+    def yard(quay: Floats) -> Floats:
+        moves = quay + landside
+        return np.stack([3 * np.sqrt(moves), 10 * quay / (moves + 3), 10 * moves / (moves + 3)], axis=-1)
+
+    quay = [10 * chance, 3 * cranes, tasks / 2, 3 * chance * np.sqrt(if_working)]
+    quay.append(10 * chance * if_working / (if_working + 8))
+    mixed = chance[..., None] * yard(if_working) + (1 - chance[..., None]) * yard(np.zeros_like(tasks))
+    return np.concatenate([np.stack([*quay, landside / 2, 3 * np.sqrt(landside)], axis=-1), mixed], axis=-1)
+
+
+def _effects(terms: Floats, seen: Floats) -> Floats:
+    """How each series has followed the work done in the same window."""
+    weighted = terms.T * _FADE ** np.arange(len(terms))[::-1]
+    gram, moments = weighted @ terms + _TERM_SHRINKAGE * np.eye(terms.shape[1]), weighted @ seen
+    effects = np.linalg.solve(gram, moments)
+    quay, used = slice(len(MEASURES)), slice(_QUAY_TERMS)
+    effects[:, quay] = 0
+    effects[used, quay] = np.linalg.solve(gram[used, used], moments[used, quay])
+    return effects
+
+
+def _corrections(past: Past, work: Workload, projection: Floats, unexplained: Floats) -> Floats:
+    seen = past.series
+    was_busy = np.repeat(past.windows["cranes"] > 0, len(MEASURES), axis=1).astype(float)
+    will_be_busy = np.stack([work.chance, 1 - (1 - work.chance) * np.exp(-work.landside)], axis=-1)
+    will_be_busy = np.repeat(will_be_busy, len(MEASURES), axis=-1)
+    misses = [unexplained, *(smooth(unexplained, rate) / (smooth(was_busy, rate) + 0.05) for rate in (0.25, 0.04))]
+    levels = [seen, smooth(seen, 0.3), smooth(seen, 0.02)]
+    corrections = [miss[:, None] * will_be_busy for miss in misses] + [level[:, None] - projection for level in levels]
+    return np.stack([*corrections, projection], axis=-1)
+
+
+def _weights(corrections: Floats, errors: Floats) -> Floats:
+    """Ridge regression towards the prior, for each lead and series. Neighbouring leads share evidence."""
+    is_known, errors = np.isfinite(errors), np.nan_to_num(errors)
+    noise = np.sqrt(np.square(errors).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)) + 1e-3
+    inputs = (corrections * (is_known / noise)[..., None]).transpose(1, 2, 0, 3)
+    gram = inputs.swapaxes(2, 3) @ inputs
+    moments = inputs.swapaxes(2, 3) @ (errors / noise).transpose(1, 2, 0)[..., None]
+    leads = np.arange(errors.shape[1])
+    sharing = 0.5 ** np.abs(leads[:, None] - leads) + np.eye(len(leads))
+    sharing /= sharing.sum(axis=1, keepdims=True)
+    gram, moments = np.tensordot(sharing, gram, 1), np.tensordot(sharing, moments, 1)
+    return _PRIOR_WEIGHT + np.linalg.solve(gram + np.diag(_PRIOR_STRENGTH), moments)[..., 0]

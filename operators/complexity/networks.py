@@ -1,0 +1,95 @@
+"""The quay and yard networks of many windows at once, as one list of nodes and one of edges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .moves import BLANK, Codes, Column, Moves
+from .results import Network
+
+
+@dataclass(frozen=True)
+class Graphs:
+    """Nodes are ordered by window and then by name. No edge leaves its window."""
+
+    windows: int
+    # The cranes' names and then the vehicles'. A machine that both lifts and carries is one node.
+    names: list[str]
+    node_window: Codes
+    node_name: Codes
+    # A crane's lifts; zero for a vehicle.
+    tasks: Codes
+    # Each edge once, from the lower node to the higher.
+    lower: Codes
+    higher: Codes
+    weight: NDArray[np.float64]
+
+
+def cranes_of(moves: Moves, network: Network) -> Column:
+    return moves.quay_crane if network == "quay" else moves.yard_crane
+
+
+def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) -> Graphs:
+    """`window` numbers each move's window. A move belongs to a network if it names that network's crane."""
+    cranes = cranes_of(moves, network)
+    names = {name: place for place, name in enumerate(dict.fromkeys(cranes.names + moves.vehicle.names))}
+    vehicle_names = np.array([names[name] for name in moves.vehicle.names], np.int64)
+    width = max(1, len(names))
+    rows = np.flatnonzero(cranes.codes != BLANK)
+    crane_keys = window[rows] * width + cranes.codes[rows]
+    # Stable, so that each crane's moves stay in the order in which it made them.
+    order = np.argsort(crane_keys, kind="stable")
+    rows, crane_keys = rows[order], crane_keys[order]
+    is_carried = moves.vehicle.codes[rows] != BLANK
+    carried = rows[is_carried]
+    vehicle_keys = window[carried] * width + vehicle_names[moves.vehicle.codes[carried]]
+    nodes, places = np.unique(np.concatenate([crane_keys, vehicle_keys]), return_inverse=True)
+    node_window, node_name = np.divmod(nodes, width)
+    crane, vehicle = places[: len(rows)], places[len(rows) :]
+    # Half a twin lift, whose other half lies in another window, still kept the crane busy.
+    tasks = np.ceil(np.bincount(crane, moves.task[rows], len(nodes))).astype(np.int64)
+
+    server = crane[is_carried]
+    follows = server[1:] == server[:-1]
+    if network == "quay":
+        left, right = _chain(np.flatnonzero(tasks), node_window)
+    else:
+        left, right = _block_mates(crane, moves.block.codes[rows], node_window)
+    one = np.concatenate([server, vehicle[:-1][follows], left])
+    other = np.concatenate([vehicle, vehicle[1:][follows], right])
+    interactions = np.concatenate([moves.task[carried], np.ones(len(one) - len(carried))])
+    is_link = one != other
+    keys = np.minimum(one, other) * len(nodes) + np.maximum(one, other)
+    edges, places = np.unique(keys[is_link], return_inverse=True)
+    lower, higher = np.divmod(edges, max(1, len(nodes)))
+    weight = np.ceil(np.bincount(places, interactions[is_link], len(edges)))
+    return Graphs(windows, list(names), node_window, node_name, tasks, lower, higher, weight)
+
+
+def _chain(cranes: Codes, node_window: Codes) -> tuple[Codes, Codes]:
+    """Each working quay crane and the next one along the quay."""
+    is_neighbour = node_window[cranes[1:]] == node_window[cranes[:-1]]
+    return cranes[:-1][is_neighbour], cranes[1:][is_neighbour]
+
+
+def _block_mates(crane: Codes, block: Codes, node_window: Codes) -> tuple[Codes, Codes]:
+    """Every pair of yard cranes that worked in one block, once."""
+    nodes, blocks = max(1, len(node_window)), int(block.max(initial=0)) + 1
+    crane, block = crane[block != BLANK], block[block != BLANK]
+    place, member = np.divmod(distinct((node_window[crane] * blocks + block) * nodes + crane), nodes)
+    later = np.searchsorted(place, place, "right") - np.arange(len(place)) - 1
+    first, step = runs(later)
+    return np.divmod(distinct(member[first] * nodes + member[first + step + 1]), nodes)
+
+
+def runs(lengths: Codes) -> tuple[Codes, Codes]:
+    """For runs of these lengths laid end to end: each element's run, and its place in that run."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return run, np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run]
+
+
+def distinct(keys: Codes) -> Codes:
+    # Several times faster than `np.unique`, which hashes integers.
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=keys[:1] - 1) != 0]

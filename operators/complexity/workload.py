@@ -1,0 +1,80 @@
+"""The work that is coming to the cranes, from which the networks follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import lfilter
+
+from ..periods import DAY, WINDOW
+from .measures import Floats
+from .moves import Codes
+from .past import SLOTS, Past
+from .ships import Crews, Ships
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Expected values by origin and lead."""
+
+    working: Crews
+    berthed: Crews
+    expected: Crews
+    cranes: Floats
+    # The chance that any quay crane works.
+    chance: Floats
+    ships: Floats
+    # A crane's lifts at that time of day, against its usual: shift changes and breaks show here.
+    rhythm: Floats
+    tasks: Floats
+    landside: Floats
+
+    @classmethod
+    def of(cls, past: Past) -> "Workload":
+        ships, count = Ships(past), len(past)
+        crews = ships.working(), ships.berthed(), ships.expected()
+        cranes = np.sum([crew.total(crew.cranes, count) for crew in crews], axis=0)
+        alongside = np.sum([crew.total(crew.chance, count) for crew in crews], axis=0)
+        none = np.sum([crew.total(np.log(np.maximum(1 - crew.chance, 1e-9)), count) for crew in crews], axis=0)
+        tasks, at_work = past.windows["tasks"][:, 0], past.windows["cranes"][:, 0]
+        usual = np.cumsum(tasks) / np.maximum(np.cumsum(at_work), 1)
+        rhythm = _rhythm(past, tasks, usual * at_work)
+        pace = (smooth(tasks, 0.2) + 0.5 * usual) / (smooth(at_work * rhythm[:count], 0.2) + 0.5)
+        ahead = rhythm[past.targets]
+        return cls(*crews, cranes, 1 - np.exp(none), alongside, ahead, cranes * pace[:, None] * ahead, _landside(past))
+
+
+def smooth(values: Floats | Codes, weight: float) -> Floats:
+    """The exponentially weighted mean of each row and those before it."""
+    total = np.asarray(lfilter([weight], [1, weight - 1], values, axis=0))
+    return total / (1 - (1 - weight) ** np.arange(1, len(total) + 1)).reshape(-1, *[1] * (total.ndim - 1))
+
+
+def _rhythm(past: Past, tasks: Codes, usual: Floats) -> Floats:
+    """Learnt from earlier windows at the same time of day, leaning on those as far into any shift."""
+    by_shift = (_earlier(past, tasks, past.into_shift) + 150) / (_earlier(past, usual, past.into_shift) + 150)
+    slot = past.slot_of_week % SLOTS
+    return (_earlier(past, tasks, slot) + 300 * by_shift) / (_earlier(past, usual, slot) + 300)
+
+
+def _landside(past: Past) -> Floats:
+    """The usual gate and yard moves of that hour, times how today has run against the usual."""
+    seen, count = past.windows["landside"], len(past)
+    if not seen.any():
+        return np.zeros(past.targets.shape)
+    hour, ones = past.slot_of_week % SLOTS // 3, np.ones(count)
+    days = _earlier(past, ones, hour)
+    usual = _earlier(past, seen, hour) / np.maximum(days, 1)
+    same_day = _earlier(past, ones, past.slot_of_week // 3)
+    usual = (_earlier(past, seen, past.slot_of_week // 3) + 1.0 * usual) / (same_day + 1.0)
+    level = (smooth(seen, 0.2) + 3) / (smooth(np.where(days[:count] > 0, usual[:count], seen), 0.2) + 3)
+    return np.where(days[past.targets] > 0, usual[past.targets] * level[:, None], smooth(seen, 0.5)[:, None])
+
+
+def _earlier(past: Past, values: Floats | Codes, group: Codes) -> Floats:
+    """For each window, also of the horizon: the sum over its group's windows that are more than a horizon older."""
+    count, gap = len(group), max(past.horizon, DAY // WINDOW // 4)
+    keys = group * count + np.arange(count)
+    order = np.argsort(keys)
+    sums = np.concatenate([[0], np.cumsum(np.concatenate([values, np.zeros(past.horizon)])[order])])
+    start = np.searchsorted(keys[order], group * count)
+    return sums[np.maximum(np.searchsorted(keys[order], keys - gap, "right"), start)] - sums[start]
