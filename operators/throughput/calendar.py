@@ -5,13 +5,14 @@ Months are counted from January 1970.
 
 from datetime import date
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
 Months = NDArray[np.int64]
-Values = NDArray[np.float64]
+Values = NDArray[np.floating[Any]]
 
 # Factories wind down and start up again over about three weeks.
 _LULL_SPREAD_DAYS = 9
@@ -49,7 +50,7 @@ def _first_days(months: Months) -> NDArray[np.datetime64]:
 
 @cache
 def _lunar_new_year(year: int) -> np.datetime64:
-    from holidays.calendars.chinese import _ChineseLunisolar
+    from holidays.calendars import _ChineseLunisolar
 
     day: date | None = _ChineseLunisolar().lunar_new_year_date(year)[0]
     usual = np.datetime64(year - 1970, "Y").astype("datetime64[D]") + _USUAL_NEW_YEAR_DAY

@@ -1,0 +1,1 @@
+"""The encoder-decoder LSTM that forecasts imports and exports together."""

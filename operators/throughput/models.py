@@ -1,0 +1,30 @@
+"""The named models. Each but the baseline is a set of members, with the share that each starts from."""
+
+from importlib.util import find_spec
+
+from ..learning.contract import Task
+from ..learning.registry import RefusedError
+from ..periods import DAY
+
+NAIVE = "naive"
+
+_COMBINATION = {"structural": 0.55, "theta": 0.15, "ets": 0.15, "sarima": 0.1, "visibility-adjusted": 0.05}
+MEMBERS: dict[str, dict[str, float]] = {
+    "combination": _COMBINATION,
+    "combination-lstm": _COMBINATION | {"lstm": 0.15},
+    **{name: {name: 1.0} for name in (*_COMBINATION, "visibility", "lstm", "visibility-dnn", "visibility-lstm")},
+}
+
+TASK = Task(
+    name="throughput",
+    online=("combination", NAIVE, *_COMBINATION, "visibility"),
+    batch=("lstm", "combination-lstm", "visibility-dnn", "visibility-lstm"),
+    # Every batch model needs PyTorch, and a site's forecasts should not depend on whether that is installed.
+    challengers=(),
+    retrain_seconds=365 * DAY,
+)
+
+
+def check_installed(name: str | None) -> None:
+    if name in TASK.batch and not (find_spec("torch") and find_spec("safetensors")):
+        raise RefusedError(f"The model {name!r} needs PyTorch; install quaycast with the extra `deep`")

@@ -1,0 +1,1 @@
+"""Forecasts by link prediction in the visibility graph of a series."""
