@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from pydantic import Field, SecretStr, ValidationError
@@ -26,28 +26,39 @@ OUTPUT_TOPICS = (
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="QUAYCAST_", env_nested_delimiter="__", extra="forbid")
 
-    kafka: str = Field("127.0.0.1:9092", description="Brokers, as host:port with commas between.")
+    kafka: str = Field(default="127.0.0.1:9092", description="Brokers, as host:port with commas between.")
+    kafka_tls: bool = Field(default=False, description="Whether to use TLS. A CA or certificate file implies it.")
+    kafka_ca_file: Path | None = Field(default=None, description="Authorities to trust, instead of the system's.")
+    kafka_cert_file: Path | None = Field(default=None, description="The client's certificate, for mutual TLS.")
+    kafka_key_file: Path | None = Field(default=None, description="That certificate's private key.")
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        default=None, description="The SASL mechanism."
+    )
+    kafka_username: str | None = Field(default=None, description="The SASL user.")
+    kafka_password_file: Path | None = Field(default=None, description="A file that holds the SASL password.")
     redis: SecretStr = Field(
-        SecretStr("redis://127.0.0.1:6379/0"),
+        default=SecretStr("redis://127.0.0.1:6379/0"),
         description="A redis://, rediss:// or unix:// URL. With `redis_sentinels`, its host names the service.",
     )
-    redis_password_file: Path | None = Field(None, description="A file that holds Redis's password.")
-    redis_sentinels: str | None = Field(None, description="Sentinels, as host:port with commas between.")
-    redis_cluster: bool = Field(False, description="Whether `redis` is a node of a Redis Cluster.")
+    redis_password_file: Path | None = Field(default=None, description="A file that holds Redis's password.")
+    redis_sentinels: str | None = Field(default=None, description="Sentinels, as host:port with commas between.")
+    redis_cluster: bool = Field(default=False, description="Whether `redis` is a node of a Redis Cluster.")
     group: str = Field(
-        "quaycast", pattern=r"^[\w.-]+$", description="The consumer group, and the prefix of Redis keys."
+        default="quaycast", pattern=r"^[\w.-]+$", description="The consumer group, and the prefix of Redis keys."
     )
-    topic_prefix: str = Field("quaycast.", pattern=r"^[\w.-]*$", description="Goes before each topic's name.")
-    topics: dict[str, str] = Field({}, description="Full topic names that replace the prefixed defaults.")
-    partitions: int = Field(6, ge=1, description="Partitions of the topics that quaycast creates.")
-    replication: int | None = Field(None, ge=1, description="Their replicas: three, or every broker if fewer.")
-    session_seconds: float = Field(30, ge=1, description="Silence after which a worker loses its sites.")
-    host: str = Field("127.0.0.1", description="Where the probes and metrics listen.")
-    port: int = Field(8080, ge=0, le=65535, description="Their port.")
-    trainer_seconds: float = Field(1800, gt=0, description="How long one challenge may take.")
-    site: str | None = Field(None, description="The site of records that name none.")
-    defaults: dict[str, Any] = Field({}, description="Site settings, for all sites.")
-    sites: dict[str, dict[str, Any]] = Field({}, description="Site settings, by site.")
+    topic_prefix: str = Field(default="quaycast.", pattern=r"^[\w.-]*$", description="Goes before each topic's name.")
+    topics: dict[str, str] = Field(default={}, description="Full topic names that replace the prefixed defaults.")
+    partitions: int = Field(default=6, ge=1, description="Partitions of the topics that quaycast creates.")
+    replication: int | None = Field(default=None, ge=1, description="Their replicas, if not the broker's default.")
+    session_seconds: float = Field(default=30, ge=1, description="Silence after which a worker loses its sites.")
+    host: str = Field(default="127.0.0.1", description="Where the probes and metrics listen.")
+    port: int = Field(default=8080, ge=0, le=65535, description="Their port.")
+    trainer_seconds: float = Field(default=1800, gt=0, description="How long one challenge may take.")
+    log_format: Literal["auto", "json", "text"] = Field(default="auto", description="`auto` is text on a terminal.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="The least logged.")
+    site: str | None = Field(default=None, description="The site of records that name none.")
+    defaults: dict[str, Any] = Field(default={}, description="Site settings, for all sites.")
+    sites: dict[str, dict[str, Any]] = Field(default={}, description="Site settings, by site.")
 
     @classmethod
     def settings_customise_sources(
@@ -58,6 +69,14 @@ class Settings(BaseSettings):
 
     def topic(self, name: str) -> str:
         return self.topics.get(name, self.topic_prefix + name)
+
+    def input_topics(self, kind: str) -> list[str]:
+        return [self.topic(kind)]
+
+    def as_site_record(self, site: str) -> dict[str, Any]:
+        """The configured settings that a `sites` record can carry."""
+        fields = self.defaults | self.sites.get(site, {})
+        return {name: fields[name] for name in ("timezone", "absent", "country", "shifts") if name in fields}
 
     def of_site(self, site: str, **overrides: Any) -> SiteSettings:
         fields = _merged(_merged(self.defaults, self.sites.get(site, {})), overrides)
@@ -100,3 +119,7 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict) and isinstance(base.get(name), dict)
     }
     return base | over | both
+
+
+def read_secret(path: Path | None) -> str | None:
+    return path.read_text("utf-8").strip("\r\n") if path else None

@@ -1,20 +1,21 @@
 """A site: one terminal, port or sorting network. Every command and the daemon drive this one object."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import pyarrow as pa
 
 from .catalogue import JOBS
+from .errors import RefusedError
 from .history.history import History
 from .history.store import Store
 from .learning.challenge import Challenge, Verdict
-from .learning.registry import RefusedError
 from .periods import ALL_TIME
 from .records.decode import Rejection
 from .records.kinds import KINDS
-from .results import Message
+from .results import Message, Outlet
 from .runner import Runner
 from .settings import SiteSettings
+from .warnings import WarningResult, cleared, unstamped
 
 
 class Site:
@@ -41,10 +42,11 @@ class Site:
         }
         self._follow_settings(now)
 
-    def add(self, kind: str, rows: pa.Table, now: float) -> list[Rejection]:
+    def add(self, kind: str, rows: pa.Table, now: float, is_own: bool = True) -> list[Rejection]:
         """Stores facts. No job runs until `update`."""
         changes, rejections = self.history.add(KINDS[kind], rows, now)
-        self.store.write("last_heard", int(now))
+        if is_own:
+            self.store.write("last_heard", int(now))
         if "sites" in changes:
             rejections += self._follow_settings(now)
         for runner in self.runners.values():
@@ -67,7 +69,7 @@ class Site:
     def publish(self, now: float) -> list[Message]:
         """Updates the jobs, and returns what is new."""
         self.update(now)
-        revision = self._next_revision(now)
+        revision = self.next_revision(now)
         messages = [message for runner in self.runners.values() for message in runner.issue(revision, now)]
         if messages:
             self.store.write("revision", revision)
@@ -80,6 +82,9 @@ class Site:
     def accept(self, verdict: Verdict, now: float) -> None:
         self.runner_of(verdict.task).accept(verdict, now)
 
+    def fail_challenge(self, task: str, reason: str, now: float) -> None:
+        self.runner_of(task).start().registries[task].fail(reason, now)
+
     def runner_of(self, task: str) -> Runner:
         tasks = {
             known.name: runner
@@ -91,11 +96,32 @@ class Site:
             raise RefusedError(f"site {self.name!r} has no task {task!r}; it has {', '.join(tasks) or 'none'}")
         return tasks[task]
 
+    def open_warnings(self) -> list[WarningResult]:
+        return [warning for runner in self.runners.values() for warning in runner.warnings.open().values()]
+
+    def correct_warnings(self, told: Mapping[str, WarningResult], now: float) -> list[Message]:
+        """Given the last word on each key that consumers have, says whatever they have wrong."""
+        held = {warning.key: warning for warning in self.open_warnings()}
+        news = [cleared(last) for key, last in told.items() if key not in held and last.status != "cleared"]
+        news += [warning for key, warning in held.items() if key not in told or unstamped(told[key]) != warning]
+        revision = max([self.next_revision(now), *(last.revision + 1 for last in told.values())])
+        self.store.write("revision", revision)
+        return Outlet(Store()).issue(news, revision)
+
+    def forget_published(self) -> None:
+        """Consumers may have been told things that the store has lost, so all is said again."""
+        for runner in self.runners.values():
+            runner.outlet.forget()
+            runner.touch()
+
+    def shared_indicators(self) -> Iterator[pa.Table]:
+        return (rows for _, rows in self.history.as_sent(["indicators"]))
+
     @property
     def last_heard(self) -> int | None:
         return self.store.read("last_heard", int, 0) or None
 
-    def _next_revision(self, now: float) -> int:
+    def next_revision(self, now: float) -> int:
         # By the clock where that is greater, so that revisions still rise after the store is lost.
         return max(self.store.read("revision", int, 0) + 1, int(now * 1000))
 

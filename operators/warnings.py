@@ -33,6 +33,14 @@ class WarningResult(Result, kw_only=True):
     topic = "warnings"
 
 
+def unstamped(warning: WarningResult) -> WarningResult:
+    return replace(warning, id="", revision=0)
+
+
+def cleared(warning: WarningResult) -> WarningResult:
+    return replace(unstamped(warning), status="cleared")
+
+
 class WarningBook:
     """One job's open warnings."""
 
@@ -54,7 +62,7 @@ class WarningBook:
                 known = replace(warning, status="raised" if known is None else "changed")
                 news.append(known)
             after[warning.key] = known
-        news += [replace(warning, status="cleared") for warning in before.values()]
+        news += map(cleared, before.values())
         if news:
             self._store.write("warnings", after)
         return news

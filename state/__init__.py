@@ -1,0 +1,1 @@
+"""Redis: the one commit, the stored format and exports."""

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.services import Broker, RedisServer, real_kafka
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -17,3 +19,27 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real data is not in this repository; set QUAYCAST_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """The address of a broker: QUAYCAST_TEST_KAFKA, or an emulator."""
+    if address := real_kafka():
+        yield address
+    else:
+        with Broker(tmp_path_factory.mktemp("broker")) as broker:
+            yield broker.address
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def deployment(tmp_path, kafka, redis_server):
+    from tests.support.deployment import Deployment
+
+    with Deployment(tmp_path / "deployment", kafka, redis_server.url) as running:
+        yield running

@@ -1,12 +1,15 @@
 """The `quaycast` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import logging
 import os
 import sys
 
 import typer
 
+from ...operators.errors import RefusedError
+from ...state.format import StateError
 from ..errors import UserError
-from . import offline
+from . import models, offline, state, streams
 
 app = typer.Typer(
     help="Forecasts and warnings for container terminals and parcel networks.",
@@ -15,16 +18,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (offline.forecast, offline.replay, offline.backtest):
+for command in (streams.run, streams.feed, streams.tail, offline.forecast, offline.replay, offline.backtest):
     app.command()(command)
+app.add_typer(models.app, name="models")
+app.add_typer(state.app, name="state")
 
 
 def main() -> None:
     # Idle OpenMP threads otherwise spin, and take the CPU from whatever shares it.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # kafka-python logs each failed connection, and the commands say so once.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
     try:
         app()
     except UserError as error:
         sys.exit(f"quaycast: {error}")
+    except (StateError, RefusedError) as error:
+        sys.exit(f"quaycast: {error}.")
     except OSError as error:
         sys.exit(f"quaycast: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")

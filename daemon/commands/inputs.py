@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...operators.catalogue import JOBS
-from ...operators.learning.registry import RefusedError
+from ...operators.errors import RefusedError
 from ...operators.periods import Calendar
 from ...operators.records.times import parse_time
 from ..errors import UserError

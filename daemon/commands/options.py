@@ -27,3 +27,6 @@ Job = Annotated[
 ]
 Model = Annotated[str | None, Option(metavar="NAME", help="Use this model, instead of whichever wins.")]
 Horizon = Annotated[int | None, Option(min=1, help="How many periods ahead.")]
+Host = Annotated[str | None, Option(help="The address to listen on. Loopback unless given.")]
+Port = Annotated[int | None, Option(help="The port to listen on.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]

@@ -1,6 +1,8 @@
 """What commands show a person. Progress and problems go to standard error, and results to standard output."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -34,6 +36,13 @@ def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object
     console.print(table)
 
 
+def show_records(title: str, header: Sequence[str], rows: Sequence[Mapping[str, Any]], as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(rows, indent=1, ensure_ascii=False))
+    else:
+        show_table(title, [name.replace("_", " ") for name in header], ([row[name] for name in header] for row in rows))
+
+
 def report_rejections(rejections: Sequence[Rejection]) -> None:
     for rejection in sorted(rejections)[:_REJECTIONS_LISTED]:
         errors.print(printable(f"{rejection.origin.topic}, line {rejection.origin.offset}: {rejection.reason}"))
@@ -44,6 +53,12 @@ def report_rejections(rejections: Sequence[Rejection]) -> None:
 def _cell(value: object) -> Text:
     if value is None or value != value:
         return Text("-", justify="right")
+    if isinstance(value, bool):
+        return Text("yes" if value else "no")
+    if isinstance(value, dict):
+        value = [f"{name} {number:.4g}" for name, number in value.items()]
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
     if isinstance(value, float):
         return Text(f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}", justify="right")
     return Text(printable(value), justify="right" if isinstance(value, int) else "left")

@@ -44,7 +44,7 @@ def backtest(
                 issued.append(rows.assign(model=runner.running.scored.serving.label))
         on_origin()
     if not issued:
-        return pd.DataFrame(columns=["site", *OUTLOOK_COLUMNS, "model", "actual"])
+        return pd.DataFrame(columns=pd.Index(["site", *OUTLOOK_COLUMNS, "model", "actual"]))
     playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
     collect()
     forecasts = pd.concat(issued, ignore_index=True).astype({"series": object})

@@ -23,7 +23,9 @@ class Recording:
     rejections: list[Rejection] = field(default_factory=list)
 
 
-def record_sources(sources: Iterable[Source], default_site: str | None = None) -> Recording:
+def record_sources(
+    sources: Iterable[Source], default_site: str | None = None, share_indicators: bool = True
+) -> Recording:
     """Of two versions of a record, the later file's wins, and within a file the later line's."""
     sources = list(sources)
     sent = int(time.time() * 1000)
@@ -36,7 +38,7 @@ def record_sources(sources: Iterable[Source], default_site: str | None = None) -
         recording.rejections += decoded.rejections
         for name, table in decoded.sites.items():
             parts[name][source.kind.name].append(table)
-    for_all = parts.pop(ALL_SITES, {})
+    for_all = parts.pop(ALL_SITES, {}) if share_indicators else {}
     for name, kinds in sorted(parts.items()):
         for kind, tables in for_all.items():
             kinds[kind] += tables

@@ -40,10 +40,10 @@ class Admission:
     def refuse_impossible_times(self, future_seconds: int) -> None:
         zone = self._calendar.zone.key
         for column in self._kind.observed:
-            latest = self.rows["sent"].to_numpy() // 1000 + future_seconds
+            latest = self.rows["appended"].to_numpy() + future_seconds
             self.refuse(self._times(column) > latest, f"`{column}` is in the future (the site's time zone is {zone})")
         if self._kind.name == "throughput":
-            this_month = self._calendar.month_of(self.rows["sent"].to_numpy() // 1000)
+            this_month = self._calendar.month_of(self.rows["appended"].to_numpy())
             self.refuse(self.rows["month"].to_numpy() > this_month, "`month` is in the future")
         for start, end in (("arrival", "departure"), ("planned_arrival", "planned_departure"), ("from", "to")):
             if end in time_columns(self._kind):
@@ -57,7 +57,7 @@ class Admission:
         if self._kind.name == "volumes":
             is_hourly = is_local & pc.equal(self.rows["period"], "hour").to_numpy()
         # An hour's volume is sent when the hour is over; a move is sent as it happens.
-        since_second = self.rows["sent"].to_numpy() // 1000 - second - is_hourly * HOUR
+        since_second = self.rows["appended"].to_numpy() - second - is_hourly * HOUR
         is_live = since_second < _LIVE_SECONDS
         is_skipped = is_hourly & (self._calendar.wall(first) != given)
         is_unclear = is_hourly & (first != second) & ~is_live

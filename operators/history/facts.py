@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..arrow import pack, pc, split, unpack
 from ..periods import ALL_TIME, Seconds, Span
-from ..records.columns import ORIGIN, stored_schema
+from ..records.columns import BOOKKEEPING, ORIGIN, stored_schema
 from ..records.kinds import Kind
 from .store import Store
 
@@ -19,7 +19,7 @@ def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
     """Each row's place in time. One without a time, such as a withdrawal by id, goes where it was sent."""
     if not kind.anchors:
         return np.zeros(len(rows), np.int64)
-    return pc.coalesce(*(rows[name] for name in kind.anchors), pc.divide(rows["sent"], 1000)).to_numpy()
+    return pc.coalesce(*(rows[name] for name in kind.anchors), rows["appended"]).to_numpy()
 
 
 class Facts:
@@ -27,13 +27,16 @@ class Facts:
         self.kind = kind
         self._store = store
         self._schema = stored_schema(kind)
-        self._values = [name for name in self._schema.names if name not in (*ORIGIN.names, "local")]
+        self._values = [name for name in self._schema.names if name not in BOOKKEEPING]
         self._blocks = set(map(int, store.names()))
         self._decoded: dict[int, pa.Table] = {}
         self._block_of_id: dict[int, int] | None = None
 
     def __bool__(self) -> bool:
         return bool(self._blocks)
+
+    def stored_bytes(self) -> int:
+        return sum(len(self._store.get(str(block)) or b"") for block in self._blocks)
 
     def read(
         self, since: int = ALL_TIME.first, until: int = ALL_TIME.last, columns: Sequence[str] | None = None
@@ -52,7 +55,7 @@ class Facts:
             if self.kind.anchors and (start + size <= since or start >= until):
                 continue
             is_cut = bool(self.kind.anchors) and (start < since or start + size > until)
-            rows = self._block(block, {*shown, "deleted", *((*self.kind.anchors, "sent") if is_cut else ())})
+            rows = self._block(block, {*shown, "deleted", *((*self.kind.anchors, "appended") if is_cut else ())})
             keep = ~rows["deleted"].to_numpy()
             if is_cut:
                 anchors = anchors_of(self.kind, rows)
@@ -110,8 +113,8 @@ class Facts:
     def _block(self, block: int, columns: set[str] | None = None) -> pa.Table:
         if block in self._decoded:
             return self._decoded[block]
-        positions = columns and sorted(self._schema.get_field_index(name) for name in columns)
-        return unpack(self._store.get(str(block)) or b"", positions or None)
+        positions = sorted(map(self._schema.get_field_index, columns)) if columns else None
+        return unpack(self._store.get(str(block)) or b"", positions)
 
     def _put(self, block: int, rows: pa.Table | None) -> None:
         self._store.put(str(block), None if rows is None else pack(rows))

@@ -1,5 +1,7 @@
 """A site's whole history: takes batches of any kind, and applies its clock, limits and retention."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 import numpy as np
 import pyarrow as pa
@@ -47,16 +49,18 @@ class History:
         """Places all history again if the zone has changed, as when a `sites` record trails its data."""
         if self.settings.timezone == self.calendar.zone.key:
             return None
-        old = [(facts.kind, block) for facts in self.facts.values() for block in facts.versions()]
-        was, self.calendar = self.calendar, Calendar(self.settings.timezone)
+        old = list(self.as_sent())
+        self.calendar = Calendar(self.settings.timezone)
         self._store.clear()
         self._store.write("timezone", self.settings.timezone)
         self._open(now)
-        return [
-            rejection
-            for kind, block in old
-            for rejection in self.add(kind, as_clock_readings(kind, block, was), now)[1]
-        ]
+        return [rejection for kind, rows in old for rejection in self.add(kind, rows, now)[1]]
+
+    def as_sent(self, kinds: Iterable[str] = KINDS) -> Iterator[tuple[Kind, pa.Table]]:
+        """Every stored version, oldest first, in the form that `add` takes."""
+        for facts in map(self.facts.__getitem__, kinds):
+            for rows in facts.versions():
+                yield facts.kind, as_clock_readings(facts.kind, rows, self.calendar)
 
     def newest(self, kind: str) -> int | None:
         """The time of the newest record of a kind that has one. A plan counts from when it was sent."""
@@ -92,7 +96,7 @@ class History:
         closes = is_live & pc.equal(rows["period"], "hour").to_numpy() if kind.name == "volumes" else is_live
         if kind.name in ("volumes", "moves") and closes.any():
             self.closing.saw(kind.name, int(anchors[closes].max()), now)
-        newest = int(np.minimum(anchors, rows["sent"].to_numpy() // 1000)[is_live].max())
+        newest = int(np.minimum(anchors, rows["appended"].to_numpy())[is_live].max())
         if newest > self._newest.get(kind.name, ALL_TIME.first):
             self._newest[kind.name] = newest
             self._store.write("newest", self._newest)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ..errors import RefusedError
 from ..history.store import Store
 from ..settings import SiteSettings
 from .challenge import Challenge, Verdict
@@ -13,6 +14,7 @@ from .contract import Lessons, Model, Task
 KEPT_VERSIONS = 5
 _KEPT_NOTES = 20
 _YOUNG_FACTOR = 7
+_TRIES = 3
 
 
 class Version(Struct):
@@ -39,11 +41,9 @@ class Lineage(Struct):
     last_attempt: int | None = None
     # Why a challenge is wanted ahead of the schedule.
     wanted: str | None = None
+    # Challenges begun since the last one ended. More than none means that a worker stopped during one.
+    unfinished: int = 0
     notes: list[Note] = field(default_factory=list)
-
-
-class RefusedError(Exception):
-    """A command that cannot be carried out, with the reason in plain words."""
 
 
 class Registry:
@@ -70,7 +70,7 @@ class Registry:
         return self._loaded if self.lineage.pinned or self._chosen in (None, self._loaded.name) else self._online
 
     def challenge(self, site: str, frontier: int, lessons_of: Callable[[], Lessons | None]) -> Challenge | None:
-        """A challenge, if one is due. Asking for it uses up the attempt, whatever becomes of the trainer."""
+        """A challenge, if one is due. It ends with `accept` or `fail`."""
         challengers = (self._chosen,) if self._chosen else self._challengers
         if self.lineage.pinned or self._chosen in self.task.online or not challengers or not self._is_due(frontier):
             return None
@@ -80,6 +80,7 @@ class Registry:
         lineage = self.lineage
         lineage.first_attempt = frontier if lineage.first_attempt is None else lineage.first_attempt
         lineage.last_attempt, lineage.wanted = frontier, None
+        lineage.unfinished += 1
         self._save()
         defenders = ([serving] if serving.version else []) + ([] if self._chosen else [self._online])
         return Challenge(site, self.task.name, lessons, challengers, serving, tuple(defenders))
@@ -87,7 +88,7 @@ class Registry:
     def accept(self, verdict: Verdict, now: float) -> bool:
         """Returns whether another model now serves."""
         scores = ", ".join(f"{label} {loss:.4g}" for label, loss in verdict.losses.items())
-        winner = verdict.winner
+        winner, self.lineage.unfinished = verdict.winner, 0
         if winner is None or self.lineage.pinned or verdict.defender != self.serving.version:
             self.note(f"{self.serving.label} stays (losses: {scores})", now)
             return False
@@ -100,6 +101,10 @@ class Registry:
                 self._store.put(str(self.lineage.versions.pop(0).number), None)
         self._serve(winner.version, f"won a challenge (losses: {scores})", now)
         return True
+
+    def fail(self, reason: str, now: float) -> None:
+        self.lineage.unfinished = 0
+        self.note(f"a challenge failed: {reason}", now)
 
     def want(self, reason: str) -> None:
         self.lineage.wanted = reason
@@ -148,6 +153,9 @@ class Registry:
 
     def _is_due(self, frontier: int) -> bool:
         first, last = self.lineage.first_attempt, self.lineage.last_attempt
+        # Not for ever, in case the challenge is what kills the worker.
+        if 0 < self.lineage.unfinished < _TRIES:
+            return True
         if first is None or last is None:
             return self._is_training or self.lineage.wanted == "asked for"
         soonest = self.task.retrain_seconds / _YOUNG_FACTOR

@@ -28,6 +28,7 @@ ORIGIN = pa.schema(
         ("place", pa.int32()),
     ]
 )
+BOOKKEEPING = ("local", *ORIGIN.names, "appended")
 
 _ROUTES = pa.list_(pa.struct({"origin": pa.string(), "destination": pa.string(), "volume": pa.float64()}))
 _SHIFTS = pa.list_(pa.struct({"name": pa.string(), "start": pa.string(), "hours": pa.int64()}))
@@ -71,9 +72,12 @@ def time_columns(kind: Kind) -> tuple[str, ...]:
 
 @cache
 def stored_schema(kind: Kind) -> pa.Schema:
-    """Bit n of `local` says that the nth time column came without an offset."""
+    """Bit n of `local` says that the nth time column came without an offset.
+
+    `appended` is when the record reached Kafka, in seconds, by a clock that its producer does not set.
+    """
     fields = [(column, arrow_type) for _, column, arrow_type in _fields(kind) if column != "site"]
-    return pa.schema([*fields, ("local", pa.uint8()), *ORIGIN])
+    return pa.schema([*fields, ("local", pa.uint8()), *ORIGIN, ("appended", pa.int64())])
 
 
 def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> tuple[pa.Table, Problems]:
@@ -102,7 +106,7 @@ def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> 
             plain = msgspec.to_builtins(values) if arrow_type == _SHIFTS else values
             columns[column] = pa.array(plain, arrow_type)
     _fill_in(kind, columns, dates)
-    table = pa.table({**columns, "local": local, **dict(zip(ORIGIN.names, origins.columns, strict=True))})
+    table = pa.table({**columns, "local": local, **dict(zip(origins.column_names, origins.columns, strict=True))})
     if problems:
         table = table.filter(np.isin(np.arange(len(records)), list(problems), invert=True))
     return table, problems
@@ -134,7 +138,7 @@ def _names(values: list[Any]) -> pa.Array:
 
 
 def _routes(plan: list[types.Route] | None) -> list[tuple[str, str, float | None]] | None:
-    return plan and [(str(route.origin), str(route.destination), route.volume) for route in plan]
+    return None if plan is None else [(str(route.origin), str(route.destination), route.volume) for route in plan]
 
 
 def _fill_in(kind: Kind, columns: dict[str, pa.Array], dates: dict[str, np.ndarray]) -> None:

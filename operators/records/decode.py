@@ -53,8 +53,12 @@ def decode_messages(
     partition: int,
     messages: Iterable[tuple[int, int, bytes | None]],
     default_site: str | None,
+    clock: int | None = None,
 ) -> Decoded:
-    """Decodes one partition's (milliseconds, offset, value) messages. Never raises on their content."""
+    """Decodes one partition's (milliseconds, offset, value) messages. Never raises on their content.
+
+    `clock` stands in for the time of appending, where the timestamps are the producers' own.
+    """
     decode = _decoder(kind.record | list[kind.record])
     records: list[Record] = []
     origins: list[tuple[int, int, int]] = []
@@ -73,7 +77,7 @@ def decode_messages(
         else:
             records.append(decoded)
             origins.append((sent, offset, 0))
-    return _by_site(kind, records, _origin_table(topic, partition, origins), default_site, rejections)
+    return _by_site(kind, records, _origin_table(topic, partition, origins, clock), default_site, rejections)
 
 
 def decode_rows(
@@ -138,11 +142,15 @@ def _plain(error: Exception) -> str:
     return _AT_FIELD.sub(r"`\2`: \1", text)
 
 
-def _origin_table(topic: str, partition: int, origins: Sequence[tuple[int, int, int]]) -> pa.Table:
+def _origin_table(
+    topic: str, partition: int, origins: Sequence[tuple[int, int, int]], clock: int | None = None
+) -> pa.Table:
     sent, offset, place = zip(*origins, strict=True) if origins else ((), (), ())
     count = len(origins)
     columns = [sent, pa.repeat(topic, count), np.full(count, partition, np.int32), offset, place]
-    return pa.table(columns, schema=ORIGIN)
+    table = pa.table(columns, schema=ORIGIN)
+    appended = table["sent"].to_numpy() // 1000 if clock is None else np.full(count, clock)
+    return table.append_column("appended", [appended])
 
 
 def _by_site(
@@ -165,7 +173,9 @@ def _by_site(
 
 def _reject(problems: Problems, records: list[Record], origins: pa.Table, rejections: list[Rejection]) -> None:
     if problems:
-        for (row, reason), origin in zip(problems.items(), origins.take(list(problems)).to_pylist(), strict=True):
+        for (row, reason), origin in zip(
+            problems.items(), origins.select(ORIGIN.names).take(list(problems)).to_pylist(), strict=True
+        ):
             fields = {name: value for name, value in msgspec.to_builtins(records[row]).items() if value is not None}
             rejections.append(Rejection(Origin(**origin), msgspec.json.encode(fields), reason))
 
@@ -173,7 +183,7 @@ def _reject(problems: Problems, records: list[Record], origins: pa.Table, reject
 def reject_rows(rows: pa.Table, reason: str, site: str | None = None) -> list[Rejection]:
     """For rows whose bytes are gone: the content is their fields, as they were understood."""
     rejections = []
-    for row in rows.drop_columns("local").to_pylist():
+    for row in rows.drop_columns(["local", "appended"]).to_pylist():
         origin = Origin(*(row.pop(name) for name in ORIGIN.names))
         fields = {name: value for name, value in row.items() if value is not None}
         rejections.append(Rejection(origin, msgspec.json.encode(fields), reason, site))

@@ -1,0 +1,90 @@
+"""`run`, `feed` and `tail`: the daemon, and the way into and out of its topics."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import UserError
+from .options import Absent, Columns, Config, Country, Files, Host, Kafka, Kind, Port, Redis, Site, Timezone
+
+
+def run(
+    kafka: Kafka = None,
+    redis: Redis = None,
+    config: Config = None,
+    site: Site = None,
+    host: Host = None,
+    port: Port = None,
+) -> None:
+    """The daemon, on Kafka and Redis."""
+    import asyncio
+
+    from ..logs import start_logging
+    from ..settings import load_settings
+    from ..worker.app import Worker
+
+    settings = load_settings(config, kafka=kafka, redis=redis, site=site, host=host, port=port)
+    start_logging(settings.log_format, settings.log_level)
+    asyncio.run(Worker(settings).run())
+
+
+def feed(
+    files: Files,
+    kafka: Kafka = None,
+    config: Config = None,
+    site: Site = None,
+    timezone: Timezone = None,
+    absent: Absent = None,
+    country: Country = None,
+    column: Columns = None,
+    kind: Kind = None,
+) -> None:
+    """Send files to the input topics, in time order."""
+    from collections import Counter
+    from functools import partial
+
+    from ..kafka import feeding
+    from ..offline.recording import record_sources
+    from ..settings import load_settings
+    from .inputs import read_sources
+    from .terminal import errors, printable, progress, report_rejections
+
+    settings = load_settings(config, kafka=kafka, site=site)
+    stated = {"timezone": timezone, "absent": absent, "country": country}
+    stated = {name: value for name, value in stated.items() if value is not None}
+    settings.of_site("", **stated)
+    sources = read_sources(files, kind, column)
+    recording = record_sources(sources, settings.site, share_indicators=False)
+    report_rejections(recording.rejections)
+    if not (records := feeding.in_time_order(recording, sources)):
+        raise UserError("The files hold no usable record.")
+    with progress() as bars:
+        bar = bars.add_task("Sending", total=len(records))
+        site_settings = {name: settings.as_site_record(name) | stated for name in recording.sites if name != "*"}
+        feeding.feed(settings, records, site_settings, partial(bars.advance, bar))
+    for (sent_kind, name), count in Counter((record[1], record[2]) for record in records).items():
+        errors.print(printable(f"Sent {count:,} {sent_kind} records for the site {name}."))
+
+
+def tail(
+    topic: Annotated[str, Argument(help="Such as node-forecasts or warnings.")],
+    follow: Annotated[bool | None, Option(help="Wait for more. The default on a terminal.")] = None,
+    new: Annotated[bool, Option("--new", help="Leave out what is already there, and wait for more.")] = False,
+    limit: Annotated[int | None, Option(min=1, help="Wait for this many messages, then stop.")] = None,
+    kafka: Kafka = None,
+    config: Config = None,
+) -> None:
+    """Print a topic, one JSON message a line."""
+    from itertools import islice
+
+    from ...operators.records.kinds import KINDS
+    from ..kafka.clients import read_topic
+    from ..settings import OUTPUT_TOPICS, load_settings
+
+    settings = load_settings(config, kafka=kafka)
+    name = settings.topic(topic) if topic in (*OUTPUT_TOPICS, *KINDS) else topic
+    follow = (new or limit is not None or sys.stdout.isatty()) if follow is None else follow
+    for value in islice(read_topic(settings, name, from_start=not new, follow=bool(follow)), limit):
+        sys.stdout.buffer.write(value + b"\n")
+        sys.stdout.buffer.flush()

@@ -1,0 +1,1 @@
+"""Kafka outside the worker's loop: client settings, topics, and plain reading and writing."""

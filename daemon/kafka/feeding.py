@@ -1,0 +1,77 @@
+"""Sends recorded rows to the input topics."""
+
+import heapq
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ...operators.history.facts import Facts, anchors_of
+from ...operators.history.store import Store
+from ...operators.records.kinds import KINDS
+from ..files.reader import Source
+from ..offline.recording import Recording
+from ..settings import Settings
+from .clients import producer, read_topic
+from .topics import ensure_topics
+
+_MESSAGE_BYTES = 2**18
+
+# (time, kind, site, fields)
+Dated = tuple[int, str, str, dict[str, Any]]
+
+
+def in_time_order(recording: Recording, sources: Sequence[Source]) -> list[Dated]:
+    """Each record's last version only, since sorting by time could otherwise put an earlier line after it."""
+    lines = {source.name: dict(source.rows) for source in sources}
+
+    def of_one(site: str, kind: str) -> Iterator[Dated]:
+        facts = Facts(KINDS[kind], Store())
+        facts.merge(recording.sites[site][kind])
+        for rows in facts.versions():
+            places = zip(rows["topic"].to_pylist(), rows["offset"].to_pylist(), strict=True)
+            for time, (name, line) in zip(anchors_of(facts.kind, rows).tolist(), places, strict=True):
+                yield time, kind, site, lines[name][line]
+
+    streams = [of_one(site, kind) for site, tables in recording.sites.items() for kind in tables]
+    return list(heapq.merge(*streams, key=lambda dated: dated[0]))
+
+
+def feed(
+    settings: Settings,
+    records: Sequence[Dated],
+    site_settings: Mapping[str, dict[str, Any]],
+    on_sent: Callable[[int], object],
+) -> None:
+    """Returns once the broker has every record."""
+    ensure_topics(settings, {"sites", *(kind for _, kind, _, _ in records)})
+    with producer(settings) as client:
+
+        def send(kind: str, site: str, parts: list[bytes]) -> None:
+            client.send(settings.topic(kind), b"[%b]" % b",".join(parts), site.encode()).get()
+
+        for site, fields in _over_earlier(settings, site_settings).items():
+            send("sites", site, [msgspec.json.encode(fields)])
+        waiting: dict[tuple[str, str], list[bytes]] = {}
+        size = 0
+        for number, (_, kind, site, fields) in enumerate(records, 1):
+            waiting.setdefault((kind, site), []).append(part := msgspec.json.encode(fields | {"site": site}))
+            size += len(part)
+            if size >= _MESSAGE_BYTES or number == len(records):
+                for place, parts in waiting.items():
+                    send(*place, parts)
+                    on_sent(len(parts))
+                waiting, size = {}, 0
+
+
+def _over_earlier(settings: Settings, stated: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """A `sites` record replaces the last one whole, so it repeats what this feed does not mention."""
+    earlier: dict[str, dict[str, Any]] = {}
+    for value in read_topic(settings, settings.topic("sites")) if any(stated.values()) else ():
+        with suppress(msgspec.MsgspecError, ValueError):
+            decoded = msgspec.json.decode(value, type=dict[str, Any] | list[dict[str, Any]])
+            for record in decoded if isinstance(decoded, list) else [decoded]:
+                msgspec.convert(record, KINDS["sites"].record, strict=False)
+                earlier[str(record.get("site") or settings.site)] = {} if record.get("deleted") else record
+    return {site: earlier.get(site, {}) | fields | {"site": site} for site, fields in stated.items() if fields}

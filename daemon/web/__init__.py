@@ -1,0 +1,1 @@
+"""HTTP: probes, metrics, the API and the status page."""

@@ -1,0 +1,70 @@
+"""Intake: decodes an input partition and forwards it by site, so that producers may use any key."""
+
+import asyncio
+import time
+
+import pyarrow as pa
+from faust.types import TP
+
+from ...operators.records.decode import Rejection, decode_messages, reject_rows
+from ...operators.records.kinds import ALL_SITES, Kind
+from ...operators.results import rejected_message
+from ...state.keys import partition_of
+from ..kafka.envelope import Label, bounded_batches
+from ..settings import INTERNAL_TOPIC
+from ..web import counters
+from .fetches import KAFKA_ERRORS, Fetch
+from .lane import Lane
+from .publisher import Outgoing
+from .services import Services
+
+_LOG_APPEND_TIME = 1
+
+
+class Intake(Lane):
+    """Holds no state. Its offset moves on only once the broker has both the batches and the rejections."""
+
+    passing_errors = KAFKA_ERRORS
+
+    def __init__(self, partition: TP, kind: Kind, services: Services) -> None:
+        super().__init__(partition, services.fetcher)
+        self._kind, self._services = kind, services
+        self._offset: int | None = None
+
+    async def work(self) -> None:
+        if self._offset is None:
+            self._offset = await self._fetcher.position(self.partition)
+        # Also for a partition whose records have all expired, or the catch-up would wait on it for ever.
+        if self._offset:
+            await self._fetcher.commit(self.partition, self._offset)
+        self.trouble = None
+        while not self.is_stopping:
+            if fetch := await self.next_fetch(self._offset):
+                self._fetcher.want(self.partition, fetch.end)
+                await self._forward(fetch)
+                self._offset = fetch.end
+                await self._fetcher.commit(self.partition, fetch.end)
+
+    async def _forward(self, fetch: Fetch) -> None:
+        batches, rejections = await asyncio.to_thread(self._decode, fetch)
+        publisher = self._services.publisher
+        for place in await publisher.send([outgoing for outgoing, _ in batches]):
+            rejections += reject_rows(batches[place][1], "it is larger than the internal topic's max.message.bytes")
+        await publisher.publish([rejected_message(rejection) for rejection in rejections])
+
+    def _decode(self, fetch: Fetch) -> tuple[list[tuple[Outgoing, pa.Table]], list[Rejection]]:
+        if not fetch.records:
+            return [], []
+        settings, partitions = self._services.settings, self._services.partitions
+        messages = [(record.timestamp or 0, record.offset, record.value) for record in fetch.records]
+        clock = None if fetch.records[0].timestamp_type == _LOG_APPEND_TIME else int(time.time())
+        decoded = decode_messages(self._kind, *fetch.partition, messages, settings.site, clock)
+        topic, headers = settings.topic(INTERNAL_TOPIC), Label(self._kind.name, fetch.has_more).headers()
+        batches = [
+            (Outgoing(topic, site.encode(), packed, partition, headers), part)
+            for site, rows in decoded.sites.items()
+            for part, packed in bounded_batches(rows)
+            for partition in (range(partitions) if site == ALL_SITES else [partition_of(site, partitions)])
+        ]
+        counters.RECORDS.labels(self._kind.name).inc(sum(map(len, decoded.sites.values())))
+        return batches, decoded.rejections

@@ -1,0 +1,57 @@
+"""Plain descriptions of what a site holds."""
+
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from .history.facts import anchors_of
+from .learning.scoreboard import Scores
+from .records.columns import BOOKKEEPING
+from .site import Site
+
+
+def describe_history(site: Site) -> list[dict[str, Any]]:
+    """A row for each kind. Equal digests mean equal records, however and whenever they arrived."""
+    described, text = [], site.history.calendar.text
+    for kind, facts in site.history.facts.items():
+        count, digest, times = 0, blake2b(digest_size=8), []
+        for block in facts.versions():
+            if rows := block.filter(~block["deleted"].to_numpy()):
+                count += len(rows)
+                times += anchors_of(facts.kind, rows)[[0, -1]].tolist() if facts.kind.anchors else []
+                digest.update(msgspec.msgpack.encode(rows.drop_columns(list(BOOKKEEPING)).to_pydict()))
+        if facts:
+            span = {"first": text(min(times)), "last": text(max(times))} if times else {"first": None, "last": None}
+            sizes = {"records": count, "bytes": facts.stored_bytes(), "digest": digest.hexdigest()}
+            described.append({"site": site.name, "kind": kind} | span | sizes)
+    return described
+
+
+def describe_models(site: Site) -> list[dict[str, Any]]:
+    """A row for each task, with its versions, decisions and live scores."""
+    described, text = [], site.history.calendar.text
+    for running in (runner.start() for runner in site.runners.values() if runner.is_active):
+        for task, registry in running.registries.items():
+            lineage = registry.lineage
+            versions = [msgspec.structs.asdict(v) | {"fitted_until": text(v.fitted_until)} for v in lineage.versions]
+            described.append(
+                {
+                    "site": site.name,
+                    "task": task,
+                    "serving": registry.serving.label,
+                    "pinned": lineage.pinned,
+                    "promoted_at": lineage.promoted_at and text(lineage.promoted_at),
+                    "versions": versions,
+                    "notes": [{"at": text(note.at), "text": note.text} for note in lineage.notes],
+                    "scores": _by_lead(running.scoreboard.scores) if registry is running.scored else [],
+                }
+            )
+    return described
+
+
+def _by_lead(scores: Scores) -> list[dict[str, Any]]:
+    return [
+        {"lead": lead, **score.summary(), "hit": score.hit, "missed": score.missed, "false": score.false}
+        for lead, score in sorted(scores.leads.items())
+    ]

@@ -1,0 +1,49 @@
+# Sourced by the other scripts. Installs what is missing into the checkout, and nothing outside it.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+tools="$PWD/.tools"
+export PATH="$PWD/.venv/bin:$tools/bin:$PATH"
+
+# Installs the locked dependencies into .venv. Arguments go to `uv sync`.
+install_python_packages() {
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "quaycast needs Python 3.11 or later.")'
+  if [ ! -x "$tools/uv/bin/uv" ]; then
+    python3 -m venv "$tools/uv"
+    "$tools/uv/bin/python" -m pip install --quiet --disable-pip-version-check uv
+  fi
+  "$tools/uv/bin/uv" sync --quiet --frozen --inexact --python "$tools/uv/bin/python" "$@"
+}
+
+# install_program PROGRAM DEBIAN_PACKAGE CONDA_FORGE_PACKAGE, where either package may be "-".
+install_program() {
+  command -v "$1" >/dev/null && return
+  echo "Installing $1 into .tools" >&2
+  mkdir -p "$tools/bin"
+  if [ "$2" != - ] && command -v apt-get >/dev/null; then
+    unpack_debian_package "$2"
+    printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
+      "$tools/debian/usr/lib/$(uname -m)-linux-gnu" "$tools/debian/usr/bin/$1" >"$tools/bin/$1"
+    chmod +x "$tools/bin/$1"
+  elif [ "$3" != - ] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --root-prefix "$tools/mamba" --prefix "$tools/$3" --channel conda-forge "$3"
+    ln -sf "$tools/$3/bin/$1" "$tools/bin/$1"
+  else
+    echo "Could not install $1: put it on PATH." >&2
+    return 1
+  fi
+}
+
+# The package and whatever it needs that the machine lacks, with a package index of its own so that no root is needed.
+unpack_debian_package() {
+  local apt=(apt-get -qq -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)"
+    -o "Dir::State::Lists=$tools/apt/lists" -o "Dir::Cache=$tools/apt")
+  if [ ! -d "$tools/apt/lists" ]; then
+    mkdir -p "$tools/apt/lists/partial" "$tools/apt/archives/partial"
+    "${apt[@]}" update
+  fi
+  "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$1" >/dev/null
+  for package in "$tools"/apt/archives/*.deb; do
+    dpkg-deb -x "$package" "$tools/debian"
+    rm "$package"
+  done
+}

@@ -1,0 +1,49 @@
+"""Exports: one ZIP file that holds whole sites, in the stored format."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from ..operators.fleet import Fields
+from .format import FORMAT, StateError, sealed, unsealed
+
+_INDEX = "quaycast.json"
+
+
+class _Index(msgspec.Struct):
+    format: int
+    # Members are numbered in this order, so that no site's name becomes a path.
+    sites: list[str] = []
+
+
+def write_export(path: Path, sites: Iterable[tuple[str, Fields]]) -> list[str]:
+    """An earlier export at the same path is replaced only once this one is whole."""
+    unfinished, names = path.with_name(f"{path.name}.part"), []
+    try:
+        with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for number, (name, fields) in enumerate(sites):
+                archive.writestr(f"{number}.msgpack", msgspec.msgpack.encode(sealed(fields)))
+                names.append(name)
+            archive.writestr(_INDEX, json.dumps({"format": FORMAT, "sites": names}))
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    return names
+
+
+def read_export(path: Path) -> Iterator[tuple[str, Fields]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            index = msgspec.json.decode(archive.read(_INDEX), type=_Index)
+            if index.format != FORMAT:
+                raise StateError(f"it has format {index.format}, and this release reads format {FORMAT}")
+            for number, name in enumerate(index.sites):
+                yield name, unsealed(msgspec.msgpack.decode(archive.read(f"{number}.msgpack"), type=Fields))
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, msgspec.MsgspecError):
+        raise StateError(f"{path} is not a whole export of quaycast's state") from None
+    except StateError as error:
+        raise StateError(f"{path} is refused: {error}") from None

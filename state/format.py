@@ -1,0 +1,48 @@
+"""The stored format: a site's fields, each with a checksum, under a seal that names the version and counts them."""
+
+import zlib
+from collections.abc import Mapping
+
+FORMAT = 1
+SEAL = "#"
+
+
+class StateError(Exception):
+    """Stored state that must not be used, with the reason in plain words."""
+
+
+def checked(name: str, value: bytes) -> bytes:
+    return _checksum(name, value) + value
+
+
+def verified(name: str, stored: bytes) -> bytes:
+    value = stored[4:]
+    if stored[:4] != _checksum(name, value):
+        raise StateError(f"its field {name!r} is damaged")
+    return value
+
+
+def seal(field_count: int) -> bytes:
+    return b"%d %d" % (FORMAT, field_count)
+
+
+def sealed(fields: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {name: checked(name, value) for name, value in fields.items()} | {SEAL: seal(len(fields))}
+
+
+def unsealed(stored: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The fields, if they are whole and of a format that this release reads."""
+    if not stored:
+        raise StateError("its state is missing from Redis")
+    version, _, count = stored.get(SEAL, b"").decode(errors="replace").partition(" ")
+    if not version:
+        raise StateError("its state names no format")
+    if version != str(FORMAT):
+        raise StateError(f"its state has format {version}, and this release reads format {FORMAT}")
+    if count != str(len(stored) - 1):
+        raise StateError(f"its state is damaged: it has {len(stored) - 1} fields, and should have {count}")
+    return {name: verified(name, value) for name, value in stored.items() if name != SEAL}
+
+
+def _checksum(name: str, value: bytes) -> bytes:
+    return zlib.crc32(value, zlib.crc32(name.encode())).to_bytes(4)

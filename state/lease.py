@@ -1,0 +1,100 @@
+"""Owning a partition in Redis: the claim, the load, and the one fenced commit."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from ..operators.history.store import Writes
+from ..operators.results import Message
+from .connection import Client
+from .format import SEAL, StateError, checked, seal
+from .keys import Keys
+from .reading import StoredPartition
+
+COMMIT_SCRIPT = Path(__file__).with_name("commit.lua").read_text("utf-8")
+
+
+class FencedError(Exception):
+    """Another worker has claimed the partition, or Redis no longer holds this worker's last commit."""
+
+
+@dataclass
+class Commit:
+    own: Writes = field(default_factory=dict)
+    sites: Mapping[str, Writes] = field(default_factory=dict)
+    # How many fields the partition (under None) and each written site then have.
+    counts: Mapping[str | None, int] = field(default_factory=dict)
+    # Sites whose stored state is removed before anything is written.
+    replaced: Iterable[str] = ()
+    statuses: Mapping[str, bytes | None] = field(default_factory=dict)
+    outbox: Sequence[Message] = ()
+
+    def __bool__(self) -> bool:
+        return any((self.own, self.sites, self.replaced, self.statuses, self.outbox))
+
+
+class Lease(StoredPartition):
+    """Commits are a compare-and-set on a random owner id and the last commit's random id.
+
+    A counter would not do, because it repeats after Redis is restored from an older copy.
+    """
+
+    def __init__(self, client: Client, keys: Keys, partitions: int) -> None:
+        super().__init__(client, keys)
+        self._script = client.register_script(COMMIT_SCRIPT)
+        self._owner = secrets.token_hex(16)
+        self.check_partitions(partitions)
+        client.hset(keys.head, mapping={"owner": self._owner, "partitions": partitions})
+        owner, commit, sequence = client.hmget(keys.head, "owner", "commit", "sequence")
+        if owner != self._owner.encode():
+            raise FencedError
+        self.last_commit: str = (commit or b"").decode()
+        # Counts commits, only to notice that Redis has gone back in time.
+        self.sequence = int(sequence or 0)
+
+    def verify(self) -> None:
+        owner, commit = self._client.hmget(self._keys.head, "owner", "commit")
+        if owner != self._owner.encode() or (commit or b"").decode() != self.last_commit:
+            raise FencedError
+
+    def commit(self, commit: Commit) -> None:
+        """Stores state, offsets and the outputs still to publish, or nothing."""
+        keys = self._keys
+        writes: list[tuple[str, str, str, bytes]] = [("UNLINK", keys.site(name), "", b"") for name in commit.replaced]
+        for name, changed in ({None: commit.own} | dict(commit.sites)).items():
+            if changed:
+                key = keys.own if name is None else keys.site(name)
+                stored = {name: None if value is None else checked(name, value) for name, value in changed.items()}
+                writes += _hash_writes(key, stored | {SEAL: seal(commit.counts[name])})
+        writes += _hash_writes(keys.statuses, commit.statuses)
+        if commit.outbox:
+            writes += _hash_writes(keys.outbox, {str(self.sequence + 1): msgspec.msgpack.encode(commit.outbox)})
+        self._write(writes, secrets.token_hex(16), self.sequence + 1)
+
+    def outbox(self) -> list[Message]:
+        """What was committed and may not have been published."""
+        entries = self._client.hgetall(self._keys.outbox)
+        try:
+            batches = [msgspec.msgpack.decode(entries[key], type=list[Message]) for key in sorted(entries, key=int)]
+        except (msgspec.MsgspecError, ValueError):
+            raise StateError(f"the key {self._keys.outbox} is damaged; delete it") from None
+        return [message for batch in batches for message in batch]
+
+    def strike_outbox(self) -> None:
+        self._write([("UNLINK", self._keys.outbox, "", b"")], self.last_commit, self.sequence)
+
+    def _write(self, writes: Sequence[tuple[str, str, str, bytes]], commit_id: str, sequence: int) -> None:
+        places = {self._keys.head: 1}
+        arguments: list[str | bytes | int] = [self._owner, self.last_commit, commit_id, sequence]
+        for command, key, name, value in writes:
+            arguments += [command, places.setdefault(key, len(places) + 1), name, value]
+        if not self._script(list(places), arguments):
+            raise FencedError
+        self.last_commit, self.sequence = commit_id, sequence
+
+
+def _hash_writes(key: str, fields: Mapping[str, bytes | None]) -> list[tuple[str, str, str, bytes]]:
+    return [("HDEL", key, name, b"") if value is None else ("HSET", key, name, value) for name, value in fields.items()]
