@@ -1,19 +1,36 @@
-"""The worker's own metrics."""
+"""What the worker counts as it goes. All else is read from the statuses when it is scraped."""
 
 from collections import Counter as Tally
 from collections.abc import Iterable
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from ...operators.results import Message
+from ...operators.records.kinds import KINDS
+from ...operators.results import Message, Rejected
+from ..settings import OUTPUT_TOPICS
+from . import catalogue
 
-RECORDS = Counter("quaycast_records", "Records that intake has forwarded.", ["kind"])
-PUBLISHED = Counter("quaycast_published", "Messages published, rejections included.", ["topic"])
-CHALLENGES = Counter("quaycast_challenges", "Challenges that ended: won, held or failed.", ["outcome"])
-INTAKE_LAG = Gauge("quaycast_intake_lag_messages", "Input messages that no worker has forwarded yet.")
-COMMIT_SECONDS = Histogram("quaycast_commit_seconds", "Time that a commit to Redis takes.")
+disable_created_metrics()
+
+
+def _counter(metric: catalogue.Metric, values: Iterable[str] = ()) -> Counter:
+    """Each series starts at zero, or Prometheus would miss its first rise."""
+    counter = Counter(metric.name, metric.help, metric.labels)
+    for value in values:
+        counter.labels(value)
+    return counter
+
+
+RECORDS = _counter(catalogue.RECORDS, KINDS)
+REJECTED = _counter(catalogue.REJECTED)
+PUBLISHED = _counter(catalogue.PUBLISHED, OUTPUT_TOPICS)
+CHALLENGES = _counter(catalogue.CHALLENGES, ("won", "held", "failed"))
+INTAKE_LAG = Gauge(catalogue.INTAKE_LAG.name, catalogue.INTAKE_LAG.help)
+COMMIT_SECONDS = Histogram(catalogue.COMMIT_SECONDS.name, catalogue.COMMIT_SECONDS.help)
 
 
 def count_published(messages: Iterable[Message]) -> None:
-    for topic, count in Tally(message.topic for message in messages).items():
+    tally = Tally(message.topic for message in messages)
+    for topic, count in tally.items():
         PUBLISHED.labels(topic).inc(count)
+    REJECTED.inc(tally[Rejected.topic])
