@@ -1,0 +1,118 @@
+"""The stay of a ship that is being worked, from its moves so far and from how earlier calls went on from there."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..periods import HOUR
+from .calls import Floats
+from .curve import MAX_STAY_HOURS
+from .spread import error_percentiles
+from .work import Moves
+
+_STAGES = 20
+_LEAST_MOVES = 5
+# Before the first move and after the last: lashing, papers and the pilot.
+_IDLE_HOURS = 0.75
+# The hours of work after which the pace seen counts as much as the pace expected.
+_HOURS_TO_TRUST = 1.5
+_RECENT_HOURS = 2
+_SOFTENING_HOURS = 1.0
+_PENALTIES = np.array([1, 0.05, 0.05, 0.05, 1])
+_LARGEST_ERROR = 0.7
+_ASSUMED_DEVIATION = 0.22
+
+
+class Working(NamedTuple):
+    """A call, with the moves that it has made and the stay that was expected at its arrival."""
+
+    arrival: float
+    expected_hours: float
+    discharges: float
+    planned: float
+    moves: Moves
+
+
+class _Rule(NamedTuple):
+    weights: Floats
+    errors: Floats
+
+
+class Finisher:
+    """Corrects a projection of the pace by a small regression for each twentieth of the work."""
+
+    def __init__(self, finished: Sequence[tuple[Working, float]]) -> None:
+        """Takes departed calls, each with its departure."""
+        self._finished = [(ship, departure) for ship, departure in finished if has_begun(ship)]
+        self._rules: dict[int, _Rule] = {}
+
+    def stays(self, ship: Working, now: float) -> Floats:
+        """Percentiles of the whole stay, in hours."""
+        share = len(ship.moves.times) / max(ship.planned, 1)
+        stage = _STAGES if share >= 1 else int(np.clip(round(share * _STAGES), 1, _STAGES - 1))
+        # Once the work is done, the clock runs from the last move. Until then, a stop delays all that is left.
+        instant = float(ship.moves.times[-1]) if stage == _STAGES else now
+        if stage not in self._rules:
+            self._rules[stage] = self._learn(stage)
+        rule, (level, signals) = self._rules[stage], _project(ship, instant)
+        correction = np.clip((signals * rule.weights).sum(), -_LARGEST_ERROR, _LARGEST_ERROR)
+        remaining = np.clip(np.exp(level + correction + rule.errors) - _SOFTENING_HOURS, 0.1, MAX_STAY_HOURS)
+        return (instant - ship.arrival) / HOUR + remaining
+
+    def _learn(self, stage: int) -> _Rule:
+        rows, excesses = [], []
+        for ship, departure in self._finished:
+            made = len(ship.moves.times)
+            count = made if stage == _STAGES else max(_LEAST_MOVES, int(ship.planned * stage / _STAGES))
+            if count <= made and (stage < _STAGES or made >= 0.9 * ship.planned):
+                instant = float(ship.moves.times[count - 1])
+                planned = min(ship.planned, made) if stage == _STAGES else ship.planned
+                level, signals = _project(ship._replace(planned=planned, moves=ship.moves.first(count)), instant)
+                rows.append(signals)
+                excesses.append(np.log((departure - instant) / HOUR + _SOFTENING_HOURS) - level)
+        design = np.reshape(rows, (-1, len(_PENALTIES)))
+        excess = np.clip(np.array(excesses), -_LARGEST_ERROR, _LARGEST_ERROR)
+        solver = np.linalg.solve(design.T @ design + np.diag(_PENALTIES), design.T)
+        weights = solver @ excess
+        # Each call's error had it been left out of the fit.
+        errors = (excess - design @ weights) / (1 - (design * solver.T).sum(axis=1))
+        return _Rule(weights, error_percentiles(errors, _ASSUMED_DEVIATION))
+
+
+def has_begun(ship: Working) -> bool:
+    return len(ship.moves.times) >= max(1, min(_LEAST_MOVES, ship.planned))
+
+
+def _project(ship: Working, instant: float) -> tuple[float, Floats]:
+    """The level of the hours left at a blend of the expected and the seen pace, and how other projections differ."""
+    times = ship.moves.times
+    left, worked = max(0, ship.planned - len(times)), max((times[-1] - times[0]) / HOUR, 0.05)
+    expected_pace = max(ship.expected_hours - 2 * _IDLE_HOURS, ship.expected_hours / 2) / max(ship.planned, 1)
+    recent = len(times) - int(np.searchsorted(times, times[-1] - _RECENT_HOURS * HOUR))
+    trust = worked / (worked + _HOURS_TO_TRUST)
+    blended = left * (worked / len(times)) ** trust * expected_pace ** (1 - trust)
+    others = [
+        left * expected_pace,
+        left * min(worked, _RECENT_HOURS) / recent,
+        _slowest_crane(ship, worked) if left else 0,
+    ]
+    level, *levels = np.log(np.minimum([blended, *others], MAX_STAY_HOURS) + _IDLE_HOURS + _SOFTENING_HOURS)
+    return level, np.array([1, *np.clip(np.array(levels) - level, -1, 1), level - np.log(ship.expected_hours / 2 + 2)])
+
+
+def _slowest_crane(ship: Working, worked: float) -> float:
+    """Hours until the last crane is done, if each loads the bays that it discharged and none helps another."""
+    times, cranes, is_load = ship.moves
+    made = np.bincount(cranes)
+    discharged = np.bincount(cranes, ~is_load)
+    is_active = np.bincount(cranes, times >= times[-1] - HOUR) > 0
+    is_discharging = is_active & (made == discharged) & (discharged > 0)
+    if is_discharging.any():
+        discharged = discharged + is_discharging * max(0, ship.discharges - discharged.sum()) / is_discharging.sum()
+    shares = discharged / discharged.sum() if discharged.any() else made / made.sum()
+    left = np.maximum(shares * ship.planned - made, 0) * is_active
+    if not left.any():
+        left = is_active * 1.0
+    left *= (ship.planned - len(times)) / left.sum()
+    return float((left[is_active] * worked / made[is_active]).max())

@@ -1,0 +1,76 @@
+"""What else was going on at the quay when a ship berthed: other ships share its cranes and vehicles."""
+
+import numpy as np
+
+from ..periods import DAY, HOUR
+from .calls import PLAN_NOTICE, Calls, Floats
+from .curve import nominal_hours
+
+_LOOK_BACK = 10 * DAY
+_CHUNK = 64
+_LONGEST_GAP_HOURS = 72
+# Ships stay about this much longer than the planning norms say.
+_SLACK = 1.3
+_BUSY_MOVES_PER_HOUR = 150
+
+QUAY_COLUMNS = (
+    *("work_alongside", "work_alongside_squared", "work_due", "room_before_next"),
+    *("ships_alongside", "moves_left_alongside", "berth_shared", "longest_alongside"),
+    *("hours_berth_idle", "hours_since_last_arrival", "moves_lately"),
+)
+# The first few act on the stay smoothly enough for a regression.
+SMOOTH_COLUMNS = 4
+
+
+def quay_state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
+    """A row of `QUAY_COLUMNS` a call. For a ship that has arrived it holds nothing that happened after its arrival."""
+    chunks = (slice(first, first + _CHUNK) for first in range(0, len(calls), _CHUNK))
+    return np.concatenate([_state(everyone, calls.take(chunk), instants[chunk]) for chunk in chunks])
+
+
+def _state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
+    since, until = instants.min() - _LOOK_BACK, instants.max() + PLAN_NOTICE
+    arrival, planned = everyone["arrival"], everyone["planned_arrival"]
+    others = everyone.take(
+        np.flatnonzero(((arrival >= since) & (arrival <= until)) | ((planned >= since) & (planned <= until)))
+    )
+    now, is_plan = instants[:, None], np.isnan(calls["arrival"])[:, None]
+    moves, nominal = np.minimum(others.moves, 30_000), nominal_hours(others)
+
+    # A plan meets other ships as they are expected to come and go.
+    elapsed = (now - np.where(is_plan, others.start, others["arrival"])) / HOUR
+    is_other = calls["call"][:, None] != others["call"]
+    has_come = is_other & (elapsed >= 0) & (elapsed < _LOOK_BACK / HOUR)
+    has_left = has_come & (others["departure"] <= now)
+    # A ship whose departure was never reported does not hold its berth for ever.
+    is_there = has_come & ~has_left & (elapsed < np.where(is_plan, _SLACK * nominal, 3 * nominal + 12))
+    ahead = (others["planned_arrival"] - now) / HOUR
+    is_due = is_other & ~(elapsed >= 0) & (ahead > -24) & (ahead <= PLAN_NOTICE / HOUR)
+    is_same_berth = (calls["berth"][:, None] == others["berth"]) & others["berth"].astype(bool)
+
+    def total(values: Floats | int, mask: np.ndarray) -> Floats:
+        return np.where(mask, values, 0).sum(axis=1)
+
+    def least(hours: Floats, mask: np.ndarray) -> Floats:
+        return np.where(mask, hours, np.inf).min(axis=1, initial=_LONGEST_GAP_HOURS)
+
+    own, done = nominal_hours(calls)[:, None], elapsed / nominal
+    left = np.maximum(0, 1 - done / _SLACK)
+    shared = np.minimum(1, left * _SLACK * nominal / own)
+    pace = moves / nominal / _BUSY_MOVES_PER_HOUR
+    rivalry = np.minimum(total(pace * shared, is_there), 6)
+    return np.column_stack(
+        [
+            rivalry,
+            rivalry**2 / 2,
+            np.minimum(total(pace * np.clip(1 - ahead / own, 0, 1), is_due), 6),
+            np.minimum(least(np.maximum(ahead, 0), is_due & is_same_berth) / own[:, 0], 2) / 2,
+            total(1, is_there),
+            total(moves * left, is_there),
+            total(shared, is_there & is_same_berth),
+            np.where(is_there, done, 0).max(axis=1, initial=0),
+            least((now - others["departure"]) / HOUR, has_left & is_same_berth),
+            least(elapsed, has_come),
+            total(moves * 0.5 ** (np.abs(elapsed) / 24), has_come),
+        ]
+    ).round(6)
