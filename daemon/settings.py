@@ -2,12 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from ..operators.records.kinds import KINDS
 from ..operators.settings import SiteSettings
 from .errors import UserError
 
@@ -21,6 +22,30 @@ OUTPUT_TOPICS = (
     "throughput-forecasts",
     "rejected",
 )
+
+
+class Input(BaseModel, extra="forbid"):
+    topic: str = Field(description="The topic's full name. It is never created.")
+    kind: str = Field(description="The kind of record that it holds.")
+    format: Literal["json", "registry"] = Field(
+        default="json", description="`registry` is Avro or JSON Schema in the Confluent wire format."
+    )
+    records: str | None = Field(default=None, description="The dotted path of an array of records in each message.")
+    fields: dict[str, str] = Field(default={}, description="Our field, to its dotted path in their record.")
+    constants: dict[str, Any] = Field(default={}, description="Values for fields that their records lack.")
+    codes: dict[str, dict[str, Any]] = Field(default={}, description="By field, their code to our value.")
+    site_from_key: bool = Field(default=False, description="Whether the message's key is the site.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind not in KINDS:
+            raise ValueError(f"there is no kind {self.kind!r}; choose from {', '.join(KINDS)}")
+        known = [field.encode_name for field in msgspec.structs.fields(KINDS[self.kind].record)]
+        if unknown := sorted({*self.fields, *self.constants, *self.codes} - set(known)):
+            raise ValueError(f"{self.kind} have no field {unknown[0]!r}; they have {', '.join(known)}")
+        if self.kind == "volumes" and "volume" in self.constants and "id" not in self.fields:
+            raise ValueError("single scans need `fields.id`, or two in the same second would count as one")
+        return self
 
 
 class Settings(BaseSettings):
@@ -48,11 +73,17 @@ class Settings(BaseSettings):
     )
     topic_prefix: str = Field(default="quaycast.", pattern=r"^[\w.-]*$", description="Goes before each topic's name.")
     topics: dict[str, str] = Field(default={}, description="Full topic names that replace the prefixed defaults.")
+    inputs: list[Input] = Field(default=[], description="More input topics, read as their producers write them.")
+    schema_registry: str | None = Field(default=None, pattern="^https?://", description="A schema registry's URL.")
+    schema_registry_auth_file: Path | None = Field(default=None, description="A file that holds USER:PASSWORD for it.")
+    schema_registry_ca_file: Path | None = Field(default=None, description="Authorities to trust for it.")
     partitions: int = Field(default=6, ge=1, description="Partitions of the topics that quaycast creates.")
     replication: int | None = Field(default=None, ge=1, description="Their replicas, if not the broker's default.")
     session_seconds: float = Field(default=30, ge=1, description="Silence after which a worker loses its sites.")
     host: str = Field(default="127.0.0.1", description="Where the probes and metrics listen.")
     port: int = Field(default=8080, ge=0, le=65535, description="Their port.")
+    token_file: Path | None = Field(default=None, description="A file with a bearer token for all but the probes.")
+    max_series: int = Field(default=20_000, ge=100, description="The most metric series that one worker exports.")
     trainer_seconds: float = Field(default=1800, gt=0, description="How long one challenge may take.")
     log_format: Literal["auto", "json", "text"] = Field(default="auto", description="`auto` is text on a terminal.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="The least logged.")
@@ -70,8 +101,10 @@ class Settings(BaseSettings):
     def topic(self, name: str) -> str:
         return self.topics.get(name, self.topic_prefix + name)
 
-    def input_topics(self, kind: str) -> list[str]:
-        return [self.topic(kind)]
+    def input_topics(self) -> dict[str, Input]:
+        """Every topic that intake reads, by its full name."""
+        ours = [Input(topic=self.topic(kind), kind=kind) for kind in KINDS]
+        return {source.topic: source for source in (*ours, *self.inputs)}
 
     def as_site_record(self, site: str) -> dict[str, Any]:
         """The configured settings that a `sites` record can carry."""
@@ -98,8 +131,16 @@ def load_settings(config: Path | None = None, **options: Any) -> Settings:
         raise UserError(f"A QUAYCAST_ variable is wrong: {error}.") from None
     except ValidationError as error:
         first = error.errors()[0]
-        problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"].lower()
+        problem = (
+            "there is no such setting"
+            if first["type"] == "extra_forbidden"
+            else first["msg"].removeprefix("Value error, ")
+        )
         raise UserError(f"The setting `{'.'.join(map(str, first['loc']))}` is wrong: {problem}.") from None
+    if unknown := settings.topics.keys() - {*KINDS, INTERNAL_TOPIC, *OUTPUT_TOPICS}:
+        raise UserError(f"The setting `topics` names {min(unknown)!r}, which is none of quaycast's topics.")
+    if not settings.schema_registry and any(source.format == "registry" for source in settings.inputs):
+        raise UserError("An input with the format `registry` needs the setting `schema_registry`.")
     for site in ("", *settings.sites):
         settings.of_site(site)
     return settings

@@ -51,6 +51,8 @@ class Runner:
         self.outlet = Outlet(store)
         self.running: Running | None = None
         self.failure: str | None = None
+        # Rises each time the job has published, so that what shows its forecasts knows when to look again.
+        self.edition = 0
         self._site, self._history, self._store, self._contain = site, history, store, contain_failures
         self._is_stale = True
         self._is_unpublished = False
@@ -135,6 +137,7 @@ class Runner:
             running.scoreboard.issue(running.job.outlook())
         messages = [] if revision is None else self.outlet.issue(running.job.results(), revision)
         self._is_unpublished, self.failure = False, None
+        self.edition += 1
         return messages
 
     def _guarded(self, work: Callable[[], T], now: float) -> T | None:

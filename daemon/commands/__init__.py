@@ -9,7 +9,7 @@ import typer
 from ...operators.errors import RefusedError
 from ...state.format import StateError
 from ..errors import UserError
-from . import models, offline, state, streams
+from . import doctor, models, offline, state, streams
 
 app = typer.Typer(
     help="Forecasts and warnings for container terminals and parcel networks.",
@@ -18,7 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (streams.run, streams.feed, streams.tail, offline.forecast, offline.replay, offline.backtest):
+for command in (
+    streams.run,
+    streams.feed,
+    streams.tail,
+    offline.forecast,
+    offline.replay,
+    offline.backtest,
+    streams.simulate,
+    doctor.doctor,
+):
     app.command()(command)
 app.add_typer(models.app, name="models")
 app.add_typer(state.app, name="state")

@@ -20,11 +20,13 @@ def run(
     """The daemon, on Kafka and Redis."""
     import asyncio
 
+    from ..checks import check_models
     from ..logs import start_logging
     from ..settings import load_settings
     from ..worker.app import Worker
 
     settings = load_settings(config, kafka=kafka, redis=redis, site=site, host=host, port=port)
+    check_models(settings)
     start_logging(settings.log_format, settings.log_level)
     asyncio.run(Worker(settings).run())
 
@@ -65,6 +67,20 @@ def feed(
         feeding.feed(settings, records, site_settings, partial(bars.advance, bar))
     for (sent_kind, name), count in Counter((record[1], record[2]) for record in records).items():
         errors.print(printable(f"Sent {count:,} {sent_kind} records for the site {name}."))
+
+
+def simulate(
+    once: Annotated[bool, Option("--once", help="Stop after the history.")] = False,
+    seed: Annotated[int, Option(min=0, help="The same seed and day give the same records.")] = 0,
+    kafka: Kafka = None,
+    config: Config = None,
+) -> None:
+    """Send simulated sites to the input topics: their history, then live for a week."""
+    from ..kafka.simulating import send_simulation
+    from ..settings import load_settings
+    from .terminal import errors
+
+    send_simulation(load_settings(config, kafka=kafka), seed, once, errors.print)
 
 
 def tail(

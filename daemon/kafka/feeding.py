@@ -32,10 +32,19 @@ def in_time_order(recording: Recording, sources: Sequence[Source]) -> list[Dated
         for rows in facts.versions():
             places = zip(rows["topic"].to_pylist(), rows["offset"].to_pylist(), strict=True)
             for time, (name, line) in zip(anchors_of(facts.kind, rows).tolist(), places, strict=True):
-                yield time, kind, site, lines[name][line]
+                yield from ((time, kind, site, part) for part in _in_parts(lines[name][line]))
 
     streams = [of_one(site, kind) for site, tables in recording.sites.items() for kind in tables]
     return list(heapq.merge(*streams, key=lambda dated: dated[0]))
+
+
+def _in_parts(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """A route plan may be too large for one message."""
+    routes = fields.get("routes")
+    count = len(msgspec.json.encode(routes)) // _MESSAGE_BYTES + 1 if routes else 1
+    if not routes or count == 1:
+        return [fields]
+    return [fields | {"routes": routes[part::count], "part": part + 1, "parts": count} for part in range(count)]
 
 
 def feed(

@@ -40,6 +40,8 @@ def ensure_topics(settings: Settings, names: Iterable[str] = ALL_TOPICS) -> dict
         if missing := {topic: name for topic, name in wanted.items() if topic not in existing}:
             _create(client, settings, missing)
         if INTERNAL_TOPIC in wanted.values():
+            if absent := [source.topic for source in settings.inputs if source.topic not in {*existing, *wanted}]:
+                raise UserError(f"Kafka lacks these topics of the setting `inputs`: {', '.join(absent)}.")
             for advice in check_internal_topic(client, settings.topic(INTERNAL_TOPIC)):
                 log.warning(advice)
         return {topic["name"]: len(topic["partitions"]) for topic in client.describe_topics(list(wanted))}
@@ -56,12 +58,18 @@ def _create(client: Any, settings: Settings, missing: dict[str, str]) -> None:
     client.wait_for_topics(list(missing))
 
 
-def check_internal_topic(client: Any, topic: str) -> list[str]:
-    """Refuses a compacted topic, and returns what is only unwise."""
+def configs_of(client: Any, topic: str) -> dict[str, str | None]:
+    """Empty where the broker will not tell."""
     try:
         described = client.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)], config_filter="all")
-        configs = {name: config["value"] for name, config in described["topic"][topic].items()}
+        return {name: config["value"] for name, config in described["topic"][topic].items()}
     except (KafkaError, KeyError):
+        return {}
+
+
+def check_internal_topic(client: Any, topic: str) -> list[str]:
+    """Refuses a compacted topic, and returns what is only unwise."""
+    if not (configs := configs_of(client, topic)):
         return [f"The settings of {topic} cannot be read; make sure that it is not compacted"]
     if "compact" in (configs.get("cleanup.policy") or ""):
         raise UserError(f"The topic {topic} is compacted, which would discard records; set cleanup.policy=delete.")

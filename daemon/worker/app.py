@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from faust.types import TP
 
-from ...operators.records.kinds import KINDS
 from ...state.connection import REDIS_ERRORS, Client, check_durability
 from ...state.reading import StoredState
+from ..inputs.decoders import input_decoders
 from ..kafka.clients import KafkaAwayError
 from ..kafka.topics import ensure_topics
 from ..redis import open_redis, redis_problem
@@ -44,7 +44,7 @@ class Worker:
         self._waiting_for: str | None = "starting"
         self._lanes: dict[TP, tuple[Lane, asyncio.Task[None]]] = {}
         self._parked: dict[int, Shard] = {}
-        self._kinds = {topic: kind for name, kind in KINDS.items() for topic in settings.input_topics(name)}
+        self._decoders = input_decoders(settings)
         self._ended: asyncio.Future[None]
 
     def unready(self) -> list[str]:
@@ -132,7 +132,7 @@ class Worker:
 
     async def _consume(self, services: Services, folder: str) -> None:
         app = whole_fetch_app(self.settings, services.fetcher, folder)
-        add_agent(app, "intake", self._kinds, self._deliver)
+        add_agent(app, "intake", self._decoders, self._deliver)
         add_agent(app, "sites", [self.settings.topic(INTERNAL_TOPIC)], self._deliver)
         on_rebalance(app, self._revoke, self._assign)
         self._waiting_for = "joining the consumer group"
@@ -160,13 +160,13 @@ class Worker:
         if self._ended.done():
             return
         for partition in sorted(partitions):
-            if partition.topic in self._kinds:
-                lane = Intake(partition, self._kinds[partition.topic], self._services)
+            if partition.topic in self._decoders:
+                lane = Intake(partition, self._decoders[partition.topic], self._services)
             else:
                 lane = Owner(partition, self._services, self._parked.get(partition.partition))
             self._lanes[partition] = lane, self._watched(lane.run())
         self._parked, self._waiting_for = {}, None
-        owned = sorted(partition.partition for partition in partitions if partition.topic not in self._kinds)
+        owned = sorted(partition.partition for partition in partitions if partition.topic not in self._decoders)
         log.info("Assigned %d input partitions, and the internal partitions %s", len(partitions) - len(owned), owned)
 
     async def _revoke(self) -> None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from faust.types import TP
 
-from ...operators.records.kinds import KINDS
 from ..errors import UserError
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
@@ -31,7 +30,7 @@ class CatchUp:
     def __init__(self, settings: Settings, fetcher: Fetcher, partitions: int) -> None:
         self.mark: Mark | None = None
         self._fetcher, self._partitions = fetcher, partitions
-        self._inputs = [topic for kind in KINDS for topic in settings.input_topics(kind)]
+        self._inputs = list(settings.input_topics())
         self._internal = settings.topic(INTERNAL_TOPIC)
         self._answered_at = -float(_SILENCE_SECONDS)
 

@@ -6,10 +6,12 @@ import time
 import pyarrow as pa
 from faust.types import TP
 
-from ...operators.records.decode import Rejection, decode_messages, reject_rows
-from ...operators.records.kinds import ALL_SITES, Kind
+from ...operators.records.decode import Rejection, reject_rows
+from ...operators.records.kinds import ALL_SITES
 from ...operators.results import rejected_message
 from ...state.keys import partition_of
+from ..inputs.decoders import InputDecoder
+from ..inputs.registry import RegistryAwayError
 from ..kafka.envelope import Label, bounded_batches
 from ..settings import INTERNAL_TOPIC
 from ..web import counters
@@ -24,12 +26,13 @@ _LOG_APPEND_TIME = 1
 class Intake(Lane):
     """Holds no state. Its offset moves on only once the broker has both the batches and the rejections."""
 
-    passing_errors = KAFKA_ERRORS
+    passing_errors = (*KAFKA_ERRORS, RegistryAwayError)
 
-    def __init__(self, partition: TP, kind: Kind, services: Services) -> None:
+    def __init__(self, partition: TP, decoder: InputDecoder, services: Services) -> None:
         super().__init__(partition, services.fetcher)
-        self._kind, self._services = kind, services
+        self._decoder, self._kind, self._services = decoder, decoder.kind, services
         self._offset: int | None = None
+        self._has_fetch_failed = False
 
     async def work(self) -> None:
         if self._offset is None:
@@ -37,12 +40,14 @@ class Intake(Lane):
         # Also for a partition whose records have all expired, or the catch-up would wait on it for ever.
         if self._offset:
             await self._fetcher.commit(self.partition, self._offset)
-        self.trouble = None
+        if not self._has_fetch_failed:
+            self.trouble = None
         while not self.is_stopping:
             if fetch := await self.next_fetch(self._offset):
                 self._fetcher.want(self.partition, fetch.end)
+                self._has_fetch_failed = True
                 await self._forward(fetch)
-                self._offset = fetch.end
+                self._offset, self._has_fetch_failed, self.trouble = fetch.end, False, None
                 await self._fetcher.commit(self.partition, fetch.end)
 
     async def _forward(self, fetch: Fetch) -> None:
@@ -56,9 +61,8 @@ class Intake(Lane):
         if not fetch.records:
             return [], []
         settings, partitions = self._services.settings, self._services.partitions
-        messages = [(record.timestamp or 0, record.offset, record.value) for record in fetch.records]
         clock = None if fetch.records[0].timestamp_type == _LOG_APPEND_TIME else int(time.time())
-        decoded = decode_messages(self._kind, *fetch.partition, messages, settings.site, clock)
+        decoded = self._decoder.decode(fetch.partition.partition, fetch.records, clock)
         topic, headers = settings.topic(INTERNAL_TOPIC), Label(self._kind.name, fetch.has_more).headers()
         batches = [
             (Outgoing(topic, site.encode(), packed, partition, headers), part)

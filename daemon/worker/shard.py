@@ -40,6 +40,7 @@ class Shard:
         for name, reason in self.fleet.refused.items():
             log.error("Site %r is refused: %s. Import an export of it, or drop it.", name, reason)
         self.statuses = Statuses(self.fleet)
+        self.statuses.partition = number
         # The commit that this memory equals, or None while it is ahead of Redis.
         self.commit_id: str | None = None
         self.caught_up_to = 0.0
@@ -72,6 +73,7 @@ class Shard:
         messages = [rejected_message(rejection) for rejection in self._read(fetch, now)] if fetch else []
         messages += self.fleet.take_farewells()
         self._take_answers(now)
+        self.statuses.lag = max(0, mark.ends[self.number] - self.fleet.offset) if mark else 0
         has_passed_mark = self._follow(mark)
         if has_passed_mark or not (fetch and fetch.has_more):
             messages += self._publish(now)

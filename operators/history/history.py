@@ -15,6 +15,7 @@ from .admission import Admission, as_clock_readings
 from .closing import Closing
 from .facts import Facts, anchors_of
 from .limits import Limits
+from .route_plans import RoutePlans
 from .store import Store
 
 Changes = dict[str, Span]
@@ -67,7 +68,10 @@ class History:
         return self._newest.get(kind)
 
     def _open(self, now: float) -> None:
-        self.facts = {name: Facts(kind, self._store.within(f"facts/{name}")) for name, kind in KINDS.items()}
+        self.facts = {
+            name: (RoutePlans if name == "routes" else Facts)(kind, self._store.within(f"facts/{name}"))
+            for name, kind in KINDS.items()
+        }
         self.closing = Closing(self._store.within("closing"), now)
         self._limits = Limits(self._store.within("limits"))
         self._newest = self._store.read("newest", dict[str, int], {})

@@ -38,6 +38,7 @@ _ARROW_TYPES: dict[Any, pa.DataType] = {
     types.Month | None: _MONTH,
     types.Amount | None: pa.float64(),
     types.Reading | None: pa.float64(),
+    types.Count | None: pa.int16(),
     bool | None: pa.bool_(),
     list[types.Route] | None: _ROUTES,
     types.Shifts | None: _SHIFTS,

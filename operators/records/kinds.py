@@ -26,8 +26,8 @@ KINDS = {
     kind.name: kind
     for kind in (
         Kind("sites", types.SiteRecord),
-        Kind("volumes", types.Volume, ("node", "period", "time"), ("time",), 6 * HOUR, ("time",)),
-        Kind("routes", types.RoutePlan, ("valid_from",), ("valid_from",)),
+        Kind("volumes", types.Volume, ("node", "period", "time", "id"), ("time",), 6 * HOUR, ("time",)),
+        Kind("routes", types.RoutePlan, ("valid_from", "part"), ("valid_from",)),
         Kind("capacities", types.Capacity, ("node", "valid_from")),
         Kind("events", types.Event, ("name", "from", "node")),
         Kind("moves", types.Move, ("id", "container", "kind", "time"), ("time",), 2 * HOUR, ("time",), "id"),

@@ -13,6 +13,7 @@ Label = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | int
 Time = Annotated[str, Meta(max_length=40, description="ISO 8601, or epoch seconds or milliseconds")] | float
 Month = Annotated[str, Meta(max_length=40, description="YYYY-MM, or any date in the month")]
 Amount = Annotated[float, Meta(ge=0, lt=MAX_AMOUNT)]
+Count = Annotated[int, Meta(ge=1, le=1000)]
 Reading = Annotated[float, Meta(gt=-1e18, lt=1e18)]
 
 
@@ -74,12 +75,16 @@ class SiteRecord(Record, kw_only=True):
 
 
 class Volume(Record, kw_only=True):
-    """What one node handled in the hour, or on the day, that starts at `time`."""
+    """What one node handled in the hour, or on the day, that starts at `time`.
+
+    Counts for parts of an hour are summed. `id` tells apart those with the same time, such as single scans.
+    """
 
     node: Name
     time: Time
     volume: Amount | None = None
     period: Literal["hour", "day"] | None = None
+    id: Label | None = None
     needs = ("volume",)
 
 
@@ -90,12 +95,19 @@ class Route(Struct, gc=False):
 
 
 class RoutePlan(Record, kw_only=True):
-    """All the routes in force from `valid_from`."""
+    """All the routes in force from `valid_from`. A large plan may come as `part` 1 to `parts`."""
 
     valid_from: Time
     known_from: Time | None = None
     routes: list[Route] | None = None
+    part: Count = 1
+    parts: Count = 1
     needs = ("routes",)
+
+    def __post_init__(self) -> None:
+        Record.__post_init__(self)
+        if self.part > self.parts and not self.deleted:
+            raise ValueError("`part` is greater than `parts`")
 
 
 class Capacity(Record, kw_only=True):

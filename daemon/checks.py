@@ -1,0 +1,114 @@
+"""What `quaycast doctor` looks at."""
+
+import os
+from collections.abc import Callable, Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from ..operators.catalogue import JOBS
+from ..operators.errors import RefusedError
+from ..operators.history.store import Store
+from ..operators.learning.registry import Registry
+from ..operators.records.kinds import KINDS
+from ..state.connection import REDIS_ERRORS, check_durability
+from ..state.format import StateError
+from ..state.reading import StoredState
+from .errors import UserError
+from .inputs.registry import RegistryAwayError, SchemaRegistry
+from .kafka.clients import admin
+from .kafka.topics import ALL_TOPICS, check_internal_topic, configs_of
+from .redis import open_redis, redis_problem
+from .settings import INTERNAL_TOPIC, Settings, read_secret
+
+
+class Level(Enum):
+    OK = "ok"
+    NOTE = "note"
+    FIX = "FIX"
+
+
+class Finding(NamedTuple):
+    level: Level
+    text: str
+
+
+def run_checks(settings: Settings) -> Iterator[Finding]:
+    partitions: list[int] = []
+    checks: list[Callable[[], Iterator[Finding]]] = [
+        lambda: _settings(settings),
+        lambda: _kafka(settings, partitions),
+        lambda: _redis(settings, partitions),
+        lambda: _schema_registry(settings),
+    ]
+    for check in checks:
+        try:
+            yield from check()
+        except REDIS_ERRORS as error:
+            yield Finding(Level.FIX, f"{redis_problem(settings, error)} Check `redis` and its password.")
+        except (UserError, StateError, RefusedError, RegistryAwayError, OSError) as error:
+            yield Finding(Level.FIX, f"{str(error).rstrip('.')}.")
+
+
+def check_models(settings: Settings) -> None:
+    """Refuses a model or task that does not exist, rather than fail each site that meets it."""
+    for site in map(settings.of_site, ("", *settings.sites)):
+        if named := {*site.models, *site.challengers}:
+            tasks = {task.name: task for entry in JOBS.values() for task in entry.load().tasks}
+            if unknown := named - tasks.keys():
+                raise RefusedError(f"There is no task {min(unknown)!r}; choose from {', '.join(tasks)}")
+            for name in named:
+                Registry(tasks[name], Store(), site)
+
+
+def _settings(settings: Settings) -> Iterator[Finding]:
+    check_models(settings)
+    read_secret(settings.token_file)
+    yield Finding(Level.OK, "The settings are valid.")
+    known = {f"QUAYCAST_{name.upper()}" for name in (*Settings.model_fields, "config", "data", "test_kafka")}
+    for name in sorted(os.environ):
+        if name.startswith("QUAYCAST_") and name.partition("__")[0] not in known:
+            yield Finding(Level.NOTE, f"The variable {name} is not a setting, and is ignored.")
+    if settings.host not in ("127.0.0.1", "localhost", "::1") and not settings.token_file:
+        yield Finding(Level.NOTE, f"Anyone who reaches {settings.host} can read forecasts; consider `token_file`.")
+
+
+def _kafka(settings: Settings, partitions: list[int]) -> Iterator[Finding]:
+    with admin(settings) as client:
+        existing = set(client.list_topics())
+        yield Finding(Level.OK, f"Kafka at {settings.kafka} answers.")
+        if absent := [source.topic for source in settings.inputs if source.topic not in existing]:
+            yield Finding(Level.FIX, f"These topics of `inputs` do not exist: {', '.join(absent)}.")
+        if missing := [topic for topic in map(settings.topic, ALL_TOPICS) if topic not in existing]:
+            yield Finding(Level.NOTE, f"`quaycast run` will try to create these topics: {', '.join(missing)}.")
+        else:
+            yield Finding(Level.OK, "All of quaycast's topics exist.")
+        for topic in existing & set(map(settings.topic, KINDS)):
+            if configs_of(client, topic).get("message.timestamp.type") == "CreateTime":
+                advice = "so their clocks decide which version wins; set message.timestamp.type=LogAppendTime"
+                yield Finding(Level.NOTE, f"{topic} keeps its producers' timestamps, {advice}.")
+        if (internal := settings.topic(INTERNAL_TOPIC)) in existing:
+            partitions.append(len(client.describe_topics([internal])[0]["partitions"]))
+            yield from (Finding(Level.NOTE, f"{advice}.") for advice in check_internal_topic(client, internal))
+
+
+def _redis(settings: Settings, partitions: list[int]) -> Iterator[Finding]:
+    client = open_redis(settings)
+    advice = check_durability(client)
+    yield Finding(Level.OK, "Redis answers, and does not evict keys.")
+    yield from (Finding(Level.NOTE, f"{text}.") for text in advice)
+    state = StoredState(client, settings.group)
+    for count in partitions:
+        state.partition(0).check_partitions(count)
+    readable = 0
+    for number in range(state.partitions):
+        _, sites, refused = state.partition(number).load()
+        readable += len(sites)
+        for name, reason in refused.items():
+            yield Finding(Level.FIX, f"Site {name!r} is refused: {reason}. Import an export of it, or drop it.")
+    yield Finding(Level.OK, f"Sites stored and readable: {readable}.")
+
+
+def _schema_registry(settings: Settings) -> Iterator[Finding]:
+    if settings.schema_registry:
+        SchemaRegistry(settings).check()
+        yield Finding(Level.OK, "The schema registry answers.")

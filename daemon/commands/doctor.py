@@ -1,0 +1,18 @@
+"""`quaycast doctor`."""
+
+from typer import Exit
+
+from .options import Config, Kafka, Redis
+
+
+def doctor(kafka: Kafka = None, redis: Redis = None, config: Config = None) -> None:
+    """Check the settings, Kafka, the topics and Redis, and say what to fix. Changes nothing."""
+    from ..checks import Level, run_checks
+    from ..settings import load_settings
+    from .terminal import printable
+
+    findings = []
+    for finding in run_checks(load_settings(config, kafka=kafka, redis=redis)):
+        print(printable(f"{finding.level.value:<5} {finding.text}"), flush=True)
+        findings.append(finding)
+    raise Exit(int(any(finding.level is Level.FIX for finding in findings)))

@@ -1,0 +1,1 @@
+"""Reading input topics as their producers already write them."""
