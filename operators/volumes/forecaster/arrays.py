@@ -1,0 +1,46 @@
+"""Array helpers. NaN means unknown throughout, and nodes run along the last axis."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+
+TINY = 1e-9
+
+
+def share(part: Floats, whole: Floats, otherwise: Floats | float = 0.0) -> Floats:
+    """`part / whole`, and `otherwise` where the whole is not positive."""
+    return np.where(whole > TINY, part / np.maximum(whole, TINY), otherwise)
+
+
+def filled(values: Floats, blank: Floats | float = 0.0) -> Floats:
+    return np.where(np.isnan(values), blank, values)
+
+
+def quantile(values: Floats, level: float = 0.5) -> Floats:
+    """Along the first axis, of what is known. Many times faster than `nanquantile`, and silent on all-NaN."""
+    if not len(values):
+        return np.full(values.shape[1:], np.nan, values.dtype)
+    ordered = np.sort(values, axis=0)
+    place = np.maximum((~np.isnan(values)).sum(axis=0, keepdims=True) - 1, 0) * level
+    below = place.astype(np.intp)
+    low, high = (np.take_along_axis(ordered, at, 0) for at in (below, np.ceil(place).astype(np.intp)))
+    return (low + (high - low) * (place - below).astype(values.dtype))[0]
+
+
+def weighted(weights: Floats, values: Floats) -> Floats:
+    """Sums along the first axis of `values`, once for each row of `weights`."""
+    sums = weights.astype(values.dtype) @ values.reshape(len(values), -1)
+    return sums.reshape(*weights.shape[:-1], *values.shape[1:])
+
+
+def fading(count: int, half_life: float) -> Floats:
+    """Weights that end at 1."""
+    return (0.5 ** (np.arange(count)[::-1] / half_life)).astype(np.float32)
+
+
+def spread_evenly(count: int, most: int) -> Ints:
+    """At most that many positions out of `count`."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -1,0 +1,25 @@
+"""Forecasts of hours already past, made as they would have been: for training, judging and calibrating."""
+
+import numpy as np
+
+from .arrays import Floats, Ints, spread_evenly
+from .past import Past
+from .signals import MEMORY, Signals, Today
+
+
+def sample_of(past: Past, most: int) -> Past:
+    """At most that many nodes, spread evenly from the smallest to the largest."""
+    if past.nodes <= most:
+        return past
+    sizes = np.nansum(past.hours[-7 * 24 :], axis=0)
+    return past.of_nodes(np.sort(np.argsort(sizes, kind="stable")[spread_evenly(past.nodes, most)]))
+
+
+def hindcast(past: Past, today: Today, hours: Ints, leads: Ints) -> tuple[Signals, Floats]:
+    """Signals from those hours of the day, and what then happened, for the nodes that had reported by then."""
+    midnight = today.midnight
+    recent = past.slots(midnight - MEMORY, midnight + 24)
+    signals = today.signals(recent, midnight + hours, leads)
+    actual = past.slots(midnight, midnight + int((hours + leads).max()))[hours + leads - 1]
+    has_reported = np.maximum.accumulate(~np.isnan(recent), axis=0)[MEMORY + hours - 1] | ~today.profile.is_unseen
+    return signals, np.where(has_reported, actual, np.nan)

@@ -1,0 +1,52 @@
+"""Weights for the hints, by band of leads: set in advance for the online model, and fitted for the batch one."""
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .signals import REACH, Signals
+
+# The last lead of each band.
+BANDS = np.array([1, 2, 4, 8, 24, REACH])
+
+Weights = dict[str, list[float]]
+
+PRIOR: Weights = {
+    "error": [0.25, 0.1, 0.05, 0, 0, 0],
+    "carried": [0.4, 0, 0, 0, 0, 0],
+    "own_hours": [0.15, 0.15, 0.1, 0.05, 0, 0],
+    "own_day": [0.1, 0.1, 0.1, 0.15, 0.15, 0.1],
+    "all_hours": [0.3, 0.3, 0.3, 0.2, 0.1, 0],
+    "analogue": [0.3, 0.3, 0.3, 0.3, 0.3, 0],
+    "like_days": [0.2] * 6,
+    "skew": [0.2] * 6,
+    "yesterday": [0.05] * 6,
+}
+
+
+def band_of(leads: Ints) -> Ints:
+    return np.searchsorted(BANDS, leads)
+
+
+def corrections(weights: Weights, signals: Signals) -> Floats:
+    bands, total = band_of(signals.leads), np.zeros_like(signals.base)
+    for name, by_band in weights.items():
+        if name in signals.hints:
+            total += np.array([*by_band, 0], np.float32)[bands, None] * signals.hints[name]
+    return total
+
+
+def fit_weights(hints: dict[str, Floats], errors: Floats, sizes: Floats, leads: Ints) -> Weights:
+    """Robust regression on rows, drawn towards the weights set in advance."""
+    prior = np.array([PRIOR.get(name, [0] * len(BANDS)) for name in hints], float)
+    terms, bands = np.stack(list(hints.values()), axis=1), band_of(leads)
+    for band in np.unique(bands):
+        rows = bands == band
+        x, y, size = terms[rows].astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
+        fitted = prior[:, band]
+        for _ in range(5):
+            pull = size / np.maximum(np.abs(y - x @ fitted), 0.7)
+            gram = (x.T * pull) @ x
+            ridge = 0.05 * np.diag(gram) + 50
+            fitted = np.linalg.solve(gram + np.diag(ridge), x.T @ (pull * y) + ridge * prior[:, band])
+        prior[:, band] = fitted
+    return dict(zip(hints, prior.round(5).tolist(), strict=True))

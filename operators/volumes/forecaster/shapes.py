@@ -1,0 +1,177 @@
+"""How each node's day is spread over its hours, with strength borrowed from like days and like nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import TINY, Flags, Floats, Ints, fading, filled, quantile, share, spread_evenly, weighted
+
+_DONORS = 200
+_WEEKEND = np.arange(7) >= 5
+_CROWDINGS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The usual size of an hour's error: as for counts while volume is small, and in proportion once it is large."""
+
+    # The smallest amount that matters: 1 for counts.
+    unit: float
+    # The volume, in units, at which the two kinds of error are equal.
+    crowding: float
+    # Hours of the day by nodes.
+    sizes: Floats
+
+    def form(self, expected: Floats, mean: Floats) -> Floats:
+        volume = expected + (0.02 * mean + 0.05 * self.unit)
+        return np.sqrt(volume * (self.unit + volume / self.crowding))
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Shares of a day's total, as weekdays by hours by nodes."""
+
+    blend: Floats
+    # Other opinions, for a batch model to weigh.
+    others: dict[str, Floats]
+    noise: Noise
+
+
+def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
+    """From 0 to 1 for each pair of weekdays, judged by the network's own days, whenever its weekend is."""
+    is_whole = ~np.isnan(hours).any(axis=1) & (trend > TINY)
+    size = np.where(is_whole, trend, 0).sum(axis=1)
+    curves = np.sqrt(share(np.where(is_whole[:, None], hours, 0).sum(axis=2), size[:, None]))[size > 0]
+    weekdays = weekdays[size > 0]
+    prior = np.where(_WEEKEND[:, None] == _WEEKEND, 1, 0.1)
+    if len(curves) < 4:
+        return prior.astype(np.float32)
+    unit_curves = share(curves, np.linalg.norm(curves, axis=1, keepdims=True))
+    # Weather and sales move a day's size more than its shape, so size counts for less.
+    curves = unit_curves + 0.5 * (curves - unit_curves)
+    distances = np.square(curves[:, None] - curves).sum(axis=2)
+    np.fill_diagonal(distances, np.nan)
+    is_day = weekdays == np.arange(7)[:, None]
+    by_day = np.stack([quantile(distances[row], 0.4) for row in is_day])
+    between = np.stack([quantile(by_day.T[row], 0.4) for row in is_day])
+    between = (between + between.T) / 2
+    floor = quantile(between.ravel(), 0.2) + 1e-6
+    likeness = filled(1 / (1 + (np.maximum(between / floor - 1, 0) / 2) ** 3), prior)
+    np.fill_diagonal(likeness, 1)
+    return np.maximum(likeness, 1e-3).astype(np.float32)
+
+
+def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, unit: float) -> Shapes:
+    """`hours` is days by hours by nodes, and `totals` the size of each of those days."""
+    days = len(hours)
+    is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
+    values, totals = np.where(is_seen, hours, 0), filled(totals)
+    exposure = is_seen * totals[:, None]
+    mean = share(totals.sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
+    alike = likeness[:, weekdays] * fading(days, 14)
+
+    # A first fit finds the noise, odd days and wild hours; a day of freak size must not outweigh the rest.
+    usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
+    trust = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
+    first = share(weighted(alike, values * trust), weighted(alike, exposure * trust))
+    expected = first[weekdays] * exposure
+    own_part = share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals))[weekdays], 1.0)
+    freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
+    noise, scale = _fit_noise(values - expected, expected, is_seen, freedom, mean, unit)
+    errors = (values - expected) / scale
+    misfit = share(np.minimum(np.abs(errors), 8).sum(axis=(1, 2)), (is_seen.sum(axis=1) * freedom).sum(axis=1), np.nan)
+    trust = trust * filled(np.minimum(1, share(1.1 * quantile(misfit), misfit, 1.0)) ** 4, 1.0)[:, None, None]
+    values = np.maximum(expected + scale * np.clip(errors, -2.5, 3), 0) * trust
+    exposure *= trust
+
+    def estimate(kernel: Floats) -> tuple[Floats, Floats]:
+        """Shares, and how many ordinary days' worth of evidence each has."""
+        mass = weighted(kernel, exposure)
+        day_mass = trust[:, 0] * totals
+        effective = share(weighted(kernel, day_mass), weighted(kernel**2, day_mass * trust[:, 0]))
+        return share(weighted(kernel, values), mass), share(mass * effective[:, None], 24 * mean)
+
+    def shrunk(own: Floats, evidence: Floats, target: Floats, overlap: Floats | float = 0.0) -> Floats:
+        return _shrunk(own * 24 * mean, evidence, target * 24 * mean, overlap, noise, mean) * (own - target) + target
+
+    every, every_evidence = estimate(fading(days, 14)[None])
+    kind, kind_evidence = estimate(alike)
+    week, week_evidence = estimate((weekdays == np.arange(7)[:, None]) * fading(days, 28))
+    recent, recent_evidence = estimate(likeness[:, weekdays] ** 2 * fading(days, 2.5))
+    borrowed = _borrowed(kind, kind_evidence, 24 * mean / unit)
+    pooled = borrowed.mean(axis=0, keepdims=True)
+    target = borrowed * (shrunk(every, every_evidence, pooled) + 1e-3) / (pooled + 1e-3)
+    target = share(target, target.sum(axis=1, keepdims=True))
+    by_kind = shrunk(kind, kind_evidence, target)
+    week = np.where(week_evidence > 0, week, by_kind)
+    blend = shrunk(week, week_evidence, by_kind, share(week_evidence, kind_evidence))
+    others = {
+        "every_day": np.where(every_evidence > 0, every, blend),
+        "like_days": np.where(kind_evidence > 0, kind, blend),
+        "same_weekday": week,
+        "recent_days": np.where(recent_evidence > 0, recent, blend),
+        "like_nodes": borrowed,
+    }
+    return Shapes(blend, others, noise)
+
+
+def _fit_noise(
+    errors: Floats, expected: Floats, is_seen: Flags, freedom: Floats, mean: Floats, unit: float
+) -> tuple[Noise, Floats]:
+    """Also returns the scale of each hour."""
+    sizes, counts = np.abs(errors), is_seen * freedom[:, None]
+    some = np.s_[-14:, :, spread_evenly(len(mean), 50)]
+    is_telling = (counts[some] > 0.5) & (expected[some] > 0.3 * unit)
+
+    def misfit(crowding: float) -> float:
+        form = Noise(unit, crowding, mean).form(expected[some], mean[some[2]])
+        size = share((is_telling * sizes[some] / form).sum(axis=(0, 1)), is_telling.sum(axis=(0, 1)), 1.0)
+        return float((is_telling * np.log(form * (size + 1e-3))).sum())
+
+    crowding = min(_CROWDINGS.tolist(), key=misfit) if is_telling.any() else 30.0
+    form = Noise(unit, crowding, mean).form(expected, mean)
+    standard = sizes / form
+    decay = fading(len(errors), 14)
+    rough = share(weighted(decay, standard).sum(axis=0), weighted(decay, counts).sum(axis=0), np.nan)
+    total, count = weighted(decay, np.minimum(standard, 4 * filled(rough, 1.0))), weighted(decay, counts)
+    network = (total.sum() + 1) / (count.sum() + 1)
+    node = (total.sum(axis=0) + 12 * network) / (count.sum(axis=0) + 12)
+    by_hour = (total + 8 * node) / (count + 8)
+    noise = Noise(unit, crowding, np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
+    return noise, form * noise.sizes
+
+
+def _shrunk(
+    own: Floats, evidence: Floats, target: Floats, overlap: Floats | float, noise: Noise, mean: Floats
+) -> Floats:
+    """The weight that an estimate earns against a target: the part of their gap that noise does not explain."""
+    scale = noise.form((own + target) / 2, mean) * noise.sizes
+    variance = np.maximum(1 - overlap, 0.1) / np.maximum(evidence, 0.02)
+    weight = np.minimum(evidence, 1)
+    excess = share((weight * (np.square((own - target) / scale) - variance)).sum(axis=1), weight.sum(axis=1), np.nan)
+    typical = np.maximum(filled(quantile(excess.T), 1.0), 0.003)[:, None]
+    signal = (0.7 * np.maximum(filled(excess, typical), 0) + 0.3 * typical)[:, None]
+    return signal / (signal + variance) * (evidence > 0)
+
+
+def _borrowed(shares: Floats, evidence: Floats, day_counts: Floats) -> Floats:
+    """For each node, the mean shape of the established nodes whose hours are most like its own."""
+    nodes = shares.shape[2]
+    strength = np.minimum(evidence.mean(axis=(0, 1)), 10) * (evidence.max(axis=0).min(axis=0) > 0)
+    able = np.flatnonzero(strength >= max(0.3 * strength.max(), TINY))
+    if not len(able):
+        # Nobody has a whole day yet: hours that no node has seen get the mean of the others.
+        known = share((shares * evidence).sum(axis=(0, 2)), evidence.sum(axis=(0, 2)), np.nan)
+        return np.broadcast_to(filled(known, 1 / 24)[:, None], shares.shape).astype(np.float32)
+    donors = able[spread_evenly(len(able), _DONORS)]
+    theirs = shares.reshape(-1, nodes)[:, donors]
+    roots, seen, their_roots = np.sqrt(shares.reshape(-1, nodes)), (evidence > 0).reshape(-1, nodes), np.sqrt(theirs)
+    distance = seen.T.astype(np.float32) @ theirs - 2 * roots.T @ their_roots + np.square(roots).sum(axis=0)[:, None]
+    distance = np.maximum(distance / 7, 0)
+    distance[donors, np.arange(len(donors))] += 10
+    nearest = distance.min(axis=1, keepdims=True)
+    # A node with few counts cannot tell its neighbours apart, and so borrows from all.
+    blur = 1 / (1 + day_counts * evidence.mean(axis=(0, 1)))
+    votes = np.exp((nearest - distance) / (0.5 * nearest + blur[:, None] + 1e-4)) * (distance < 10 + (len(donors) == 1))
+    votes *= np.sqrt(np.minimum(day_counts[donors], 500))
+    return (theirs @ share(votes, votes.sum(axis=1, keepdims=True)).T).reshape(shares.shape).astype(np.float32)

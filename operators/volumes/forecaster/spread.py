@@ -1,0 +1,212 @@
+"""The distribution around a forecast, calibrated each midnight on hindcasts of the days before."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from .arrays import Floats, Ints, share
+from .hindcasts import hindcast, sample_of
+from .models import Predictor
+from .past import Past
+from .signals import REACH, Signals, Today
+
+_DAYS, _NODES = 10, 64
+_BANDS = np.array([1, 3, 12, REACH])
+# Errors are shaped differently where only a few units are expected.
+_CLASSES = np.array([0.03, 0.2, 0.7, 2, 6, 20, 100])
+_LEVELS = np.array([0.001, 0.003, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 0.997, 0.999])
+_PRIOR = stdtrit(4, _LEVELS)
+_PRIOR_ROWS = 30
+_TAILS = np.array([0.1, 0.11, 0.12, 0.13, 0.14])
+_TOTAL_HOURS = (8, 24)
+
+
+class Distribution(NamedTuple):
+    """Arrays of hours by nodes."""
+
+    centre: Floats
+    width: Floats
+    # Each forecast's row in the table of standard quantiles.
+    cell: Ints
+    is_counts: bool
+
+
+class Spread:
+    def __init__(self, past: Past, day: int, predict: Predictor) -> None:
+        self._slopes = _prior_slopes()
+        self._table = np.tile(_PRIOR, ((len(_BANDS) + 1) * (len(_CLASSES) + 1), 1))
+        self._lift, self._tails = np.zeros(len(self._table)), np.full(len(_BANDS) + 1, 0.1)
+        self._skew = 0.25
+        self._total_ends = np.array([[-1.4, 1.4]] * len(_TOTAL_HOURS))
+        past = sample_of(past, _NODES)
+        days = past.reported_days()[1:]
+        cases = [hindcast(past, Today(past, one), *_pairs(one)) for one in days[days < day][-_DAYS:].tolist()]
+        if cases := [(signals, predict(signals), actual) for signals, actual in cases if not np.isnan(actual).all()]:
+            self._fit_slopes(cases)
+            self._fit_table(cases)
+            self._fit_totals(cases)
+
+    def around(self, signals: Signals, centre: Floats) -> Distribution:
+        bands, unit = np.searchsorted(_BANDS, signals.leads), signals.today.profile.unit
+        terms = zip(self._slopes[bands].T, _terms(signals, centre), strict=True)
+        width = _scale(signals, centre) * np.exp(np.clip(sum(slope[:, None] * term for slope, term in terms), -4, 4))
+        cell = bands[:, None] * (len(_CLASSES) + 1) + np.searchsorted(_CLASSES, centre / unit)
+        return Distribution(centre.astype(float), width.astype(float), cell, unit == 1)
+
+    def median(self, spread: Distribution) -> Floats:
+        """The median of a small count lies below its mean."""
+        return _amounts(spread.centre - self._skew * spread.is_counts, spread.is_counts)
+
+    def mean(self, spread: Distribution) -> Floats:
+        return spread.centre * (1 + self._lift[spread.cell])
+
+    def quantile(self, spread: Distribution, level: float | Floats) -> Floats:
+        levels = np.broadcast_to(level, len(self._table))
+        standard = np.array([np.interp(one, _LEVELS, row) for one, row in zip(levels, self._table, strict=True)])
+        value, median = (
+            _amounts(spread.centre + spread.width * standard[spread.cell], spread.is_counts),
+            self.median(spread),
+        )
+        return median if levels[0] == 0.5 else (np.minimum if levels[0] < 0.5 else np.maximum)(value, median)
+
+    def interval(self, spread: Distribution) -> tuple[Floats, Floats]:
+        tails = np.repeat(self._tails, len(_CLASSES) + 1)
+        return self.quantile(spread, tails), self.quantile(spread, 1 - tails)
+
+    def chance_of(self, spread: Distribution, threshold: Floats) -> Floats:
+        """Of reaching the threshold, and NaN where there is none."""
+        edge = np.ceil(threshold) - 0.5 if spread.is_counts else threshold
+        standard, chance = (edge - spread.centre) / spread.width, np.empty(spread.centre.shape)
+        for cell in np.unique(spread.cell):
+            is_in = spread.cell == cell
+            chance[is_in] = 1 - np.interp(standard[is_in], self._table[cell], _LEVELS, 0, 1)
+        return np.where(threshold <= 0, 1, chance)
+
+    def total(self, spread: Distribution, rows: slice, wobble: Floats) -> tuple[Floats, Floats, Floats]:
+        """The expected sum over those hours, and its 80% interval. Hourly quantiles do not add up."""
+        mean, width = self._sum(spread, rows, wobble)
+        ends = (np.interp(rows.stop - rows.start, _TOTAL_HOURS, end) for end in self._total_ends.T)
+        low, high = (_amounts(mean + end * width, spread.is_counts) for end in ends)
+        return mean, np.minimum(low, mean), np.maximum(high, mean)
+
+    def _sum(self, spread: Distribution, rows: slice, wobble: Floats) -> tuple[Floats, Floats]:
+        part = Distribution(spread.centre[rows], spread.width[rows], spread.cell[rows], spread.is_counts)
+        mean = self.mean(part).sum(axis=0)
+        together = 0.1 * np.square(part.width.sum(axis=0)) + 0.5 * np.square(wobble * mean)
+        return mean, np.sqrt(np.square(part.width).sum(axis=0) + together)
+
+    def _fit_slopes(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+        """A regression of the error's size, with a log link, for each band of leads."""
+        parts = []
+        for signals, centre, actual in cases:
+            sizes, bands = np.abs(actual - centre) / _scale(signals, centre), np.searchsorted(_BANDS, signals.leads)
+            columns = (bands[:, None], sizes, *_terms(signals, centre))
+            is_used = ~np.isnan(actual) & (centre > _CLASSES[1] * signals.today.profile.unit)
+            parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns], axis=1))
+        rows = np.concatenate(parts).astype(float)
+        for band, prior in enumerate(_prior_slopes()[:-1]):
+            sizes, terms = rows[rows[:, 0] == band, 1], rows[rows[:, 0] == band, 2:]
+            ridge = np.diag([10.0] + [30 + 0.005 * len(sizes)] * (len(prior) - 1))
+            inverse, slopes = np.linalg.inv(terms.T @ terms + ridge), prior
+            for _ in range(8):
+                misses = np.minimum(sizes * np.exp(-np.clip(terms @ slopes, -4, 4)), 4) - 1
+                slopes = slopes + inverse @ (terms.T @ misses - ridge @ (slopes - prior))
+            self._slopes[band] = slopes
+        # Past the reach of hindcasts, errors keep the shape of the last band's, and grow.
+        self._slopes[-1, :-1] = self._slopes[-2, :-1]
+
+    def _fit_table(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+        parts = []
+        for signals, centre, actual in cases:
+            spread, is_known = self.around(signals, centre), ~np.isnan(actual)
+            parts.append([column[is_known] for column in (*spread[:3], actual)])
+        centre, width, cell, actual = map(np.concatenate, zip(*parts, strict=True))
+        spread = Distribution(centre, width, cell, cases[-1][0].today.profile.unit == 1)
+        errors, classes = (actual - centre) / width, len(_CLASSES) + 1
+        capped = np.clip(actual - centre, -6 * width, 6 * width + 2)
+        for kind in range(classes):
+            is_kind = cell % classes == kind
+            pooled = _blended(errors[is_kind], _blended(errors[centre > 2], _PRIOR))
+            for band in range(len(_BANDS) + 1):
+                self._table[band * classes + kind] = _blended(errors[cell == band * classes + kind], pooled, 300)
+            # Skew puts the mean above the centre. Among large volumes a week's bias is mostly passing luck.
+            if kind < classes - 2:
+                lift = capped[is_kind].sum() / (centre[is_kind].sum() + 100)
+                self._lift[kind::classes] = np.clip(lift, -0.3, 0.5)
+        if spread.is_counts and (is_small := centre < 10).sum() > 200:
+            skews = np.linspace(0, 0.5, 6)
+            losses = [np.abs(_amounts(centre[is_small] - skew, True) - actual[is_small]).sum() for skew in skews]
+            self._skew = (self._skew + float(skews[np.argmin(losses)])) / 2
+        # Whole numbers and certain zeros are covered more often than stated, so the tails make up for it.
+        bands = cell // classes
+        covered = []
+        for tail in _TAILS:
+            is_covered = (self.quantile(spread, tail) <= actual) & (actual <= self.quantile(spread, 1 - tail))
+            covered.append(
+                share(
+                    np.bincount(bands, is_covered, len(self._tails)),
+                    np.bincount(bands, None, len(self._tails)) * 1.0,
+                    0.8,
+                )
+            )
+        self._tails = _TAILS[np.abs(np.array(covered) - 0.805).argmin(axis=0)]
+
+    def _fit_totals(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+        errors: list[list[Floats]] = [[] for _ in _TOTAL_HOURS]
+        for signals, centre, actual in cases:
+            spread = self.around(signals, centre)
+            for first in np.flatnonzero(signals.leads == REACH) + 1 - REACH:
+                for found, hours in zip(errors, _TOTAL_HOURS, strict=True):
+                    for rows in (slice(at, at + hours) for at in range(first, first + REACH - hours + 1, 8)):
+                        mean, width = self._sum(spread, rows, signals.today.profile.wobble)
+                        found.append(((actual[rows].sum(axis=0) - mean) / width)[mean > signals.today.profile.unit])
+        for ends, found in zip(self._total_ends, errors, strict=True):
+            known = np.concatenate(found)
+            # Days that ran high or low say little of which way the next will go.
+            size = np.interp(0.8, _LEVELS, _blended(np.abs(known[~np.isnan(known)]), stdtrit(4, 0.5 + _LEVELS / 2)))
+            ends[:] = -size, size
+
+
+def _pairs(day: int) -> tuple[Ints, Ints]:
+    """Hours and leads: the nearest leads from every hour, and all leads from four."""
+    whole = np.arange(day % 6, 24, 6)
+    others = np.setdiff1d(np.arange(24), whole)
+    hours = np.concatenate([np.repeat(whole, REACH), others, others])
+    return hours, np.concatenate([np.tile(np.arange(1, REACH + 1), len(whole)), others * 0 + 1, others % 2 + 2])
+
+
+def _scale(signals: Signals, centre: Floats) -> Floats:
+    targets = signals.origins + signals.leads - 1
+    return signals.today.profile.scale(centre, targets, signals.today.mean * signals.shift)
+
+
+def _terms(signals: Signals, centre: Floats) -> list[Floats]:
+    """What the width of a forecast depends on, besides the node's usual noise."""
+    setting, leads = signals.setting, signals.leads[:, None].astype(np.float32)
+    return [
+        np.ones((1, 1), np.float32),
+        np.log(setting["unrest"]),
+        np.log(setting["network_unrest"]),
+        np.log1p(np.abs(centre - signals.base) / signals.scale),
+        np.log1p(np.abs(signals.hints["error"])),
+        np.log1p(setting["clarity"] * signals.today.profile.wobble),
+        1 / (1 + setting["age"]),
+        np.log(np.maximum(leads / REACH, 1)),
+    ]
+
+
+def _prior_slopes() -> Floats:
+    near, far = [0, 0.4, 0.2, 0.3, 0.1, 0.2, 0.5, 0.15], [0.1, 0.3, 0.1, 0.3, 0, 0.4, 0.8, 0.15]
+    return np.linspace(near, far, len(_BANDS) + 1, dtype=np.float32)
+
+
+def _blended(errors: Floats, prior: Floats, prior_rows: int = _PRIOR_ROWS) -> Floats:
+    if not len(errors):
+        return prior
+    own = len(errors) / (len(errors) + prior_rows)
+    return own * np.quantile(errors, _LEVELS) + (1 - own) * prior
+
+
+def _amounts(values: Floats, is_counts: bool) -> Floats:
+    return np.maximum(values, 0).round(0 if is_counts else 6) + 0.0
