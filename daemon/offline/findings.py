@@ -8,8 +8,8 @@ import pandas as pd
 
 from ...operators.periods import Calendar
 from ..files.spreadsheets import write_csv
+from ..report.backtest import render_report
 from .outlooks import with_local_times
-from .report import render_report
 from .scores import score
 
 _CSV_COLUMNS = ["site", "series", "origin", "time", "lead", "forecast", "low", "high", "actual"]

@@ -1,2 +1,0 @@
-def render_report(jobs, scores):
-    return ""
