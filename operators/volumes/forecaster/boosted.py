@@ -34,13 +34,13 @@ def fit_boosted(cases: Iterable[tuple[Signals, Floats]], threads: int) -> dict[s
     parts = []
     for signals, actual in cases:
         is_known = ~np.isnan(actual)
-        columns = {"target": (actual - signals.base) / signals.scale, "size": signals.scale}
+        columns = {"target": (actual - signals.base) / signals.scale, "size": signals.scale, "day": signals.origins[:, None] // 24}
         columns |= signals.hints | signals.setting
         parts.append({name: np.broadcast_to(values, actual.shape)[is_known] for name, values in columns.items()})
         hints = list(signals.hints)
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     errors, sizes = rows.pop("target"), rows.pop("size")
-    weights = fit_weights({name: rows[name] for name in hints}, errors, sizes, rows["lead"])
+    weights = fit_weights({name: rows[name] for name in hints}, errors, sizes, rows["lead"], rows.pop("day"))
     from .linear import band_of
 
     bands = band_of(rows["lead"])

@@ -27,15 +27,16 @@ def trend_of(totals: Floats) -> Floats:
     return quantile(np.moveaxis(weeks, -1, 0))[np.clip(np.arange(len(totals)) - 3, 0, len(totals) - width)]
 
 
-def fit_levels(totals: Floats, cover: Floats, weekdays: Ints, likeness: Floats, breaks: Flags) -> Levels:
+def fit_levels(totals: Floats, cover: Floats, trust: Floats, weekdays: Ints, likeness: Floats, breaks: Flags) -> Levels:
     """`cover` is how much of each day was seen, and `breaks` marks the days on which a level starts afresh."""
-    rhythm = _rhythm(totals, cover, weekdays, likeness)
+    rhythm = _rhythm(totals, cover * trust[:, None], weekdays, likeness)
     usual = rhythm[weekdays]
     # A day on which a node is usually all but shut says little about its level.
     plain, cover = filled(totals) / np.maximum(usual, 0.05), cover * np.minimum(2 * usual, 1) ** 2 * (usual > 0.05)
     common, is_seen = _common_factor(plain, cover)
-    own, own_wobble = _follow(plain / common, cover * np.minimum(common, 1), breaks)
-    network, wobble = _follow(common, is_seen, np.zeros(common.shape, bool))
+    trust = np.sqrt(trust)[:, None]
+    own, own_wobble = _follow(plain / common, trust * cover * np.minimum(common, 1), breaks)
+    network, wobble = _follow(common, trust * is_seen, np.zeros(common.shape, bool))
     return Levels(own * network, rhythm, np.hypot(own_wobble, wobble))
 
 
@@ -45,7 +46,7 @@ def _rhythm(totals: Floats, cover: Floats, weekdays: Ints, likeness: Floats) -> 
     ratio = np.minimum(share(filled(totals), filled(trend)), 4)
     size = cover * np.sqrt(filled(trend))
     network = share((size * ratio).sum(axis=1), size.sum(axis=1), 1.0)[:, None]
-    is_seen = (size.sum(axis=1, keepdims=True) > 0).astype(np.float32)
+    is_seen = cover.max(axis=1, keepdims=True)
     common = _weekday_means(network, is_seen, weekdays, likeness, pull=0.02)
     # A day that was odd for the whole network is odd for each node in its own way.
     oddness = np.abs(network - common[weekdays])

@@ -35,10 +35,13 @@ def corrections(weights: Weights, signals: Signals) -> Floats:
     return total
 
 
-def fit_weights(hints: dict[str, Floats], errors: Floats, sizes: Floats, leads: Ints) -> Weights:
+def fit_weights(hints: dict[str, Floats], errors: Floats, sizes: Floats, leads: Ints, days: Ints) -> Weights:
     """Robust regression on rows, drawn towards the weights set in advance."""
     prior = np.array([PRIOR.get(name, [0] * len(BANDS)) for name in hints], float)
     terms, bands = np.stack(list(hints.values()), axis=1), band_of(leads)
+    # Rows of one day share its luck, so it is the number of days that earns trust; most of all for network-wide hints.
+    doubt = np.array([6 if name.startswith(("all", "swing")) else 1 for name in hints]) / len(np.unique(days))
+    sizes = sizes * 0.5 ** ((days.max() - days) / 21)
     for band in np.unique(bands):
         rows = bands == band
         x, y, size = terms[rows].astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
@@ -46,7 +49,7 @@ def fit_weights(hints: dict[str, Floats], errors: Floats, sizes: Floats, leads: 
         for _ in range(5):
             pull = size / np.maximum(np.abs(y - x @ fitted), 0.7)
             gram = (x.T * pull) @ x
-            ridge = 0.05 * np.diag(gram) + 50
+            ridge = doubt * (0.5, 1, 1.5, 2, 3, 3)[band] * np.diag(gram) + 50
             fitted = np.linalg.solve(gram + np.diag(ridge), x.T @ (pull * y) + ridge * prior[:, band])
         prior[:, band] = fitted
     return dict(zip(hints, prior.round(5).tolist(), strict=True))

@@ -3,9 +3,10 @@
 import numpy as np
 
 from .arrays import Flags, Floats, Ints, filled, quantile, share
+from .days import day_trust, weekday_likeness
 from .levels import fit_levels, trend_of
 from .past import Occasion, Past, weekday
-from .shapes import fit_shapes, weekday_likeness
+from .shapes import fit_shapes
 
 LOOK_BACK_DAYS = 56
 _CLOSURE_WORDS = ("closure", "closed", "shutdown")
@@ -38,13 +39,14 @@ class Profile:
         totals, cover = _day_totals(hours)
         weekdays = weekday(days)
         likeness = weekday_likeness(hours, trend_of(totals), weekdays)
-        self.shapes = fit_shapes(hours, totals, weekdays, likeness, self.unit)
+        self.trust = trust = day_trust(hours, totals, weekdays, likeness)
+        self.shapes = fit_shapes(hours, totals, weekdays, likeness, trust, self.unit)
         is_stated = ~np.isnan(ordinary_stated) & (cover < 0.9)
         totals, cover = np.where(is_stated, ordinary_stated, totals), np.where(is_stated, 1, cover)
         breaks = np.zeros(totals.shape, bool)
         for start, _, touched in self.agenda.reroutings:
             breaks[days == (start + 6) // 24] |= touched
-        level, self.rhythm, self.wobble = fit_levels(totals, cover, weekdays, likeness, breaks)
+        level, self.rhythm, self.wobble = fit_levels(totals, cover, trust, weekdays, likeness, breaks)
         self.is_unseen = np.isnan(level)
         self.level = np.maximum(filled(level, filled(quantile(level, 0.25), 24 * self.unit)), 0.01 * self.unit)
         self.size = (self.level * np.maximum(self.rhythm, 1e-3))[:, None].astype(np.float32)

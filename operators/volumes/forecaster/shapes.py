@@ -7,7 +7,6 @@ import numpy as np
 from .arrays import TINY, Flags, Floats, Ints, fading, filled, quantile, share, spread_evenly, weighted
 
 _DONORS = 200
-_WEEKEND = np.arange(7) >= 5
 _CROWDINGS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
 
 
@@ -37,31 +36,7 @@ class Shapes:
     noise: Noise
 
 
-def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
-    """From 0 to 1 for each pair of weekdays, judged by the network's own days, whenever its weekend is."""
-    is_whole = ~np.isnan(hours).any(axis=1) & (trend > TINY)
-    size = np.where(is_whole, trend, 0).sum(axis=1)
-    curves = np.sqrt(share(np.where(is_whole[:, None], hours, 0).sum(axis=2), size[:, None]))[size > 0]
-    weekdays = weekdays[size > 0]
-    prior = np.where(_WEEKEND[:, None] == _WEEKEND, 1, 0.1)
-    if len(curves) < 4:
-        return prior.astype(np.float32)
-    unit_curves = share(curves, np.linalg.norm(curves, axis=1, keepdims=True))
-    # Weather and sales move a day's size more than its shape, so size counts for less.
-    curves = unit_curves + 0.5 * (curves - unit_curves)
-    distances = np.square(curves[:, None] - curves).sum(axis=2)
-    np.fill_diagonal(distances, np.nan)
-    is_day = weekdays == np.arange(7)[:, None]
-    by_day = np.stack([quantile(distances[row], 0.4) for row in is_day])
-    between = np.stack([quantile(by_day.T[row], 0.4) for row in is_day])
-    between = (between + between.T) / 2
-    floor = quantile(between.ravel(), 0.2) + 1e-6
-    likeness = filled(1 / (1 + (np.maximum(between / floor - 1, 0) / 2) ** 3), prior)
-    np.fill_diagonal(likeness, 1)
-    return np.maximum(likeness, 1e-3).astype(np.float32)
-
-
-def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, unit: float) -> Shapes:
+def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, day_trust: Floats, unit: float) -> Shapes:
     """`hours` is days by hours by nodes, and `totals` the size of each of those days."""
     days = len(hours)
     is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
@@ -73,14 +48,13 @@ def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, 
     # A first fit finds the noise, odd days and wild hours; a day of freak size must not outweigh the rest.
     usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
     trust = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
+    trust *= day_trust[:, None, None]
     first = share(weighted(alike, values * trust), weighted(alike, exposure * trust))
     expected = first[weekdays] * exposure
-    own_part = share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals))[weekdays], 1.0)
+    own_part = share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals) * trust[:, 0])[weekdays], 1.0) * trust[:, 0]
     freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
-    noise, scale = _fit_noise(values - expected, expected, is_seen, freedom, mean, unit)
+    noise, scale = _fit_noise(values - expected, expected, is_seen, freedom, day_trust, mean, unit)
     errors = (values - expected) / scale
-    misfit = share(np.minimum(np.abs(errors), 8).sum(axis=(1, 2)), (is_seen.sum(axis=1) * freedom).sum(axis=1), np.nan)
-    trust = trust * filled(np.minimum(1, share(1.1 * quantile(misfit), misfit, 1.0)) ** 4, 1.0)[:, None, None]
     values = np.maximum(expected + scale * np.clip(errors, -2.5, 3), 0) * trust
     exposure *= trust
 
@@ -116,7 +90,7 @@ def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, 
 
 
 def _fit_noise(
-    errors: Floats, expected: Floats, is_seen: Flags, freedom: Floats, mean: Floats, unit: float
+    errors: Floats, expected: Floats, is_seen: Flags, freedom: Floats, day_trust: Floats, mean: Floats, unit: float
 ) -> tuple[Noise, Floats]:
     """Also returns the scale of each hour."""
     sizes, counts = np.abs(errors), is_seen * freedom[:, None]
@@ -131,7 +105,7 @@ def _fit_noise(
     crowding = min(_CROWDINGS.tolist(), key=misfit) if is_telling.any() else 30.0
     form = Noise(unit, crowding, mean).form(expected, mean)
     standard = sizes / form
-    decay = fading(len(errors), 14)
+    decay = fading(len(errors), 14) * day_trust
     rough = share(weighted(decay, standard).sum(axis=0), weighted(decay, counts).sum(axis=0), np.nan)
     total, count = weighted(decay, np.minimum(standard, 4 * filled(rough, 1.0))), weighted(decay, counts)
     network = (total.sum() + 1) / (count.sum() + 1)

@@ -173,13 +173,16 @@ class Today:
         )
         is_seen = ~np.isnan(actual) & ~self.profile.is_unseen[self.peers]
         towards, errors = towards / scale * is_seen, np.clip(filled(actual - expected) / scale, -20, 20) * is_seen
-        # A change of level alone is no evidence, so it is fitted alongside.
+        ridge = 6 * np.sqrt(is_seen.any(axis=0).sum()) + 6
+        swing = float((towards * errors).sum() / (np.square(towards).sum() + ridge))
+        if self.profile.day in self.profile.agenda.holidays:
+            return float(np.clip(swing, -2, 1.2))
+        # It must explain a good part of the day's errors, and no less than a plain change of level does.
         level = expected / scale * is_seen
-        terms = np.stack([towards.ravel(), level.ravel()]).astype(float)
-        ridge = np.diag([6.0 * np.sqrt(is_seen.any(axis=0).sum()) + 6, 1])
-        swing = np.linalg.solve(terms @ terms.T + ridge, terms @ errors.ravel())[0]
-        is_holiday = self.profile.day in self.profile.agenda.holidays
-        return float(np.clip(swing, -2, 1.2) if is_holiday else np.clip(2 * (swing - 0.2), 0, np.clip(swing, 0, 1.2)))
+        left = np.square(errors - swing * towards).sum()
+        by_level = np.square(errors - level * (level * errors).sum() / (np.square(level).sum() + ridge)).sum()
+        belief = np.clip(4 * (1 - share(left, np.square(errors).sum(), 1.0)) - 0.4, 0, 1) * (left <= 1.05 * by_level)
+        return float(belief * np.clip(2 * (swing - 0.2), 0, np.clip(swing, 0, 1.2)))
 
     def _likeness(self, errors: Floats) -> Floats:
         """The mix of past days whose departures from the profile best match today's so far."""
