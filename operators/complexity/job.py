@@ -19,7 +19,8 @@ from .drivers import explain
 from .ledger import Ledger
 from .measures import NODES, SERIES
 from .messages import coming_windows, describe
-from .models.forecasters import COMPLEXITY_TASK
+from .models.forecasters import COMPLEXITY_TASK, ForecastLessons
+from .models.lstm import require_torch
 from .past import CALL_COLUMNS, Past, call_rows
 from .prospect import Prospect
 from .results import NETWORKS, ComplexityResult
@@ -87,6 +88,9 @@ class ComplexityJob(Job):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        name, settings = COMPLEXITY_TASK.name, context.settings
+        if "arima-lstm" in (settings.models.get(name), *settings.challengers.get(name, ())):
+            require_torch()
         self._archive = Archive(context)
         self._origin: _Origin | None = None
         self._has_news = True
@@ -136,7 +140,7 @@ class ComplexityJob(Job):
         if task == CLASSES_TASK.name:
             windows = between(self._archive.windows, self._archive.since, self._origin.time)
             return ClassLessons.of(windows, self._origin.time, self._origin.models[1])
-        return None
+        return ForecastLessons.of(self._origin.past, is_chosen=task in self.context.settings.models)
 
     def view(self) -> Mapping[str, Any]:
         if self._view is None:

@@ -10,14 +10,18 @@ from ..periods import DAY, HOUR, WINDOW, Calendar, Seconds
 from ..records.types import Shifts
 from .measures import Floats
 from .moves import Codes
-from .windows import WINDOW_ROW, Rows, between, key_of
+from .windows import UNNAMED, WINDOW_ROW, Rows, between, key_of
 
 SLOTS = DAY // WINDOW
 _MOVE_COUNTS = ("discharge_moves", "load_moves", "shift_moves")
-CALL_COLUMNS = ("call", "planned_arrival", "arrival", "departure", "cranes", *_MOVE_COUNTS)
+CALL_COLUMNS = ("call", "service", "planned_arrival", "arrival", "departure", "cranes", *_MOVE_COUNTS)
 # Times are infinite where they are unknown, and `cranes` is 0.
 CALL_ROW = np.dtype(
-    [("call", np.int64), *((name, np.float64) for name in ("planned", "arrival", "departure", "moves", "cranes"))]
+    [
+        ("call", np.int64),
+        ("service", np.int64),
+        *((name, np.float64) for name in ("planned", "arrival", "departure", "moves", "cranes")),
+    ]
 )
 
 
@@ -82,19 +86,14 @@ class Past:
         """`values` by origin and lead, and NaN where that is yet to come."""
         return np.concatenate([values, np.full((self.horizon, *values.shape[1:]), np.nan)])[self.targets]
 
-    def first(self, count: int) -> "Past":
-        """The past as it stood after its first `count` windows."""
-        end, seen = int(self.origins[count - 1]), count + self.horizon
-        work, calls = between(self.work, int(self.windows["time"][0]), end), _as_of(self.calls, end)
-        return Past(self.windows[:count], work, calls, self.slot_of_week[:seen], self.into_shift[:seen], self.horizon)
-
 
 def call_rows(table: pa.Table) -> Rows:
     def column(name: str, unknown: float) -> Floats:
         return pc.fill_null(table[name].cast(pa.float64()), unknown).to_numpy()
 
     calls = np.zeros(len(table), CALL_ROW)
-    calls["call"] = list(map(key_of, table["call"].to_pylist()))
+    for column_name in ("call", "service"):
+        calls[column_name] = [key_of(name) if name else UNNAMED for name in table[column_name].to_pylist()]
     calls["planned"] = column("planned_arrival", np.inf)
     calls["arrival"], calls["departure"] = column("arrival", np.inf), column("departure", np.inf)
     calls["moves"] = sum(column(name, 0) for name in _MOVE_COUNTS)

@@ -5,11 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from ..periods import DAY, WINDOW
+from ..periods import HOUR, WINDOW
+from .arrivals import Arrivals
 from .measures import Floats
 from .moves import Codes
 from .past import SLOTS, Past
 from .ships import Crews, Ships
+
+# The weight of each newer window in a crane's pace, and how many cranes' worth of the usual pace is mixed in.
+_PACE_RATE = 0.2
+_USUAL_PACE = 1.5
+# The lifts that it takes to half believe a rhythm, by place in the shift and by time of day.
+_SHIFT_EVIDENCE = 150
+_SLOT_EVIDENCE = 300
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,6 @@ class Workload:
     cranes: Floats
     # The chance that any quay crane works.
     chance: Floats
-    ships: Floats
     # A crane's lifts at that time of day, against its usual: shift changes and breaks show here.
     rhythm: Floats
     tasks: Floats
@@ -31,16 +38,18 @@ class Workload:
     @classmethod
     def of(cls, past: Past) -> "Workload":
         ships, count = Ships(past), len(past)
-        crews = ships.working(), ships.berthed(), ships.expected()
+        arrivals = Arrivals(past, ships)
+        crews = ships.working(), arrivals.berthed(), arrivals.expected()
         cranes = np.sum([crew.total(crew.cranes, count) for crew in crews], axis=0)
-        alongside = np.sum([crew.total(crew.chance, count) for crew in crews], axis=0)
         none = np.sum([crew.total(np.log(np.maximum(1 - crew.chance, 1e-9)), count) for crew in crews], axis=0)
         tasks, at_work = past.windows["tasks"][:, 0], past.windows["cranes"][:, 0]
         usual = np.cumsum(tasks) / np.maximum(np.cumsum(at_work), 1)
         rhythm = _rhythm(past, tasks, usual * at_work)
-        pace = (smooth(tasks, 0.2) + 0.5 * usual) / (smooth(at_work * rhythm[:count], 0.2) + 0.5)
+        pace = (smooth(tasks, _PACE_RATE) + _USUAL_PACE * usual) / (
+            smooth(at_work * rhythm[:count], _PACE_RATE) + _USUAL_PACE
+        )
         ahead = rhythm[past.targets]
-        return cls(*crews, cranes, 1 - np.exp(none), alongside, ahead, cranes * pace[:, None] * ahead, _landside(past))
+        return cls(*crews, cranes, 1 - np.exp(none), ahead, cranes * pace[:, None] * ahead, _landside(past))
 
 
 def smooth(values: Floats | Codes, weight: float) -> Floats:
@@ -51,9 +60,11 @@ def smooth(values: Floats | Codes, weight: float) -> Floats:
 
 def _rhythm(past: Past, tasks: Codes, usual: Floats) -> Floats:
     """Learnt from earlier windows at the same time of day, leaning on those as far into any shift."""
-    by_shift = (_earlier(past, tasks, past.into_shift) + 150) / (_earlier(past, usual, past.into_shift) + 150)
+    by_shift = (_earlier(past, tasks, past.into_shift) + _SHIFT_EVIDENCE) / (
+        _earlier(past, usual, past.into_shift) + _SHIFT_EVIDENCE
+    )
     slot = past.slot_of_week % SLOTS
-    return (_earlier(past, tasks, slot) + 300 * by_shift) / (_earlier(past, usual, slot) + 300)
+    return (_earlier(past, tasks, slot) + _SLOT_EVIDENCE * by_shift) / (_earlier(past, usual, slot) + _SLOT_EVIDENCE)
 
 
 def _landside(past: Past) -> Floats:
@@ -65,14 +76,14 @@ def _landside(past: Past) -> Floats:
     days = _earlier(past, ones, hour)
     usual = _earlier(past, seen, hour) / np.maximum(days, 1)
     same_day = _earlier(past, ones, past.slot_of_week // 3)
-    usual = (_earlier(past, seen, past.slot_of_week // 3) + 1.0 * usual) / (same_day + 1.0)
+    usual = (_earlier(past, seen, past.slot_of_week // 3) + usual) / (same_day + 1)
     level = (smooth(seen, 0.2) + 3) / (smooth(np.where(days[:count] > 0, usual[:count], seen), 0.2) + 3)
     return np.where(days[past.targets] > 0, usual[past.targets] * level[:, None], smooth(seen, 0.5)[:, None])
 
 
 def _earlier(past: Past, values: Floats | Codes, group: Codes) -> Floats:
-    """For each window, also of the horizon: the sum over its group's windows that are more than a horizon older."""
-    count, gap = len(group), max(past.horizon, DAY // WINDOW // 4)
+    """For each window, also of the horizon: the sum over its group's windows from six hours earlier and before."""
+    count, gap = len(group), max(past.horizon, 6 * HOUR // WINDOW)
     keys = group * count + np.arange(count)
     order = np.argsort(keys)
     sums = np.concatenate([[0], np.cumsum(np.concatenate([values, np.zeros(past.horizon)])[order])])

@@ -22,6 +22,9 @@ _PRIOR_WEIGHT, _PRIOR_STRENGTH = np.array(
         (0.05, 90),  # the pull of the last window itself,
         (0.15, 90),  # of the last hour,
         (0.05, 90),  # and of the last day;
+        (0.0, 100),  # the pull of what so many cranes usually bring,
+        (0.0, 100),  # and of what arriving ones do;
+        (0.0, 100),  # the time of day;
         (0.0, 300),  # and the projection's own bias.
     ]
 ).T
@@ -83,7 +86,10 @@ def _corrections(past: Past, work: Workload, projection: Floats, unexplained: Fl
     misses = [unexplained, *(smooth(unexplained, rate) / (smooth(was_busy, rate) + 0.05) for rate in (0.25, 0.04))]
     levels = [seen, smooth(seen, 0.3), smooth(seen, 0.02)]
     corrections = [miss[:, None] * will_be_busy for miss in misses] + [level[:, None] - projection for level in levels]
-    return np.stack([*corrections, projection], axis=-1)
+    per_crane = (smooth(seen, 0.02) / (smooth(past.windows["cranes"][:, 0], 0.02)[:, None] + 0.5))[:, None]
+    arriving = work.cranes - work.working.total(work.working.cranes, len(past))
+    corrections += [per_crane * work.cranes[..., None] - projection, per_crane * arriving[..., None]]
+    return np.stack([*corrections, (work.rhythm - 1)[..., None] * projection, projection], axis=-1)
 
 
 def _weights(corrections: Floats, errors: Floats) -> Floats:
