@@ -1,0 +1,266 @@
+# Every selector has job="quaycast", which the chart replaces with its release's job.
+# A site's alerts drop `instance` and keep firing for five minutes, so that a rebalance neither ends nor repeats them.
+groups:
+  # The daemon has already weighed its warnings, so these do not wait.
+  - name: quaycast-operations
+    rules:
+      - alert: QuaycastOverloadForecast
+        expr: min by (job, site, subject) (quaycast_warning_lead_hours{job="quaycast", kind="load", severity="alert"})
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: operations}
+        annotations:
+          summary: A node is expected to get more than it can handle.
+          description: >-
+            {{ $labels.subject }} at {{ $labels.site }} is expected to be overloaded
+            {{ if lt $value 0.5 }}now{{ else }}in {{ printf "%.0f" $value }} h{{ end }}.
+          runbook_url: docs/runbook.md#quaycastoverloadforecast
+
+      - alert: QuaycastOverCapacity
+        expr: |
+          max by (job, site, node) (
+            quaycast_node_actual{job="quaycast"} / quaycast_node_capacity{job="quaycast"} > 1
+            and on (job, site, job_name) time() - quaycast_node_actual_timestamp_seconds{job="quaycast"} < 3 * 3600
+          )
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: critical, audience: operations}
+        annotations:
+          summary: A node got more than its stated capacity.
+          description: >-
+            {{ $labels.node }} at {{ $labels.site }} got {{ humanizePercentage $value }} of its capacity
+            in the last closed hour.
+          runbook_url: docs/runbook.md#quaycastovercapacity
+
+      - alert: QuaycastComplexityHigh
+        expr: |
+          max by (job, site, subject) (quaycast_warning_probability{job="quaycast", kind="complexity", severity="alert"})
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: operations}
+        annotations:
+          summary: Handling is expected to be hard within two hours.
+          description: >-
+            The {{ $labels.subject }} network at {{ $labels.site }} has a {{ humanizePercentage $value }} chance
+            of high complexity.
+          runbook_url: docs/runbook.md#quaycastcomplexityhigh
+
+      - alert: QuaycastBerthOverrun
+        expr: |
+          max by (job, site, subject) (quaycast_warning_probability{job="quaycast", kind="overrun", severity="alert"})
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: operations}
+        annotations:
+          summary: A ship is expected to leave late.
+          description: >-
+            Call {{ $labels.subject }} at {{ $labels.site }} has a {{ humanizePercentage $value }} chance of overrunning.
+          runbook_url: docs/runbook.md#quaycastberthoverrun
+
+  - name: quaycast-data
+    rules:
+      - alert: QuaycastNoSites
+        expr: sum by (job) (quaycast_sites_owned{job="quaycast"}) == 0
+        for: 30m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: The workers run, but have no site.
+          description: No worker of {{ $labels.job }} owns a site, so nothing is forecast.
+          runbook_url: docs/runbook.md#quaycastnosites
+
+      - alert: QuaycastSiteMissing
+        expr: |
+          group by (job, site) (last_over_time(quaycast_site_refused{job="quaycast"}[1d]))
+          unless group by (job, site) (quaycast_site_refused{job="quaycast"})
+          and on (job) up{job="quaycast"} == 1
+        for: 15m
+        labels: {severity: critical, audience: service}
+        annotations:
+          summary: A site has vanished from the metrics.
+          description: No worker reports {{ $labels.site }}, so its warnings cannot fire.
+          runbook_url: docs/runbook.md#quaycastsitemissing
+
+      - alert: QuaycastSiteStale
+        expr: max by (job, site) (quaycast_site_silence_seconds{job="quaycast"} and quaycast_site_stale{job="quaycast"} == 1)
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: critical, audience: service}
+        annotations:
+          summary: A site has stopped sending.
+          description: Nothing has come from {{ $labels.site }} for {{ humanizeDuration $value }}.
+          runbook_url: docs/runbook.md#quaycastsitestale
+
+      # After a week the feed is taken to have been retired.
+      - alert: QuaycastFeedStale
+        expr: |
+          max by (job, site, kind) (quaycast_site_data_age_seconds{job="quaycast", kind=~"volumes|moves"}) < 7 * 86400
+          > on (job, site) group_left max by (job, site) (quaycast_site_stale_after_seconds{job="quaycast"})
+          unless on (job, site) quaycast_site_stale{job="quaycast"} == 1
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: A site still sends, but one of its feeds is old.
+          description: The newest {{ $labels.kind }} of {{ $labels.site }} are {{ humanizeDuration $value }} old.
+          runbook_url: docs/runbook.md#quaycastfeedstale
+
+      # `or` keeps the ratio where not one record has been usable.
+      - alert: QuaycastRecordsRejected
+        expr: |
+          sum by (job) (increase(quaycast_rejected_total{job="quaycast"}[2h]))
+          / (
+            sum by (job) (increase(quaycast_rejected_total{job="quaycast"}[2h]))
+            + sum by (job) (increase(quaycast_records_total{job="quaycast"}[2h]))
+            or sum by (job) (increase(quaycast_rejected_total{job="quaycast"}[2h]))
+          ) > 0.01
+        for: 15m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: More than 1% of the input cannot be used.
+          description: "{{ $labels.job }} rejected {{ humanizePercentage $value }} of its input in two hours."
+          runbook_url: docs/runbook.md#quaycastrecordsrejected
+
+  - name: quaycast-service
+    rules:
+      - alert: QuaycastDown
+        expr: absent(up{job="quaycast"}) or max by (job) (up{job="quaycast"}) == 0
+        for: 5m
+        labels: {severity: critical, audience: service}
+        annotations:
+          summary: Prometheus reaches no worker.
+          description: No worker of {{ $labels.job }} is scraped, so no other alert can fire.
+          runbook_url: docs/runbook.md#quaycastdown
+
+      - alert: QuaycastWorkerUnreachable
+        expr: max by (job, instance) (up{job="quaycast"}) == 0 and on (job) up{job="quaycast"} == 1
+        for: 10m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: One worker cannot be scraped.
+          description: Prometheus cannot scrape {{ $labels.instance }}.
+          runbook_url: docs/runbook.md#quaycastworkerunreachable
+
+      - alert: QuaycastWorkerNotReady
+        expr: max by (job, instance) (quaycast_ready{job="quaycast"}) == 0
+        for: 15m
+        labels: {severity: critical, audience: service}
+        annotations:
+          summary: A worker is waiting for Kafka or Redis, or is still catching up.
+          description: "{{ $labels.instance }} has not been ready for 15 minutes."
+          runbook_url: docs/runbook.md#quaycastworkernotready
+
+      - alert: QuaycastWorkerRestarting
+        expr: max by (job, instance) (changes(process_start_time_seconds{job="quaycast"}[1h])) >= 3
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: A worker keeps restarting.
+          description: "{{ $labels.instance }} restarted {{ $value }} times in an hour."
+          runbook_url: docs/runbook.md#quaycastworkerrestarting
+
+      # A backlog that shrinks needs nobody.
+      - alert: QuaycastIntakeBehind
+        expr: |
+          max by (job) (quaycast_intake_lag_messages{job="quaycast"}) > 1000
+          >= max by (job) (quaycast_intake_lag_messages{job="quaycast"} offset 10m)
+        for: 10m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: Input arrives faster than it is read.
+          description: '{{ printf "%.0f" $value }} input messages wait for {{ $labels.job }}, and they are not getting fewer.'
+          runbook_url: docs/runbook.md#quaycastintakebehind
+
+      - alert: QuaycastPartitionBehind
+        expr: |
+          max by (job, partition) (quaycast_partition_lag_messages{job="quaycast"}) > 100
+          >= max by (job, partition) (quaycast_partition_lag_messages{job="quaycast"} offset 10m)
+        for: 10m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: The sites of one partition are falling behind.
+          description: >-
+            {{ printf "%.0f" $value }} batches wait on partition {{ $labels.partition }}, and they are not getting fewer.
+          runbook_url: docs/runbook.md#quaycastpartitionbehind
+
+      - alert: QuaycastCommitsSlow
+        expr: |
+          sum by (job) (rate(quaycast_commit_seconds_sum{job="quaycast"}[10m]))
+          / sum by (job) (rate(quaycast_commit_seconds_count{job="quaycast"}[10m])) > 1
+        for: 15m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: Redis is slow.
+          description: A commit of {{ $labels.job }} takes {{ humanizeDuration $value }} on average.
+          runbook_url: docs/runbook.md#quaycastcommitsslow
+
+      - alert: QuaycastSiteRefused
+        expr: max by (job, site) (quaycast_site_refused{job="quaycast"}) == 1
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: critical, audience: service}
+        annotations:
+          summary: A site's stored state cannot be read.
+          description: Nothing is forecast for {{ $labels.site }}.
+          runbook_url: docs/runbook.md#quaycastsiterefused
+
+      - alert: QuaycastJobFailing
+        expr: max by (job, site, job_name) (quaycast_job_failed{job="quaycast"}) == 1
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: critical, audience: service}
+        annotations:
+          summary: One of a site's jobs keeps failing.
+          description: The {{ $labels.job_name }} job of {{ $labels.site }} publishes nothing.
+          runbook_url: docs/runbook.md#quaycastjobfailing
+
+      - alert: QuaycastSeriesDropped
+        expr: max by (job, instance) (quaycast_series_dropped{job="quaycast"}) > 0
+        for: 1h
+        labels: {severity: info, audience: service}
+        annotations:
+          summary: Some nodes are left out of the metrics.
+          description: '{{ $labels.instance }} leaves out {{ printf "%.0f" $value }} series to keep within max_series.'
+          runbook_url: docs/runbook.md#quaycastseriesdropped
+
+  - name: quaycast-models
+    rules:
+      - alert: QuaycastTrainingFailing
+        expr: sum by (job) (increase(quaycast_challenges_total{job="quaycast", outcome="failed"}[6h])) > 0
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: Training has failed.
+          description: A challenge of {{ $labels.job }} failed in the last six hours. The serving model stays.
+          runbook_url: docs/runbook.md#quaycasttrainingfailing
+
+      - alert: QuaycastRetrainingOverdue
+        expr: max by (job, site, task) (quaycast_model_challenge_overdue_seconds{job="quaycast"}) > 0
+        for: 6h
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: A model has been due for retraining for six hours.
+          description: Retraining {{ $labels.task }} for {{ $labels.site }} is {{ humanizeDuration $value }} late.
+          runbook_url: docs/runbook.md#quaycastretrainingoverdue
+
+      - alert: QuaycastWorseThanBaseline
+        expr: |
+          avg by (job, site, job_name) (
+            quaycast_accuracy_skill_ratio{job="quaycast"} and quaycast_accuracy_outcomes{job="quaycast"} >= 100
+          ) < -0.1
+        for: 6h
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: Forecasts are worse than the naive baseline.
+          description: The skill of {{ $labels.job_name }} at {{ $labels.site }} is {{ humanizePercentage $value }}.
+          runbook_url: docs/runbook.md#quaycastworsethanbaseline
+
+      - alert: QuaycastIntervalsTooNarrow
+        expr: |
+          avg by (job, site, job_name) (
+            quaycast_accuracy_coverage_ratio{job="quaycast"} and quaycast_accuracy_outcomes{job="quaycast"} >= 100
+          ) < 0.6
+        for: 6h
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: service}
+        annotations:
+          summary: The 80% intervals miss too often.
+          description: >-
+            The intervals of {{ $labels.job_name }} at {{ $labels.site }} hold {{ humanizePercentage $value }} of outcomes.
+          runbook_url: docs/runbook.md#quaycastintervalstoonarrow

@@ -1,0 +1,114 @@
+# A value whose name ends in `Secret` names a Secret that already exists in the release's namespace.
+
+image:
+  # No image is published: build deploy/Dockerfile and push it to a registry of yours.
+  repository: quaycast
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Workers beyond the number of partitions (6, unless `settings.partitions` is set) own no site.
+replicas: 2
+
+kafka:
+  brokers: kafka:9092
+  tls:
+    # Either Secret implies it.
+    enabled: false
+    # Authorities to trust, instead of the system's.
+    caSecret: {name: "", key: ca.crt}
+    # For mutual TLS.
+    clientSecret: {name: "", certKey: tls.crt, keyKey: tls.key}
+  sasl:
+    # PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.
+    mechanism: ""
+    username: ""
+    passwordSecret: {name: "", key: password}
+
+redis:
+  # Without a password. With sentinels, its host names the service.
+  url: redis://redis:6379/0
+  passwordSecret: {name: "", key: password}
+  # For a rediss:// URL: authorities to trust, besides the system's.
+  caSecret: {name: "", key: ca.crt}
+  # host:port, with commas between.
+  sentinels: ""
+  cluster: false
+
+schemaRegistry:
+  url: ""
+  # Holds USER:PASSWORD.
+  authSecret: {name: "", key: auth}
+  caSecret: {name: "", key: ca.crt}
+
+# A bearer token for the API, the status page and the metrics. Without it, whatever reaches the pods can read them.
+tokenSecret: {name: "", key: token}
+
+# Any other setting, as in the TOML file. For example:
+#   defaults: {timezone: Europe/Amsterdam}
+#   sites: {north-hub: {absent: zero}}
+settings: {}
+
+# docs/deploying.md says how these were measured. The memory limit covers the trainer's process too.
+resources:
+  requests: {cpu: 250m, memory: 1Gi}
+  # Training takes one thread fewer than the CPU limit.
+  limits: {cpu: "2", memory: 2Gi}
+
+# All workers are replaced at once. A new one is ready only when every worker's intake has caught up,
+# so a gradual rollout would wait for ever on an old worker that is stuck.
+strategy:
+  type: RollingUpdate
+  rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}
+
+service:
+  type: ClusterIP
+  port: 8080
+
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# These two need the Prometheus Operator. `labels` are what your Prometheus selects them by.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where your people can read docs/runbook.md.
+  runbookUrl: docs/runbook.md
+  # Names of alerts to leave out.
+  disabled: []
+
+# A ConfigMap for Grafana's dashboard sidecar. One release's dashboards show all releases.
+dashboards:
+  enabled: true
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
+
+# Scaling on lag. It needs KEDA, and a Prometheus that scrapes the workers.
+autoscaling:
+  enabled: false
+  prometheusUrl: ""
+  minReplicas: 2
+  maxReplicas: 6
+  # One worker for every so many waiting messages.
+  lagPerWorker: 10000
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile: {type: RuntimeDefault}
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+extraEnv: []

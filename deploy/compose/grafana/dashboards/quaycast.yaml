@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: quaycast
+    folder: quaycast
+    type: file
+    options:
+      path: /etc/grafana/dashboards
