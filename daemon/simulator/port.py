@@ -9,29 +9,27 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from ...operators.throughput.calendar import lunar_new_year_share, weekdays
+from ...operators.periods import month_text
+from ...operators.throughput.calendar import days, lunar_new_year_share, weekdays
 
 _CYCLE_LEAD_MONTHS = 2
 _VOYAGE_DAYS = 22
 _STRIKES_A_MONTH = 1 / 80
-_PUBLISHED_AFTER = pd.Timedelta(days=15)
+_PUBLISHED_ON = 16
 
 
 def simulate_port(seed: int, end: datetime, months: int = 96) -> dict[str, list[dict[str, Any]]]:
     """Records by kind, without `site`, for the whole months before `end`. Indicators are those out by then."""
     random = np.random.default_rng(seed)
-    periods = pd.period_range(end=pd.Period(f"{end:%Y-%m}", "M") - 1, periods=months)
-    numbers = np.array([period.ordinal for period in periods], np.int64)
+    numbers = 12 * (end.year - 1970) + end.month - 1 + np.arange(-months, 0)
     cycle = _swings(random, months + _CYCLE_LEAD_MONTHS, 0.92, 0.012)
     currency = _swings(random, months, 0.97, 0.012)
 
     years, angle = np.arange(months) / 12, 2 * np.pi * (numbers % 12) / 12
-    days = periods.days_in_month.to_numpy()
-    shared = random.uniform(0.01, 0.05) * years + cycle[:months] + np.log((days + weekdays(numbers)) / 52)
+    shared = random.uniform(0.01, 0.05) * years + cycle[:months] + np.log((days(numbers) + weekdays(numbers)) / 52)
     new_year = lunar_new_year_share(numbers, _VOYAGE_DAYS)
     size = random.uniform(60_000, 300_000)
     imports = size * np.exp(shared + 0.08 * np.cos(angle - 4.2) - 0.22 * new_year + 0.3 * currency)
@@ -48,16 +46,19 @@ def simulate_port(seed: int, end: datetime, months: int = 96) -> dict[str, list[
         "industrial_production": 100 * np.exp(0.01 * years + 0.5 * cycle[_CYCLE_LEAD_MONTHS:]),
         "exchange_rate": np.exp(currency),
     }
-    published = ((periods + 1).to_timestamp() + _PUBLISHED_AFTER).tz_localize(end.tzinfo, nonexistent="shift_forward")
+    names = list(map(month_text, numbers.tolist()))
+    published = [
+        datetime(1970 + month // 12, month % 12 + 1, _PUBLISHED_ON, tzinfo=end.tzinfo) for month in numbers + 1
+    ]
     return {
         "throughput": [
-            {"month": str(month), "flow": flow, "teu": float(teu[place])}
-            for place, month in enumerate(periods)
+            {"month": month, "flow": flow, "teu": float(teu[place])}
+            for place, month in enumerate(names)
             for flow, teu in flows.items()
         ],
         "indicators": [
-            {"month": str(month), "name": name, "value": round(float(values[place]), 4), "published": out.isoformat()}
-            for place, (month, out) in enumerate(zip(periods, published, strict=True))
+            {"month": month, "name": name, "value": round(float(values[place]), 4), "published": out.isoformat()}
+            for place, (month, out) in enumerate(zip(names, published, strict=True))
             for name, values in indicators.items()
             if out <= end
         ],

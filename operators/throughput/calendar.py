@@ -3,7 +3,6 @@
 Months are counted from January 1970.
 """
 
-from datetime import date
 from functools import cache, lru_cache
 from typing import Any
 
@@ -50,11 +49,12 @@ def _first_days(months: Months) -> NDArray[np.datetime64]:
 
 @cache
 def _lunar_new_year(year: int) -> np.datetime64:
-    from holidays.calendars import _ChineseLunisolar
+    from holidays import country_holidays
 
-    day: date | None = _ChineseLunisolar().lunar_new_year_date(year)[0]
+    china = country_holidays("CN", years=year, observed=False, language="en_US")
+    found = china.get_named("Chinese New Year (Spring Festival)", lookup="exact")
     usual = np.datetime64(year - 1970, "Y").astype("datetime64[D]") + _USUAL_NEW_YEAR_DAY
-    return np.datetime64(day, "D") if day else usual
+    return np.datetime64(min(found), "D") if found else usual
 
 
 @lru_cache(maxsize=4096)

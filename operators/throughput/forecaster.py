@@ -1,8 +1,10 @@
 """One model's forecast of a flow, or a simpler one's where the history will not bear it."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..learning.contract import Model
 from . import simple
@@ -62,7 +64,9 @@ class Forecaster:
         if simple.is_intermittent(history):
             quantiles = simple.quantiles(history, simple.seasonal_median(history, self._steps))
             return Forecast(*quantiles, "seasonal-median", fallback="Several recent months had no cargo.")
-        return self._combine(port, flow, history)
+        # On matrices this small, threads only wait for each other: twenty times slower on a busy machine.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._combine(port, flow, history)
 
     def _combine(self, port: Port, flow: str, history: Series) -> Forecast:
         series, members = port.flows[flow], self._members.setdefault(flow, Members(flow, self._steps, self._trained))
@@ -93,6 +97,11 @@ class Forecaster:
             fallback=fallback,
             shocks=history.months[(np.abs(present.parts.shocks) > _NOTABLE_SHOCK) | (history.teu == 0)].tolist(),
         )
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _hindcasts(history: Series, earlier: list[Series], steps: int) -> Hindcasts:
