@@ -36,6 +36,8 @@ app.add_typer(state.app, name="state")
 def main() -> None:
     # Idle OpenMP threads otherwise spin, and take the CPU from whatever shares it.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # The matrices here are small, and threads make them many times slower on a busy machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # kafka-python logs each failed connection, and the commands say so once.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     try:

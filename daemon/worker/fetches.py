@@ -177,8 +177,6 @@ def whole_fetch_app(settings: Settings, fetcher: Fetcher, folder: str) -> faust.
     event_numbers = count(1)
 
     class ConsumerThread(driver.AIOKafkaConsumerThread):
-        logger = driver.logger
-
         def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> AIOKafkaConsumer:
             return fetcher.open_consumer()
 
@@ -186,8 +184,6 @@ def whole_fetch_app(settings: Settings, fetcher: Fetcher, folder: str) -> faust.
             """Faust's watchdog expects acknowledgements, and would log an error for each partition."""
 
     class Consumer(driver.Consumer):
-        logger = driver.logger
-
         def _new_consumer_thread(self) -> ConsumerThread:
             return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
@@ -211,8 +207,6 @@ def whole_fetch_app(settings: Settings, fetcher: Fetcher, folder: str) -> faust.
     Transport.Consumer = Consumer
 
     class App(faust.App):
-        logger = driver.logger
-
         class BootStrategy(faust.App.BootStrategy):  # pyright: ignore[reportIncompatibleVariableOverride]
             enable_kafka_producer = False
 
@@ -223,6 +217,8 @@ def whole_fetch_app(settings: Settings, fetcher: Fetcher, folder: str) -> faust.
             # Faust would restart the agent and go on.
             await self.crash(exc)
 
+    # They would otherwise log under this module's name, and so at quaycast's level.
+    App.logger = Consumer.logger = ConsumerThread.logger = driver.logger
     return App(
         settings.group,
         # Only `Fetcher.open_consumer` connects, so this address is never used.

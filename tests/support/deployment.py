@@ -10,6 +10,8 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+from kafka.admin import OffsetSpec
+from kafka.structs import TopicPartition
 from quaycast.daemon.kafka.clients import admin, producer, read_topic
 from quaycast.daemon.kafka.topics import ensure_topics
 from quaycast.daemon.redis import open_redis
@@ -163,6 +165,17 @@ class Deployment:
             return site in self.state().site_names() and self.history().get((site, kind), [0])[0] == count
 
         wait_until(is_stored, lambda: f"{count} {kind} of {site}: {self.history()}\n{self.logs()}")
+
+    def offsets_if_caught_up(self, topics):
+        """The group's offsets, each with its count of commits, or None while any partition has lag."""
+        with self.admin() as client:
+            partitions = [
+                TopicPartition(topic, number) for topic in topics for number in range(self.settings.partitions)
+            ]
+            ends = client.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+            committed = client.list_group_offsets(self.settings.group)[self.settings.group]
+        has_lag = any(end.offset > (committed[tp].offset if tp in committed else 0) for tp, end in ends.items())
+        return None if has_lag else committed
 
     def admin(self):
         return admin(self.settings)

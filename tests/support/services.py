@@ -17,13 +17,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, seconds=120):
+def wait_until(condition, what, seconds=120, pause=0.1):
     """Returns the condition's first true value. The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what() if callable(what) else what}")
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 

@@ -1,0 +1,245 @@
+"""The fault run: real workers, a real Redis and a broker, disturbed while records flow.
+
+python -m benchmarks.reliability.faults [--seed N] [--faults N] [--mutant no-fencing|publish-first]
+"""
+
+import argparse
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from quaycast.daemon.kafka.clients import KafkaAwayError
+from quaycast.daemon.settings import INTERNAL_TOPIC
+from redis import RedisError
+
+from tests.support.deployment import Deployment, WorkerProcess
+from tests.support.services import Broker, RedisServer, wait_until
+
+from .outcome import Outcome, outcome_of
+from .workload import Chunk, Size, chunks
+
+FULL_SIZE = Size(sites=10, terminal_days=14, parcel_days=42, parcel_nodes=48)
+COMMIT_STEPS = (
+    "forwarded",
+    "before-commit",
+    "before-commit-of-warning",
+    "after-commit",
+    "before-publishing",
+    "half-published",
+    "published",
+    "struck-off",
+)
+FAULTS = (
+    *(f"kill {step}" for step in COMMIT_STEPS),
+    "pause before-commit",
+    "pause before-publishing",
+    "scale",
+    "restart-redis",
+    "empty-redis",
+    "restore-redis",
+    "restart-broker",
+    "cut-connections",
+)
+_CHUNKS_A_FAULT = 3
+_WORKER = [sys.executable, str(Path(__file__).with_name("faulty_worker.py"))]
+_PATIENCE_SECONDS = 600
+
+
+class Run(ExitStack):
+    def __init__(self, folder: Path, parts: Sequence[Chunk], workers: int, seed: int, mutant: str = "") -> None:
+        super().__init__()
+        self.broker = self.enter_context(Broker(folder / "broker"))
+        self.redis = self.enter_context(RedisServer(folder / "redis"))
+        self.deployment = self.enter_context(Deployment(folder / "workers", self.broker.address, self.redis.url))
+        self.deployment.configure(partitions=2 * workers, defaults__volumes__horizon=12)
+        self.deployment.create_topics()
+        self._parts: Iterator[Chunk] = iter(parts)
+        self._chance, self._size, self._trap = random.Random(seed), workers, folder / "trap"
+        self._environment = {"FAULT_TRAP": str(self._trap), "FAULT_MUTANT": mutant}
+        self._workers: list[WorkerProcess] = []
+        self._resize(workers)
+
+    def inject(self, fault: str) -> bool:
+        """Returns whether it struck: a trap needs its step to come up before the input ends."""
+        name, *arguments = fault.split()
+        has_struck = getattr(self, f"_{name.replace('-', '_')}")(*arguments) is not False
+        self._resize(self._size)
+        return has_struck
+
+    def finish(self) -> Outcome:
+        while self._send():
+            pass
+        self._settle(quiet_seconds=4)
+        return outcome_of(self.deployment)
+
+    def _kill(self, step: str) -> bool:
+        if victim := self._spring(step, signal.SIGKILL):
+            victim.process.wait()
+            self._workers.remove(victim)
+            self._send()
+        return bool(victim)
+
+    def _pause(self, step: str) -> bool:
+        if victim := self._spring(step, signal.SIGSTOP):
+            self._workers.remove(victim)
+            self._send()
+            # The others can only catch up once its session has run out, and they have taken over.
+            self._resize(max(1, len(self._workers)))
+            self._settle()
+            victim.process.send_signal(signal.SIGCONT)
+            self._workers.append(victim)
+        return bool(victim)
+
+    def _scale(self) -> None:
+        for size in (1, 3, 1):
+            self._send()
+            self._resize(size)
+
+    def _restart_redis(self) -> None:
+        self._send()
+        self._while_redis_is_down(lambda: None)
+
+    def _empty_redis(self) -> None:
+        self._send()
+        self._dawdle()
+        self.redis.client().flushall()
+
+    def _restore_redis(self) -> None:
+        data, copy = self.redis.folder / "appendonlydir", self.redis.folder / "copy"
+        self._while_redis_is_down(partial(shutil.copytree, data, copy))
+        self._send()
+        self._settle()
+        self._send()
+        self._while_redis_is_down(lambda: (shutil.rmtree(data), copy.rename(data)))
+
+    def _restart_broker(self) -> None:
+        self._send()
+        self._dawdle()
+        self.broker.stop()
+        self._dawdle()
+        self.broker.start()
+
+    def _cut_connections(self) -> None:
+        self._send()
+        for worker in self._workers:
+            self._dawdle()
+            worker.process.send_signal(signal.SIGUSR1)
+
+    def _while_redis_is_down(self, action: Callable[[], object]) -> None:
+        self._dawdle()
+        self.redis.process.kill()
+        self.redis.process.wait()
+        action()
+        self.redis.start()
+
+    def _spring(self, step: str, how: signal.Signals) -> WorkerProcess | None:
+        def victim() -> WorkerProcess | None:
+            return next((w for w in self._workers if self._trap.with_name(f"sprung-{w.process.pid}").exists()), None)
+
+        self._trap.write_text(f"{step} {how.name}")
+        while not victim() and self._send():
+            self._settle(unless=victim)
+        self._trap.unlink(missing_ok=True)
+        if sprung := victim():
+            self._trap.with_name(f"sprung-{sprung.process.pid}").unlink()
+        return sprung
+
+    def _send(self) -> bool:
+        part = next(self._parts, None)
+        for kind, messages in (part or {}).items():
+            self.deployment.send(kind, messages)
+        return part is not None
+
+    def _dawdle(self) -> None:
+        time.sleep(self._chance.uniform(0, 0.7))
+
+    def _resize(self, size: int) -> None:
+        while len(self._workers) > size:
+            worker = self._workers.pop(self._chance.randrange(len(self._workers)))
+            assert worker.end(signal.SIGTERM) == 0, worker.log
+        self._workers += [
+            self.deployment.start_worker(_WORKER, self._environment) for _ in range(size - len(self._workers))
+        ]
+        wait_until(self._are_ready, self.deployment.logs, _PATIENCE_SECONDS)
+
+    def _are_ready(self) -> bool:
+        for worker in self._workers:
+            assert worker.is_alive or self._trap.with_name(f"sprung-{worker.process.pid}").exists(), worker.log
+        return all(worker.get("/readyz")[0] == 200 for worker in self._workers)
+
+    def _settle(self, quiet_seconds: float = 1, unless: Callable[[], object] = lambda: False) -> None:
+        """Waits until no partition has lag, and none has committed for a while."""
+        last: tuple[object, float] = None, 0
+
+        def is_settled() -> bool:
+            nonlocal last
+            if unless():
+                return True
+            with suppress(KafkaAwayError, RedisError):
+                if (progress := self._progress()) is None or progress != last[0]:
+                    last = progress, time.monotonic()
+                return time.monotonic() - last[1] > quiet_seconds and self._are_ready()
+            return False
+
+        wait_until(is_settled, self.deployment.logs, _PATIENCE_SECONDS, pause=0.3)
+
+    def _progress(self) -> object:
+        settings = self.deployment.settings
+        topics = [*settings.input_topics(), settings.topic(INTERNAL_TOPIC)]
+        return self.deployment.offsets_if_caught_up(topics)
+
+
+def plan(seed: int, count: int) -> list[str]:
+    """Every fault about as often as any other, in a seeded order."""
+    faults = [FAULTS[number % len(FAULTS)] for number in range(count)]
+    random.Random(seed).shuffle(faults)
+    return faults
+
+
+def undisturbed(folder: Path, parts: Sequence[Chunk]) -> Outcome:
+    with Run(folder, parts, workers=1, seed=0) as run:
+        return run.finish()
+
+
+def disturbed(
+    folder: Path, parts: Sequence[Chunk], faults: Sequence[str], seed: int, workers: int = 3, mutant: str = ""
+) -> tuple[Outcome, Counter[str]]:
+    struck: Counter[str] = Counter()
+    with Run(folder, parts, workers, seed, mutant) as run:
+        for number, fault in enumerate(faults, 1):
+            struck[fault] += run.inject(fault)
+            print(f"{time.strftime('%X')} fault {number} of {len(faults)}: {fault}", file=sys.stderr)
+        return run.finish(), struck
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The fault run.")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--mutant", default="", choices=["no-fencing", "publish-first"])
+    parser.add_argument("--keep", type=Path, help="a folder for the logs")
+    options = parser.parse_args()
+    parts, records = chunks(options.seed, FULL_SIZE, _CHUNKS_A_FAULT * options.faults)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        expected = undisturbed(folder / "undisturbed", parts)
+        faults = plan(options.seed, options.faults)
+        outcome, struck = disturbed(folder / "disturbed", parts, faults, options.seed, mutant=options.mutant)
+    print(f"{records:,} simulated records, {2 * FULL_SIZE.sites} sites, {struck.total()} faults struck: {dict(struck)}")
+    print(f"{len(outcome.history)} histories and {len(outcome.finals):,} final results compared")
+    print(f"{outcome.published:,} messages published, against {expected.published:,} undisturbed")
+    problems = [*expected.problems, *outcome.differences(expected)]
+    print("\n".join(problems) or "No difference, no dangling warning, no revision with two messages.")
+    sys.exit(bool(problems))
+
+
+if __name__ == "__main__":
+    main()

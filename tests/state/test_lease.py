@@ -1,0 +1,134 @@
+import pytest
+import redis
+from msgspec import msgpack
+from quaycast.operators.results import Message
+from quaycast.state.connection import check_durability, connect
+from quaycast.state.format import SEAL, StateError
+from quaycast.state.keys import Keys
+from quaycast.state.lease import Commit, FencedError, Lease
+
+from tests.support.certificates import self_signed
+from tests.support.services import RedisServer, free_port, wait_until
+
+KEYS = Keys("test", 1)
+OUTPUT = Message("warnings", "key", b"{}")
+
+
+def commit_of(**sites):
+    counts = {None: 1} | {name: len(fields) for name, fields in sites.items()}
+    return Commit({"sites": msgpack.encode(sorted(sites))}, sites, counts, outbox=[OUTPUT])
+
+
+@pytest.fixture
+def client(redis_server):
+    return connect(redis_server.url)
+
+
+def assert_round_trip(client):
+    Lease(client, KEYS, 3).commit(commit_of(**{"a": {"x": b"1"}, "}{b*": {"y": b""}}))
+    successor = Lease(client, KEYS, 3)
+    assert successor.load()[1:] == ({"a": {"x": b"1"}, "}{b*": {"y": b""}}, {})
+    assert successor.outbox() == [OUTPUT]
+    successor.strike_outbox()
+    assert successor.outbox() == []
+
+
+def test_a_successor_finds_the_state_and_what_was_left_to_publish(client):
+    assert_round_trip(client)
+
+
+def test_a_superseded_owner_can_write_nothing(client):
+    zombie = Lease(client, KEYS, 3)
+    Lease(client, KEYS, 3).commit(commit_of(a={"x": b"new"}))
+    for attempt in (lambda: zombie.commit(commit_of(a={"x": b"old"})), zombie.strike_outbox, zombie.verify):
+        with pytest.raises(FencedError):
+            attempt()
+    assert (zombie.site("a"), zombie.outbox()) == ({"x": b"new"}, [OUTPUT])
+
+
+def test_a_redis_that_has_gone_back_in_time_refuses_the_same_owner(client):
+    lease = Lease(client, KEYS, 3)
+    lease.commit(commit_of(a={"x": b"1"}))
+    older = client.dump(KEYS.head)
+    lease.commit(commit_of(a={"x": b"2"}))
+    client.restore(KEYS.head, 0, older, replace=True)
+    with pytest.raises(FencedError):
+        lease.commit(commit_of(a={"x": b"3"}))
+
+
+def test_a_full_redis_takes_none_of_a_commit(client):
+    lease = Lease(client, KEYS, 3)
+    lease.commit(commit_of(a={"x": b"1"}))
+    client.config_set("maxmemory", 1)
+    with pytest.raises(redis.RedisError, match="maxmemory"):
+        lease.commit(Commit(sites={"a": {"x": b"2"}}, counts={"a": 1}, replaced=["a"]))
+    assert lease.site("a") == {"x": b"1"}
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda c, key: c.hset(key, "x", c.hget(key, "x")[:-1]), "its field 'x' is damaged"),
+        (lambda c, key: c.hdel(key, "x"), "it has 1 fields, and should have 2"),
+        (lambda c, key: c.hset(key, SEAL, "7 2"), "its state has format 7, and this release reads format 1"),
+        (lambda c, key: c.delete(key), "missing from Redis"),
+        (lambda c, key: c.set(key, "text"), "holds something else"),
+    ],
+)
+def test_damage_is_refused_by_name_for_that_site_alone(client, damage, reason):
+    lease = Lease(client, KEYS, 3)
+    lease.commit(commit_of(a={"x": b"model", "y": b"2"}, b={"x": b"fine"}))
+    damage(client, KEYS.site("a"))
+    _, sites, refused = lease.load()
+    assert sites == {"b": {"x": b"fine"}}
+    assert reason in refused["a"]
+
+
+def test_a_changed_partition_count_is_refused_with_the_steps_to_take(client):
+    Lease(client, KEYS, 3)
+    with pytest.raises(StateError, match=r"has 4 partitions.*laid out for 3.*state export"):
+        Lease(client, KEYS, 4)
+
+
+def test_a_redis_that_evicts_is_refused(client):
+    assert check_durability(client) == []
+    client.config_set("maxmemory-policy", "allkeys-lru")
+    with pytest.raises(StateError, match="evicts keys"):
+        check_durability(client)
+
+
+def test_a_commit_is_legal_on_a_cluster(tmp_path):
+    with RedisServer(tmp_path, "--cluster-enabled", "yes", "--cluster-port", free_port()) as server:
+        node = server.client()
+        node.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        wait_until(lambda: b"cluster_state:ok" in node.execute_command("CLUSTER", "INFO"), "the cluster")
+        client = connect(server.url, is_cluster=True)
+        assert check_durability(client) == []
+        assert_round_trip(client)
+
+
+def test_tls_with_a_password(tmp_path):
+    certificate, key = self_signed(tmp_path)
+    tls = ["--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
+    with RedisServer(tmp_path, "--port", 0, "--tls-port", "{port}", *tls, "--requirepass", "s3cret") as server:
+        url = f"rediss://127.0.0.1:{server.port}/0"
+        assert_round_trip(connect(f"{url}?ssl_ca_certs={certificate}", "s3cret"))
+        with pytest.raises(redis.AuthenticationError):
+            connect(f"{url}?ssl_ca_certs={certificate}", "wrong").ping()
+        with pytest.raises(redis.ConnectionError, match="certificate"):
+            connect(url, "s3cret").ping()
+
+
+class SentinelServer(RedisServer):
+    def command(self):
+        lines = [f"port {self.port}", "bind 127.0.0.1", *self.options]
+        (self.folder / "sentinel.conf").write_text("\n".join(lines))
+        return [super().command()[0], str(self.folder / "sentinel.conf"), "--sentinel"]
+
+
+@pytest.mark.parametrize("sentinel_options", [(), ("requirepass s3cret",)])
+def test_sentinel_finds_the_server(tmp_path, sentinel_options):
+    with RedisServer(tmp_path / "main", "--requirepass", "s3cret") as main:
+        watching = [f"sentinel monitor Main 127.0.0.1 {main.port} 1", "sentinel auth-pass Main s3cret"]
+        with SentinelServer(tmp_path / "sentinel", *watching, *sentinel_options) as sentinel:
+            assert_round_trip(connect("redis://Main/0", "s3cret", f"127.0.0.1:{sentinel.port}"))
