@@ -62,6 +62,11 @@ class Runner:
     def is_active(self) -> bool:
         return bool(self._history.facts[self.entry.kinds[0]])
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the job has published all that it knows, so that looking at it computes nothing."""
+        return self.running is not None and not self._is_stale and not self._is_unpublished
+
     def notice(self, changes: Changes) -> None:
         """Stores what is owed to the job, so that a restart before its next update loses none of it."""
         if mine := {kind: span for kind, span in changes.items() if kind in self.entry.kinds}:

@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from quaycast.daemon.kafka.clients import KafkaAwayError
+from quaycast.daemon.kafka.members import remove_local_members
 from quaycast.daemon.settings import INTERNAL_TOPIC
 from redis import RedisError
 
@@ -85,18 +86,25 @@ class Run(ExitStack):
             victim.process.wait()
             self._workers.remove(victim)
             self._send()
+            # Either the others take over first, or its replacement finds it still in the group.
+            if self._chance.random() < 0.5:
+                self._end_session(victim)
         return bool(victim)
 
     def _pause(self, step: str) -> bool:
         if victim := self._spring(step, signal.SIGSTOP):
             self._workers.remove(victim)
             self._send()
-            # The others can only catch up once its session has run out, and they have taken over.
-            self._resize(max(1, len(self._workers)))
+            time.sleep(self.deployment.settings.session_seconds)
+            self._end_session(victim)
             self._settle()
             victim.process.send_signal(signal.SIGCONT)
             self._workers.append(victim)
         return bool(victim)
+
+    def _end_session(self, worker: WorkerProcess) -> None:
+        """Kafka does this itself to a silent member. The emulator never does."""
+        remove_local_members(self.deployment.settings, lambda process: process == worker.process.pid)
 
     def _scale(self) -> None:
         for size in (1, 3, 1):

@@ -9,6 +9,7 @@ import msgspec
 
 from ...operators.history.facts import Facts, anchors_of
 from ...operators.history.store import Store
+from ...operators.records.decode import placed
 from ...operators.records.kinds import KINDS
 from ..files.reader import Source
 from ..offline.recording import Recording
@@ -24,15 +25,15 @@ Dated = tuple[int, str, str, dict[str, Any]]
 
 def in_time_order(recording: Recording, sources: Sequence[Source]) -> list[Dated]:
     """Each record's last version only, since sorting by time could otherwise put an earlier line after it."""
-    lines = {source.name: dict(source.rows) for source in sources}
+    lines = {source.name: {(line, place): row for line, place, row in placed(source.rows)} for source in sources}
 
     def of_one(site: str, kind: str) -> Iterator[Dated]:
         facts = Facts(KINDS[kind], Store())
         facts.merge(recording.sites[site][kind])
         for rows in facts.versions():
-            places = zip(rows["topic"].to_pylist(), rows["offset"].to_pylist(), strict=True)
-            for time, (name, line) in zip(anchors_of(facts.kind, rows).tolist(), places, strict=True):
-                yield from ((time, kind, site, part) for part in _in_parts(lines[name][line]))
+            places = zip(*(rows[name].to_pylist() for name in ("topic", "offset", "place")), strict=True)
+            for time, (name, line, place) in zip(anchors_of(facts.kind, rows).tolist(), places, strict=True):
+                yield from ((time, kind, site, part) for part in _in_parts(lines[name][line, place]))
 
     streams = [of_one(site, kind) for site, tables in recording.sites.items() for kind in tables]
     return list(heapq.merge(*streams, key=lambda dated: dated[0]))

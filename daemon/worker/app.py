@@ -14,6 +14,7 @@ from ...state.connection import REDIS_ERRORS, Client, check_durability
 from ...state.reading import StoredState
 from ..inputs.decoders import input_decoders
 from ..kafka.clients import KafkaAwayError
+from ..kafka.members import remove_crashed_predecessors
 from ..kafka.topics import ensure_topics
 from ..redis import open_redis, redis_problem
 from ..settings import INTERNAL_TOPIC, Settings
@@ -111,6 +112,7 @@ class Worker:
             except KAFKA_ERRORS as error:
                 await publisher.stop()
                 await self._wait_for(f"Kafka at {settings.kafka} does not answer: {error}")
+        await asyncio.to_thread(remove_crashed_predecessors, settings)
         fetcher = Fetcher(settings)
         catch_up, trainer = CatchUp(settings, fetcher, partitions), Trainer(settings.trainer_seconds)
         return Services(settings, partitions, redis, fetcher, publisher, catch_up, trainer)

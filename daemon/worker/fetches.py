@@ -22,6 +22,7 @@ from faust.types import TP
 from faust.types.tuples import ConsumerMessage
 
 from ..kafka.clients import client_options
+from ..kafka.members import member_name
 from ..settings import Settings
 
 log = logging.getLogger(__name__)
@@ -83,7 +84,7 @@ class Fetcher:
         session_ms = int(self._settings.session_seconds * 1000)
         self._loop = asyncio.get_running_loop()
         self._consumer = AIOKafkaConsumer(
-            **client_options(self._settings),
+            **client_options(self._settings) | {"client_id": member_name()},
             group_id=self._settings.group,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],  # pyright: ignore[reportArgumentType]
             enable_auto_commit=False,

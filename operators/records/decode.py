@@ -1,7 +1,7 @@
 """From message bytes to checked columns per site, with a reason for whatever cannot be used."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -87,14 +87,24 @@ def decode_rows(
     records: list[Record] = []
     origins: list[tuple[int, int, int]] = []
     rejections: list[Rejection] = []
-    for line, row in rows:
+    for line, place, row in placed(rows):
         try:
             records.append(msgspec.convert(row, kind.record, strict=False))
-            origins.append((source.sent, line, 0))
+            origins.append((source.sent, line, place))
         except msgspec.ValidationError as error:
-            rejections.append(Rejection(source._replace(offset=line), msgspec.json.encode(row), _plain(error)))
+            rejections.append(
+                Rejection(source._replace(offset=line, place=place), msgspec.json.encode(row), _plain(error))
+            )
     table = _origin_table(source.topic, source.partition, origins)
     return _by_site(kind, records, table, default_site, rejections)
+
+
+def placed(rows: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Numbers the records of each line, of which a wide table has many."""
+    last_line, place = None, 0
+    for line, row in rows:
+        place, last_line = place + 1 if line == last_line else 0, line
+        yield line, place, row
 
 
 def _salvage(kind: Kind, origin: Origin, value: bytes | None, rejections: list[Rejection]) -> list[tuple[int, Record]]:

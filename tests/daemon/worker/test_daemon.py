@@ -180,7 +180,7 @@ def test_a_damaged_site_is_refused_alone_and_an_import_restores_it_with_what_cam
 
 
 def test_models_are_trained_in_another_process_and_steered_by_commands(deployment):
-    deployment.configure(defaults__training=True, defaults__models__volumes="lightgbm")
+    deployment.configure(defaults__training=True, defaults__models__volumes="boosted")
     deployment.start_worker().wait_ready()
     deployment.send("volumes", [volumes("s", range(24 * 21))])
 
@@ -190,7 +190,7 @@ def test_models_are_trained_in_another_process_and_steered_by_commands(deploymen
     def shown():
         return json.loads(deployment.run("models", "show", "s", "volumes", "--json").stdout)[0]
 
-    deployment.wait_for("node-forecasts", lambda messages: newest_model(messages) == "lightgbm@1")
+    deployment.wait_for("node-forecasts", lambda messages: newest_model(messages) == "boosted@1")
     assert deployment.run("models", "retrain", "s", "volumes").returncode == 0
     wait_until(lambda: len(shown()["notes"]) == 2, "the second challenge")
     assert deployment.run("models", "rollback", "s", "volumes").returncode == 0

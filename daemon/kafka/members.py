@@ -1,0 +1,51 @@
+"""The consumer group's members, each named after its process."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable
+
+import psutil
+from kafka.admin import MemberToRemove
+
+from ..settings import Settings
+from .clients import KafkaAwayError, admin
+
+log = logging.getLogger(__name__)
+
+
+def member_name() -> str:
+    return f"{_host_prefix()}{os.getpid()}"
+
+
+def remove_local_members(settings: Settings, is_gone: Callable[[int], bool]) -> None:
+    """Removes this host's members whose process id `is_gone`."""
+    with admin(settings) as client:
+        members = client.describe_groups([settings.group])[settings.group]["members"]
+        gone = [
+            MemberToRemove(member_id=member["member_id"])
+            for member in members
+            if (process := member["client_id"].removeprefix(_host_prefix())).isdecimal() and is_gone(int(process))
+        ]
+        if gone:
+            client.remove_group_members(settings.group, gone)
+
+
+def remove_crashed_predecessors(settings: Settings) -> None:
+    """After a crash, the group would wait out the old process's session before anyone got its partitions."""
+    try:
+        remove_local_members(settings, _has_ended)
+    except KafkaAwayError as error:
+        log.debug("Left it to the broker to notice a crashed predecessor: %s", error)
+
+
+def _host_prefix() -> str:
+    return f"quaycast-{socket.gethostname()}-"
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        # In a restarted container, the new process has the old one's id.
+        return process == os.getpid() or psutil.Process(process).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return not psutil.pid_exists(process)
