@@ -7,6 +7,7 @@ import numpy as np
 
 from . import classical
 from .calendar import Values
+from .kernels import REVERTING
 from .series import Port, Series, bridged
 from .structural import Decomposition, decompose
 from .visibility import forecast as visibility
@@ -60,6 +61,8 @@ class Members:
         parts, steps = origin.parts, self._steps
         if member == "structural":
             return parts.forecast
+        if member == "reverting":
+            return decompose(origin.history, steps, port.country, REVERTING).forecast
         if member in _CLASSICAL:
             return _CLASSICAL[member](parts)
         if member == "visibility-adjusted":

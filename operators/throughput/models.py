@@ -8,7 +8,14 @@ from ..periods import DAY
 
 NAIVE = "naive"
 
-_COMBINATION = {"structural": 0.55, "theta": 0.15, "ets": 0.15, "sarima": 0.1, "visibility-adjusted": 0.05}
+_COMBINATION = {
+    "structural": 0.4,
+    "reverting": 0.35,
+    "theta": 0.1,
+    "ets": 0.08,
+    "sarima": 0.05,
+    "visibility-adjusted": 0.02,
+}
 MEMBERS: dict[str, dict[str, float]] = {
     "combination": _COMBINATION,
     "combination-lstm": _COMBINATION | {"lstm": 0.15},
