@@ -135,9 +135,8 @@ class VolumesJob(Job):
             return None
         holdout = self.frontier - min(max((self._rows - int(heard[0])) // 6, 12), 48) * HOUR
         past = self._past(self._slot // 24 + 1)
-        lessons = VolumeLessons(
-            sample_of(past, MOST_NODES), holdout, int(slots_of(self.context.calendar, [holdout])[0])
-        )
+        slot = int(slots_of(self.context.calendar, [holdout])[0])
+        lessons = VolumeLessons(sample_of(past, MOST_NODES), holdout, slot, past.nodes)
         return lessons if lessons.is_enough() else None
 
     def view(self) -> Mapping[str, Any]:

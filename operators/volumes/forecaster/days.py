@@ -26,7 +26,7 @@ def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
     between = np.stack([quantile(by_day.T[row], 0.25) for row in is_day])
     between = (between + between.T) / 2
     excess = np.maximum(np.exp(between - quantile(between.ravel(), 0.25)) - 1, 0)
-    likeness = filled(1 / (1 + (excess / 2) ** 3), prior)
+    likeness = filled(1 / (1 + (excess / 0.9) ** 3), prior)
     # One odd day can be all that is known of a weekday.
     seen = np.maximum(is_day.sum(axis=1), 1)
     likeness += np.maximum(prior * (prior > 0.5) * ~_WEEKEND - likeness, 0) * 0.6 / np.minimum(seen[:, None], seen) ** 3

@@ -1,10 +1,24 @@
 """Forecasts of hours already past, made as they would have been: for training, judging and calibrating."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from .arrays import Floats, Ints, spread_evenly
 from .past import Past
 from .signals import MEMORY, Signals, Today
+
+
+Case = tuple[Signals, Floats]
+
+
+def rows_of(cases: Iterable[Case], columns_of: Callable[[Signals], dict[str, Floats]]) -> dict[str, Floats]:
+    """Named columns with a row for each known outcome, which is the column `actual`."""
+    parts = []
+    for signals, actual in cases:
+        is_known, columns = ~np.isnan(actual), columns_of(signals) | {"actual": actual}
+        parts.append({name: np.broadcast_to(values, actual.shape)[is_known] for name, values in columns.items()})
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def sample_of(past: Past, most: int) -> Past:
@@ -15,7 +29,7 @@ def sample_of(past: Past, most: int) -> Past:
     return past.of_nodes(np.sort(np.argsort(sizes, kind="stable")[spread_evenly(past.nodes, most)]))
 
 
-def hindcast(past: Past, today: Today, hours: Ints, leads: Ints) -> tuple[Signals, Floats]:
+def hindcast(past: Past, today: Today, hours: Ints, leads: Ints) -> Case:
     """Signals from those hours of the day, and what then happened, for the nodes that had reported by then."""
     midnight = today.midnight
     recent = past.slots(midnight - MEMORY, midnight + 24)

@@ -26,6 +26,7 @@ class VolumeLessons:
     past: Past
     holdout: int
     holdout_slot: int
+    site_nodes: int
     _judged: list[tuple[Signals, Floats]] = field(default_factory=list)
 
     def is_enough(self) -> bool:
@@ -45,7 +46,7 @@ class VolumeLessons:
             from .forest import fit_forest
 
             return fit_forest(self._training_cases(), threads)
-        return fit_boosted(self._training_cases(), threads)
+        return fit_boosted(self._training_cases(), self.site_nodes, threads)
 
     def loss(self, model: Model) -> float:
         """The WAPE of forecasts issued during the holdout, at leads up to a day."""

@@ -62,7 +62,7 @@ def _weekday_means(ratio: Floats, weight: Floats, weekdays: Ints, likeness: Floa
     alike, same = likeness[:, weekdays] * decay, is_day * decay
     seen = np.where(weight > 0.3, ratio, np.nan)
     centre = filled(np.stack([quantile(seen[row > 0.5]) for row in likeness[:, weekdays]]), 1.0)[weekdays]
-    noise = 1.5 * _typical(np.abs(ratio - centre), weight) + 0.01
+    noise = 1.1 * _typical(np.abs(ratio - centre), weight) + 0.01
     own_centre = filled(np.stack([quantile(seen[row]) for row in is_day]), 1.0)[weekdays]
     centre = np.where(weighted(is_day.astype(np.float32), weight)[weekdays] > 2.5, own_centre, centre)
     ratio = np.clip(ratio, centre - 2 * noise, centre + 2 * noise)
@@ -70,8 +70,8 @@ def _weekday_means(ratio: Floats, weight: Floats, weekdays: Ints, likeness: Floa
     for kernel in (alike, same):
         count = weighted(kernel, weight)
         gap = share(weighted(kernel, weight * ratio), count, means) - means
-        signal = np.maximum((gap**2 - noise**2 / np.maximum(count, 0.5)).mean(axis=0), 0)
-        signal = 0.7 * signal + 0.3 * np.median(signal) + 0.02 * noise**2
+        excess = np.maximum(gap**2 - noise**2 / np.maximum(count, 0.5), 0)
+        signal = (excess + excess.mean(axis=0) + quantile(excess.T, 0.7)[:, None]) / 3 + 0.2 * noise**2
         means = means + gap * count / (count + (pull if pull and kernel is alike else noise**2 / signal))
     return means
 
@@ -116,6 +116,6 @@ def _follow(values: Floats, cover: Floats, breaks: Flags) -> tuple[Floats, Float
         last_side, days = np.where(weight > 0.3, side, last_side), days + weight
     relative = share(loss, loss.mean(axis=0), 1.0)
     relative = 0.4 * relative + 0.6 * relative.mean(axis=1, keepdims=True)
-    votes = np.exp(-20 * (relative - relative.min(axis=0)))
+    votes = np.exp(-8 * (relative - relative.min(axis=0)))
     level = (votes * level).sum(axis=0) / votes.sum(axis=0)
     return np.where(days > 0, level, np.nan if values.shape[1] > 1 or cover.any() else 1.0), noise

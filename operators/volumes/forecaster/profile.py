@@ -51,6 +51,7 @@ class Profile:
         self.level = np.maximum(filled(level, filled(quantile(level, 0.25), 24 * self.unit)), 0.01 * self.unit)
         self.size = (self.level * np.maximum(self.rhythm, 1e-3))[:, None].astype(np.float32)
         self.week = (self.shapes.blend * self.size).astype(np.float32)
+        self.peak = self.week.max(axis=(0, 1))
         self.busy_day, self.rest_day = _busy_and_rest_day(self.week, likeness)
         self.holiday_rest = self._holiday_rest(raw, days)
         self.lifts = self._lifts(raw.reshape(len(slots), -1), slots)

@@ -36,14 +36,16 @@ class Shapes:
     noise: Noise
 
 
-def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, day_trust: Floats, unit: float) -> Shapes:
+def fit_shapes(
+    hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, day_trust: Floats, unit: float
+) -> Shapes:
     """`hours` is days by hours by nodes, and `totals` the size of each of those days."""
     days = len(hours)
     is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
     values, totals = np.where(is_seen, hours, 0), filled(totals)
     exposure = is_seen * totals[:, None]
     mean = share(totals.sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
-    alike = likeness[:, weekdays] * fading(days, 14)
+    alike = likeness[:, weekdays] * fading(days, 21)
 
     # A first fit finds the noise, odd days and wild hours; a day of freak size must not outweigh the rest.
     usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
@@ -51,11 +53,14 @@ def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, 
     trust *= day_trust[:, None, None]
     first = share(weighted(alike, values * trust), weighted(alike, exposure * trust))
     expected = first[weekdays] * exposure
-    own_part = share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals) * trust[:, 0])[weekdays], 1.0) * trust[:, 0]
+    own_part = (
+        share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals) * trust[:, 0])[weekdays], 1.0)
+        * trust[:, 0]
+    )
     freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
     noise, scale = _fit_noise(values - expected, expected, is_seen, freedom, day_trust, mean, unit)
     errors = (values - expected) / scale
-    values = np.maximum(expected + scale * np.clip(errors, -2.5, 3), 0) * trust
+    values = np.maximum(expected + scale * np.clip(errors, -1.7, 2), 0) * trust
     exposure *= trust
 
     def estimate(kernel: Floats) -> tuple[Floats, Floats]:
@@ -76,17 +81,22 @@ def fit_shapes(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, 
     pooled = borrowed.mean(axis=0, keepdims=True)
     target = borrowed * (shrunk(every, every_evidence, pooled) + 1e-3) / (pooled + 1e-3)
     target = share(target, target.sum(axis=1, keepdims=True))
-    by_kind = shrunk(kind, kind_evidence, target)
+    by_kind = shrunk(kind, kind_evidence * 1.5, target)
     week = np.where(week_evidence > 0, week, by_kind)
-    blend = shrunk(week, week_evidence, by_kind, share(week_evidence, kind_evidence))
+    blend = shrunk(week, week_evidence * 0.6, by_kind, share(week_evidence, kind_evidence))
     others = {
         "every_day": np.where(every_evidence > 0, every, blend),
         "like_days": np.where(kind_evidence > 0, kind, blend),
         "same_weekday": week,
         "recent_days": np.where(recent_evidence > 0, recent, blend),
         "like_nodes": borrowed,
+        "next_hours": target * (_around(by_kind) + 1e-3) / (_around(target) + 1e-3) - target + blend,
     }
     return Shapes(blend, others, noise)
+
+
+def _around(shares: Floats) -> Floats:
+    return np.roll(shares, 1, axis=1) + np.roll(shares, -1, axis=1)
 
 
 def _fit_noise(

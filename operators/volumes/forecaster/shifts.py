@@ -27,7 +27,7 @@ def level_shifts(profile: Profile, actual: Floats, expected: Floats, slots: Ints
         if slots[0] <= start <= slots[-1] < end:
             since[nodes], doubt[nodes] = np.maximum(since[nodes], start), 0.15
     doubt[profile.is_unseen] = 3
-    is_surge = actual > 8 * expected + 3 * mean + 10 * profile.unit
+    is_surge = actual > 6 * np.maximum(profile.peak, expected) + 10 * profile.unit
     has_opened = is_surge[-2:].all(axis=0) | (
         is_surge[-1] & (profile.level < 100 * profile.unit) & (profile.days_seen < 7)
     )

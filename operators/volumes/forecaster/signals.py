@@ -9,7 +9,7 @@ from .past import Past, weekday
 from .profile import Profile
 from .shifts import level_shifts
 
-MEMORY = 72
+MEMORY = 36
 # Beyond this lead only the profile and a change of level count.
 REACH = 48
 _ANALOGUE_DAYS = 28
@@ -22,7 +22,6 @@ _KERNELS = {
     "hours": 0.5 ** (_AGES / 2),
     "shift": 0.5 ** (_AGES / 6),
     "day": _AGES < 24,
-    "days": _AGES >= 24,
 }
 
 
@@ -41,6 +40,10 @@ class Signals(NamedTuple):
     # The part of `base` that is due to a change of level since the profile was fitted.
     shift: Floats
 
+    def at(self, pairs: Flags, values: Floats) -> Floats:
+        """Any array that broadcasts to `base`, for the flagged pairs, as one column of rows."""
+        return np.broadcast_to(values, self.base.shape)[pairs].ravel()
+
 
 class Today:
     """One local day's profile, and all else that can be worked out at its midnight."""
@@ -57,9 +60,13 @@ class Today:
         errors = filled(np.clip((hours - expected) / profile.scale(expected, slots, self.mean), -4, 4))
         errors[profile.is_occasion(slots)] = 0
         self.errors = errors.reshape(days.shape)
-        self.carry = _carry(self.errors)
+        trusted = self.errors * np.sqrt(np.pad(profile.trust, (_ANALOGUE_DAYS, 0))[-_ANALOGUE_DAYS:, None, None])
+        self.carry = _carry(trusted)
+        self.drift = _drift(trusted)
+        errors = trusted.reshape(errors.shape)
         self.peers = spread_evenly(past.nodes, _PEERS)
         self.ties = _ties(errors, self.peers)
+        self.links = _links(errors, self.peers)
         self.ranges = np.stack([quantile(self.errors[-14:], level) for level in (0.15, 0.5, 0.85)])
 
     def signals(self, recent: Floats, origins: Ints, leads: Ints) -> Signals:
@@ -86,7 +93,13 @@ class Today:
         clarity = base / scale
         hints = {name: state[name] * clarity * carries for name in state if name.startswith(("own", "all", "peers"))}
         hints["error"] = state["error"] * carries
-        hints["carried"] = hints["error"] * self.carry[hour] * (leads == 1)[:, None]
+        hints["carried"] = hints["error"] * np.where(
+            leads[:, None] == 1,
+            self.carry[hour],
+            np.maximum(self.carry.mean(axis=0), 0) ** leads[:, None].astype(np.float32),
+        )
+        hints["upstream"] = state["upstream"] * carries
+        hints["drift"] = self.drift[hour]
         hints["swing"] = swing / scale
         hints["analogue"] = self._analogue(states, which, hour) * is_today
         to_hint = shift / scale
@@ -153,6 +166,7 @@ class Today:
             "peers_hours": peers[1],
             "error": errors[-1],
             "raw_error": raw[-1],
+            "upstream": np.clip(errors[-1, self.peers], -4, 4) @ self.links,
             "unrest": (unrest + 1.6) / (count + 2),
             "network_unrest": (unrest.sum(keepdims=True) + 1.6) / (count.sum(keepdims=True) + 2),
             "shift_of_level": shift,
@@ -189,7 +203,7 @@ class Today:
         decay = (0.5 ** (_AGES[MEMORY - len(errors) :] / 8))[:, None]
         days = (self.errors[:, : len(errors), self.peers] * decay).reshape(_ANALOGUE_DAYS, -1)
         gram = days @ days.T
-        ridge = 0.5 * np.trace(gram) / _ANALOGUE_DAYS + 30
+        ridge = 1.5 * np.trace(gram) / _ANALOGUE_DAYS + 30
         today = (errors[:, self.peers] * decay).ravel()
         return np.linalg.solve(gram + ridge * np.eye(_ANALOGUE_DAYS), days @ today).astype(np.float32)
 
@@ -211,7 +225,27 @@ def _carry(errors: Floats) -> Floats:
     before = np.roll(errors.reshape(-1, errors.shape[2]), 1, axis=0).reshape(errors.shape)
     moved, spread = (errors * before).sum(axis=0), np.square(before).sum(axis=0)
     node = (moved.sum(axis=0) + 50 * share(moved.sum(), spread.sum())) / (spread.sum(axis=0) + 50)
-    return (moved + 12 * node) / (spread + 12) - share(moved.sum(), spread.sum())
+    return (moved + 12 * node) / (spread + 12)
+
+
+def _drift(errors: Floats) -> Floats:
+    """Each hour's recent errors, as far as such errors have lasted from day to day at that node."""
+    running = np.zeros_like(errors[0])
+    moved, spread = np.zeros((2, errors.shape[2]), np.float32)
+    for day in errors:
+        moved, spread = 0.9 * moved + (running * day).sum(axis=0), 0.9 * spread + np.square(running).sum(axis=0)
+        running += 0.4 * (day - running)
+    return running * np.clip(moved / (spread + 10), 0, 1.2)
+
+
+def _links(errors: Floats, peers: Ints) -> Floats:
+    """Peers by nodes: a ridge regression of each node's error on the errors of all an hour earlier."""
+    earlier = errors[:-1, peers]
+    gram = earlier.T @ earlier
+    return (
+        np.linalg.solve(gram + (2 * gram.diagonal().mean() + 100) * np.eye(len(peers), dtype=np.float32), earlier.T)
+        @ errors[1:]
+    )
 
 
 def _ties(errors: Floats, peers: Ints) -> Floats:
