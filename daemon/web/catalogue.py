@@ -63,6 +63,7 @@ NODE_FORECAST = _node("node_forecast", "The median volume of the hour `lead` hou
 NODE_FORECAST_LOW = _node("node_forecast_low", "The lower end of its 80% interval.", "lead")
 NODE_FORECAST_HIGH = _node("node_forecast_high", "The upper end of its 80% interval.", "lead")
 NODE_ACTUAL = _node("node_actual", "The volume of the newest closed hour, if the node has one for it.")
+NODE_ACTUAL_TIME = _Group("Nodes", "site", "job_name")("node_actual_timestamp_seconds", "The start of that hour.")
 NODE_CAPACITY = _node("node_capacity", "The stated capacity, an hour. Absent where none is stated.")
 NODE_THRESHOLD = _node("node_threshold", "The volume that counts as a breach: the capacity, or else a learnt level.")
 NODE_BREACH_PROBABILITY = _node("node_breach_probability", "The highest chance of a breach in any coming hour.")

@@ -1,16 +1,26 @@
-"""The worker's HTTP server. It answers from memory, so that no backlog delays a probe."""
+"""The worker's HTTP server. Probes and scrapes answer from memory, so that no backlog delays them."""
 
+import logging
+import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
+from http import HTTPStatus
 from typing import Protocol
 
-from aiohttp import web
-from prometheus_client.aiohttp import make_aiohttp_handler
-
-from ...state.connection import Client
-from ..errors import UserError
+from ...operators.records.kinds import ALL_SITES
+from ...state.connection import REDIS_ERRORS, Client
+from ...state.format import StateError
+from ...state.reading import StoredState
 from ..settings import Settings
+from . import catalogue
+from .api import ApiError
+from .routes import listening
+from .samples import Sample
+from .scrape import scrape
+from .status import as_json, stored_json
 from .statuses import Statuses
+
+log = logging.getLogger(__name__)
 
 
 class Served(Protocol):
@@ -26,24 +36,51 @@ class Served(Protocol):
 
 @asynccontextmanager
 async def serve_worker(worker: Served) -> AsyncIterator[None]:
-    async def health(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
-
-    async def readiness(_: web.Request) -> web.Response:
-        reasons = worker.unready()
-        return web.Response(text="\n".join(reasons or ["ready"]) + "\n", status=503 if reasons else 200)
-
-    app = web.Application()
-    app.add_routes([web.get("/healthz", health), web.get("/readyz", readiness)])
-    app.router.add_get("/metrics", make_aiohttp_handler())
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    host, port = worker.settings.host, worker.settings.port
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise UserError(f"Cannot listen on {host}:{port} ({error.strerror}); choose another --port.") from None
+    settings = worker.settings
+    async with listening(_Replica(worker), settings.host, [settings.port], settings.token_file) as port:
+        log.info("The status page, the API and the metrics are on %s, port %d", settings.host, port)
         yield
-    finally:
-        await runner.cleanup()
+
+
+class _Replica:
+    """Exports only the sites that it owns, and answers for the others from what their owners stored."""
+
+    mode = "live"
+
+    def __init__(self, worker: Served) -> None:
+        self._worker = worker
+
+    def site_names(self) -> list[str]:
+        with self._stored() as state:
+            return [name for name in state.site_names() if name != ALL_SITES]
+
+    def status_json(self, site: str) -> bytes | None:
+        for statuses in self._worker.statuses():
+            if status := statuses.sites.get(site):
+                return as_json(status)
+        with self._stored() as state:
+            return stored_json(state.holding(site).status(site))
+
+    def now(self, site: str) -> float:
+        return time.time()
+
+    def metrics(self, is_ready: bool) -> bytes:
+        owned, now = list(self._worker.statuses()), time.time()
+        own: list[Sample] = [(catalogue.PARTITION_LAG, (str(each.partition),), each.lag) for each in owned]
+        own.append((catalogue.READY, (), is_ready))
+        sites = [(status, now) for statuses in owned for status in statuses.sites.values()]
+        return scrape(sites, own, self._worker.settings.max_series)
+
+    def unready(self) -> list[str]:
+        return self._worker.unready()
+
+    @contextmanager
+    def _stored(self) -> Iterator[StoredState]:
+        if (client := self._worker.redis) is None:
+            raise ApiError(HTTPStatus.SERVICE_UNAVAILABLE, "the worker is still waiting for Kafka or Redis")
+        try:
+            yield StoredState(client, self._worker.settings.group)
+        except REDIS_ERRORS:
+            raise ApiError(HTTPStatus.SERVICE_UNAVAILABLE, "Redis does not answer") from None
+        except StateError as error:
+            raise ApiError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from None

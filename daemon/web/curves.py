@@ -1,0 +1,73 @@
+"""Cuts a job's outlook down to the series most at risk, each with its recent outcomes."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from ...operators.job import Job
+from ...operators.periods import DAY, HOUR
+from .status import Curves, Floats, Series
+
+MOST_SERIES = 250
+MOST_PERIODS = 96
+
+_LOOK_BACK = {"hour": 2 * DAY, "window": 6 * HOUR, "month": 731 * DAY}
+_COLUMNS = ("forecast", "low", "high", "threshold", "capacity", "probability", "warned")
+_DIGITS = 4
+
+
+def curves_of(job: Job, outlook: pd.DataFrame, period: str, alerted: Collection[str]) -> Curves | None:
+    """`alerted` names the subjects of open alerts."""
+    if period not in _LOOK_BACK or job.frontier is None or not len(outlook):
+        return None
+    codes, names = pd.factorize(outlook["series"])
+    risks = _risks(outlook, codes, len(names)) + 4 * names.isin(list(alerted))
+    sizes = np.bincount(codes, outlook["forecast"].to_numpy(float))
+    chosen = np.lexsort((-sizes, -risks))[:MOST_SERIES]
+    shown = pd.Index(names[chosen])
+
+    since = job.frontier - _LOOK_BACK[period]
+    columns = [name for name in _COLUMNS if name in outlook]
+    # A series that ended long ago would otherwise take up the places of the periods to come.
+    times, coming = _grid(outlook, shown, columns, since)
+    past, happened = _grid(job.outcomes(since), shown, ["actual"], since)
+    texts = job.context.calendar.texts
+    series = [
+        Series(
+            name=str(name),
+            risk=round(float(risks[code]), _DIGITS),
+            actual=happened["actual"][row],
+            **{column: values[row] for column, values in coming.items() if _is_worth_showing(column, values[row])},
+        )
+        for row, (name, code) in enumerate(zip(shown, chosen, strict=True))
+    ]
+    return Curves(texts(past), texts(times), len(names), series)
+
+
+def _risks(outlook: pd.DataFrame, codes: np.ndarray, count: int) -> Floats:
+    """The chance of a breach, which counts more if it is warned of, and double against a stated capacity."""
+    risks = np.zeros(count)
+    if "probability" in outlook:
+        hourly = np.nan_to_num(outlook["probability"].to_numpy(float)) + outlook["warned"].to_numpy(float)
+        if "capacity" in outlook:
+            hourly *= 1 + outlook["capacity"].notna().to_numpy()
+        np.maximum.at(risks, codes, hourly)
+    return risks
+
+
+def _grid(rows: pd.DataFrame, names: pd.Index, columns: list[str], since: int) -> tuple[np.ndarray, dict[str, Floats]]:
+    """The first periods from `since`, and each column as names by those periods."""
+    places, times = names.get_indexer(pd.Index(rows["series"])), rows["time"].to_numpy(np.int64)
+    is_kept = (places >= 0) & (times >= since)
+    periods = np.unique(times[is_kept])[:MOST_PERIODS]
+    kept = np.flatnonzero(is_kept & (times <= periods.max(initial=since)))
+    cells, grids = (places[kept], np.searchsorted(periods, times[kept])), {}
+    for column in columns:
+        grids[column] = np.full((len(names), len(periods)), np.nan)
+        grids[column][cells] = rows[column].to_numpy()[kept].astype(float).round(_DIGITS)
+    return periods, grids
+
+
+def _is_worth_showing(column: str, values: Floats) -> bool:
+    return column in ("forecast", "low", "high") or not np.isnan(values).all()

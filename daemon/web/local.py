@@ -1,0 +1,99 @@
+"""The status page for sites that a command drives itself, each at its own clock: `demo` and `replay --serve`."""
+
+import asyncio
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from typing import Literal
+
+from ...operators.site import Site
+from ..settings import Settings
+from . import catalogue
+from .routes import listening
+from .scrape import scrape
+from .status import SiteStatus, as_json
+from .watch import Watch
+
+Mode = Literal["simulated", "replay"]
+
+_PAUSE_SECONDS = 0.5
+_OTHER_PORTS = 9
+
+
+class LocalPage:
+    def __init__(self, mode: Mode, max_series: int) -> None:
+        self.mode, self.url = mode, ""
+        self._max_series = max_series
+        self._watches: dict[str, Watch] = {}
+        self._shown: dict[str, tuple[SiteStatus, float]] = {}
+        self._next_look = 0.0
+
+    def show(self, site: Site, now: float, is_last: bool = True) -> None:
+        """Call it from the site's thread after `publish`. Of steps that are not the last, most are skipped."""
+        if not is_last and time.monotonic() < self._next_look:
+            return
+        if site.name not in self._watches or self._watches[site.name].site is not site:
+            # A replay is done with a site once it turns to the next, and should not keep its history.
+            self._watches = {} if self.mode == "replay" else self._watches
+            self._watches[site.name] = Watch(site)
+        self._shown = self._shown | {site.name: (self._watches[site.name].look(), now)}
+        self._next_look = time.monotonic() + _PAUSE_SECONDS
+
+    def wait(self) -> None:
+        """Serves until Ctrl-C or SIGTERM."""
+        with until_interrupted():
+            print(f"The status page stays at {self.url} until Ctrl-C.", file=sys.stderr, flush=True)
+            while True:
+                time.sleep(_PAUSE_SECONDS)
+
+    def site_names(self) -> list[str]:
+        return list(self._shown)
+
+    def status_json(self, site: str) -> bytes | None:
+        return as_json(self._shown[site][0]) if site in self._shown else None
+
+    def now(self, site: str) -> float:
+        return self._shown[site][1]
+
+    def metrics(self, is_ready: bool) -> bytes:
+        return scrape(self._shown.values(), [(catalogue.READY, (), is_ready)], self._max_series)
+
+    def unready(self) -> list[str]:
+        return [] if self._shown else ["starting"]
+
+
+@contextmanager
+def serve_sites(
+    settings: Settings, host: str | None = None, port: int | None = None, mode: Mode = "replay"
+) -> Iterator[LocalPage]:
+    """Serves from a thread of its own. Unless a port is asked for, another will do when the usual one is taken."""
+    host, usual = host or settings.host, settings.port
+    ports = [*range(usual, min(usual + _OTHER_PORTS, 65535) + 1), 0] if port is None else [port]
+    page, stack, loop = LocalPage(mode, settings.max_series), AsyncExitStack(), asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, name="status-page", daemon=True)
+    thread.start()
+    try:
+        opening = stack.enter_async_context(listening(page, host, ports, settings.token_file))
+        bound = asyncio.run_coroutine_threadsafe(opening, loop).result()
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        page.url = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{bound}/"
+        yield page
+    finally:
+        asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the block, and not the command."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,93 @@
+// What needs attention: trouble with a site's feed or jobs, then alerts, then notices.
+
+import { folded, html, section } from "./dom.js";
+import { amount, counted, duration, percent, sentence } from "./format.js";
+
+const FEW_ALERTS = 6, FEW_NOTICES = 3;
+
+const isOpen = (site, { valid_until }) => Date.parse(valid_until) > site.clock.now;
+
+export function openCount(sites, severity) {
+  const groups = sites.flatMap((site) => site.warning_counts.filter((group) => isOpen(site, group)));
+  return groups.reduce((sum, group) => sum + (group.severity === severity ? group.count : 0), 0);
+}
+
+export function troubles(page) {
+  return page.sites.flatMap((site) => {
+    const found = [], jobs = Object.entries(site.jobs);
+    if (site.refused) found.push(`its stored state is refused: ${site.refused}`);
+    if (site.stale) found.push(`the feed is stale. Nothing has arrived for ${duration(site.clock.now - Date.parse(site.last_heard))}`);
+    for (const [name, job] of jobs) if (job.failure) found.push(`the ${name} job failed: ${job.failure}`);
+    if (jobs.some(([, job]) => !job.has_published && !job.failure)) found.push("catching up. Forecasts follow once it has");
+    const ends = jobs.filter(([, job]) => job.curves).map(([, job]) => Date.parse(job.curves.times.at(-1)));
+    if (ends.length && Math.max(...ends) < site.clock.now) {
+      const newest = Math.max(...Object.values(site.newest).map(Date.parse));
+      found.push(`the newest data is from ${site.clock.date(newest)}, so these forecasts lie in the past`);
+    }
+    return found.map((text) => html("p", { class: "card trouble" }, html("b", {}, site.site), `: ${text}.`));
+  });
+}
+
+export function warnings(page) {
+  const all = page.sites
+    .flatMap((site) => site.warnings.map((warning) => ({ site, warning })))
+    .filter(({ warning }) => page.matches(warning.subject, warning.details.vessel))
+    .sort((one, other) => Date.parse(one.warning.from) - Date.parse(other.warning.from));
+  const open = all.filter(({ site, warning }) => isOpen(site, warning));
+  const of = (severity) => open.filter(({ warning }) => warning.severity === severity);
+  const [alerts, moreAlerts] = folded(page, "alerts", of("alert"), FEW_ALERTS, "alerts");
+  const [notices, moreNotices] = folded(page, "notices", of("notice"), FEW_NOTICES, "notices");
+  const [lapsed, moreLapsed] = folded(page, "lapsed", all.filter((each) => !open.includes(each)), 0, "that have lapsed");
+  const counts = ["alert", "notice"].map((severity) => openCount(page.sites, severity));
+  const list = (items) => items.length > 0 && html("div", { class: "card notices" }, items.map((each) => row(page, each)));
+  return section(
+    "warnings",
+    "Open warnings",
+    counts.some(Boolean) && `${counted(counts[0], "alert")} and ${counted(counts[1], "notice")}, the soonest first.`,
+    !counts.some(Boolean) && html("p", { class: "card calm" }, "No warning is open."),
+    html("div", { class: "plots" }, alerts.map((each) => card(page, each))),
+    moreAlerts, list(notices), moreNotices, list(lapsed), moreLapsed,
+  );
+}
+
+function card(page, { site, warning }) {
+  return html(
+    "article",
+    { class: "card alert" },
+    html("p", { class: "headline" }, html("b", {}, headline(warning)), html("b", { class: "bad" }, chance(warning))),
+    html("p", { class: "when" }, when(site.clock, warning), page.sites.length > 1 && ` · ${site.site}`),
+    html("p", {}, warning.why.map(sentence).join(" ")),
+  );
+}
+
+function row(page, { site, warning }) {
+  const id = `warning/${warning.key}`, isUnfolded = page.unfolded.has(id);
+  return html(
+    "article",
+    {},
+    html(
+      "button",
+      { "data-fold": id, "aria-expanded": isUnfolded },
+      html("b", {}, headline(warning)),
+      html("span", { class: "when" }, when(site.clock, warning), page.sites.length > 1 && ` · ${site.site}`),
+      html("b", { class: "chance" }, chance(warning)),
+    ),
+    isUnfolded && html("p", {}, warning.why.map(sentence).join(" ")),
+  );
+}
+
+// No forecast is certain, however it was rounded.
+const chance = ({ probability }) => (probability > 0.99 ? ">99%" : percent(probability));
+
+function headline({ kind, subject, details, threshold }) {
+  if (kind === "overrun") return `${details.vessel ?? subject} leaves late`;
+  if (kind === "complexity") return `High complexity in the ${subject} network`;
+  if (details.against === "capacity") return `${subject} over capacity`;
+  return details.unusual ? `${subject} unusually busy` : `${subject} above ${amount(threshold)} an hour`;
+}
+
+function when(clock, warning) {
+  const from = Date.parse(warning.from), to = Date.parse(warning.to);
+  const span = `${clock.moment(from)} to ${clock.date(from) === clock.date(to) ? clock.time(to) : clock.moment(to)}`;
+  return from > clock.now ? `In ${duration(from - clock.now)}: ${span}` : to > clock.now ? `Now: ${span}` : span;
+}

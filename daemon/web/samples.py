@@ -1,0 +1,197 @@
+"""A site's status as samples, in bundles that are exported whole or not at all."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from enum import IntEnum
+from functools import partial
+from typing import Any, NamedTuple, get_args, get_type_hints
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from ...operators.complexity.results import CLASSES, MEASURES
+from ...operators.periods import HOUR, WINDOW
+from ...operators.warnings import WarningResult
+from . import catalogue as c
+from .status import Curves, Floats, JobStatus, Series, SiteStatus, instant, is_stale
+
+Labels = tuple[str, ...]
+# A value of None or NaN is not exported.
+Sample = tuple[c.Metric, Labels, float | None]
+
+_KINDS, _SEVERITIES = (get_args(get_type_hints(WarningResult)[name]) for name in ("kind", "severity"))
+
+
+class Tier(IntEnum):
+    """What is kept longest comes first."""
+
+    HEALTH = 0
+    ALERTS = 1
+    JOBS = 2
+    NODES = 3
+    CURVES = 4
+
+
+class Bundle(NamedTuple):
+    tier: Tier
+    risk: float
+    size: int
+    samples: Callable[[], Iterable[Sample]]
+
+
+def bundles_of(status: SiteStatus, now: float) -> Iterator[Bundle]:
+    site = status.site
+    yield _bundle(Tier.HEALTH, 0, _health(status, now))
+    yield from _warnings(status, now)
+    for name, job in status.jobs.items():
+        yield _bundle(Tier.JOBS, 0, _quality(site, name, job, now))
+        if name == "complexity":
+            yield _bundle(Tier.JOBS, 0, _complexity(site, job.view, now))
+        elif name == "berth":
+            yield from _calls(site, job.view)
+        elif job.curves and name == "throughput":
+            yield from _flows(site, job.curves, job.view, datetime.fromtimestamp(now, ZoneInfo(status.timezone)))
+        elif job.curves:
+            yield from _nodes((site, name), job.curves, now)
+
+
+def _bundle(tier: Tier, risk: float, samples: Iterable[Sample]) -> Bundle:
+    known = [sample for sample in samples if sample[2] is not None and math.isfinite(sample[2])]
+    return Bundle(tier, risk, len(known), lambda: known)
+
+
+def _lead(time: str, period: int, now: float) -> int:
+    return math.ceil((instant(time) - now) / period)
+
+
+def _health(status: SiteStatus, now: float) -> Iterator[Sample]:
+    site = (status.site,)
+    yield c.SITE_REFUSED, site, status.refused is not None
+    if status.refused is not None:
+        return
+    yield c.SITE_STALE, site, is_stale(status.last_heard, status.stale_seconds, now)
+    yield c.SITE_STALE_AFTER, site, status.stale_seconds
+    yield c.SITE_SILENCE, site, max(0, now - instant(status.last_heard)) if status.last_heard else None
+    for kind, newest in status.newest.items():
+        yield c.SITE_DATA_AGE, (*site, kind), max(0, now - instant(newest))
+    for name, job in status.jobs.items():
+        yield c.JOB_FAILED, (*site, name), job.failure is not None
+    counts = Counter({(kind, severity): 0 for kind in _KINDS for severity in _SEVERITIES})
+    for group in status.warning_counts:
+        counts[group.kind, group.severity] += group.count * (instant(group.valid_until) > now)
+    for labels, count in counts.items():
+        yield c.WARNINGS_OPEN, (*site, *labels), count
+
+
+def _warnings(status: SiteStatus, now: float) -> Iterator[Bundle]:
+    first: dict[Labels, WarningResult] = {}
+    for warning in status.warnings:
+        if instant(warning.valid_until) > now:
+            first.setdefault((status.site, warning.kind, warning.severity, warning.subject), warning)
+    for labels, warning in first.items():
+        hours = max(0, instant(warning.start) - now) / HOUR
+        samples = [(c.WARNING_PROBABILITY, labels, warning.probability), (c.WARNING_LEAD, labels, hours)]
+        yield _bundle(Tier.ALERTS if warning.severity == "alert" else Tier.NODES, warning.probability, samples)
+
+
+def _quality(site: str, name: str, job: JobStatus, now: float) -> Iterator[Sample]:
+    for model in job.models:
+        labels = (site, name, model.task)
+        yield c.MODEL_INFO, (*labels, model.model), 1
+        yield c.MODEL_PINNED, labels, model.pinned
+        yield c.MODEL_AGE, labels, max(0, now - instant(model.fitted_until)) if model.fitted_until else 0
+        yield c.MODEL_CHALLENGE_OVERDUE, labels, model.challenge_overdue_seconds
+    for score in job.scores:
+        labels = (site, name, str(score.lead))
+        yield c.ACCURACY_WAPE, labels, score.wape
+        yield c.ACCURACY_BASELINE_WAPE, labels, score.baseline_wape
+        yield c.ACCURACY_SKILL, labels, score.skill
+        yield c.ACCURACY_MAE, labels, score.mae
+        yield c.ACCURACY_BIAS, labels, score.bias
+        yield c.ACCURACY_COVERAGE, labels, score.coverage
+        yield c.ACCURACY_OUTCOMES, labels, score.outcomes
+        for outcome, count in (("hit", score.hit), ("missed", score.missed), ("false", score.false)):
+            yield c.WARNING_OUTCOMES, (*labels, outcome), count
+
+
+def _nodes(job: Labels, curves: Curves, now: float) -> Iterator[Bundle]:
+    hours_until = (np.array([instant(time) for time in curves.times]) - now) / HOUR
+    coming = np.flatnonzero(hours_until > -1)
+    leads = dict(zip(coming.tolist(), map(str, np.ceil(hours_until[coming]).astype(int)), strict=True))
+    yield _bundle(Tier.JOBS, 0, [(c.NODE_ACTUAL_TIME, job, instant(time)) for time in curves.past[-1:]])
+    for series in curves.series:
+        labels = (*job, series.name)
+        yield _bundle(Tier.NODES, series.risk, _node(labels, series, coming, hours_until))
+        yield Bundle(Tier.CURVES, series.risk, 3 * len(leads), partial(_node_curve, labels, series, leads))
+
+
+def _node(labels: Labels, series: Series, coming: np.ndarray, hours_until: Floats) -> Iterator[Sample]:
+    yield c.NODE_ACTUAL, labels, series.actual[-1] if len(series.actual) else None
+    for metric, levels in ((c.NODE_CAPACITY, series.capacity), (c.NODE_THRESHOLD, series.threshold)):
+        yield metric, labels, None if levels is None else levels[coming[0] if len(coming) else -1]
+    if series.probability is not None and len(coming):
+        yield c.NODE_BREACH_PROBABILITY, labels, np.fmax.reduce(series.probability[coming])
+    if series.warned is not None and len(warned := coming[series.warned[coming] == 1]):
+        yield c.NODE_HOURS_TO_BREACH, labels, max(0, hours_until[warned[0]])
+
+
+def _node_curve(labels: Labels, series: Series, leads: dict[int, str]) -> Iterator[Sample]:
+    curves = (c.NODE_FORECAST, series.forecast), (c.NODE_FORECAST_LOW, series.low), (c.NODE_FORECAST_HIGH, series.high)
+    return ((metric, (*labels, lead), values[place]) for metric, values in curves for place, lead in leads.items())
+
+
+def _complexity(site: str, view: dict[str, Any], now: float) -> Iterator[Sample]:
+    for name, network in view.get("networks", {}).items():
+        yield c.COMPLEXITY_TIME, (site, name), instant(view["to"])
+        yield c.COMPLEXITY_CLASS, (site, name), CLASSES.index(network["class"])
+        for measure in MEASURES:
+            yield c.COMPLEXITY, (site, name, measure), network[measure]
+        for window in network["forecast"]:
+            if (lead := _lead(window["time"], WINDOW, now)) < 0:
+                continue
+            yield c.COMPLEXITY_FORECAST_CLASS, (site, name, str(lead)), CLASSES.index(window["class"])
+            yield c.COMPLEXITY_HIGH_PROBABILITY, (site, name, str(lead)), window["probabilities"]["high"]
+            for measure in MEASURES:
+                labels, estimate = (site, name, measure, str(lead)), window[measure]
+                yield c.COMPLEXITY_FORECAST, labels, estimate["forecast"]
+                yield c.COMPLEXITY_FORECAST_LOW, labels, estimate["low"]
+                yield c.COMPLEXITY_FORECAST_HIGH, labels, estimate["high"]
+
+
+def _calls(site: str, view: dict[str, Any]) -> Iterator[Bundle]:
+    yield _bundle(Tier.JOBS, 0, [(c.CALLS_OPEN, (site,), view.get("open_calls"))])
+    for call in view.get("calls", []):
+        labels = (site, call["call"], call["vessel"] or "", call["berth"] or "", call["status"])
+        times = {
+            c.BERTH_DEPARTURE: call["departure"],
+            c.BERTH_DEPARTURE_LOW: call["departure_low"],
+            c.BERTH_DEPARTURE_HIGH: call["departure_high"],
+            c.BERTH_PLANNED_DEPARTURE: call["planned_departure"],
+        }
+        values = {metric: instant(time) for metric, time in times.items() if time} | {
+            c.BERTH_STAY: call["stay_hours"],
+            c.BERTH_PROGRESS: call["progress"],
+            c.BERTH_OVERRUN_PROBABILITY: call["overrun_probability"],
+        }
+        risk = (call["status"] == "at_berth") + (call["overrun_probability"] or 0)
+        yield _bundle(Tier.NODES, risk, ((metric, labels, value) for metric, value in values.items()))
+
+
+def _flows(site: str, curves: Curves, view: dict[str, Any], today: datetime) -> Iterator[Bundle]:
+    for series in curves.series:
+        flow, year = (site, series.name), view.get("years", {}).get(series.name, {})
+        known = series.actual[~np.isnan(series.actual)]
+        samples: list[Sample] = [
+            (c.THROUGHPUT_ACTUAL, flow, known[-1] if len(known) else None),
+            (c.THROUGHPUT_YEAR, flow, year.get("forecast")),
+            (c.THROUGHPUT_PREVIOUS_YEAR, flow, year.get("previous")),
+        ]
+        for place, month in enumerate(map(datetime.fromisoformat, curves.times)):
+            if (lead := 12 * (month.year - today.year) + month.month - today.month) >= 0:
+                labels = (*flow, f"{month:%Y-%m}", str(lead))
+                samples.append((c.THROUGHPUT_FORECAST, labels, series.forecast[place]))
+                samples.append((c.THROUGHPUT_FORECAST_LOW, labels, series.low[place]))
+                samples.append((c.THROUGHPUT_FORECAST_HIGH, labels, series.high[place]))
+        yield _bundle(Tier.NODES, 0, samples)

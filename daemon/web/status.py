@@ -1,0 +1,120 @@
+"""What a site looks like at one moment. It is never changed once made, so any thread may read it."""
+
+import zlib
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from ...operators.warnings import WarningResult
+
+Floats = NDArray[np.float64]
+
+
+class Series(Struct, frozen=True, eq=False, omit_defaults=True):
+    """`actual` runs in step with the `past` of its curves, and the other arrays with their `times`."""
+
+    name: str
+    # Orders series from the most at risk, also across sites.
+    risk: float
+    actual: Floats
+    forecast: Floats
+    low: Floats
+    high: Floats
+    threshold: Floats | None = None
+    capacity: Floats | None = None
+    probability: Floats | None = None
+    warned: Floats | None = None
+
+
+class Curves(Struct, frozen=True, eq=False):
+    """The series most at risk, out of `count`."""
+
+    past: list[str]
+    times: list[str]
+    count: int
+    series: list[Series]
+
+
+class ModelStatus(Struct, frozen=True):
+    task: str
+    model: str
+    pinned: bool
+    # None for an online model, which is always up to date.
+    fitted_until: str | None
+    challenge_overdue_seconds: int
+
+
+class Score(Struct, frozen=True):
+    lead: int
+    outcomes: float
+    mae: float | None
+    wape: float | None
+    baseline_wape: float | None
+    bias: float | None
+    coverage: float | None
+    skill: float | None
+    hit: int
+    missed: int
+    false: int
+
+
+class JobStatus(Struct, frozen=True):
+    failure: str | None = None
+    # False until the job has published on this worker, as while its site catches up.
+    has_published: bool = False
+    curves: Curves | None = None
+    view: dict[str, Any] = field(default_factory=dict)
+    models: list[ModelStatus] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+
+
+class WarningCount(Struct, frozen=True):
+    """With `valid_until`, so that whoever reads it later can leave out those that have lapsed."""
+
+    kind: str
+    severity: str
+    valid_until: str
+    count: int
+
+
+class SiteStatus(Struct, frozen=True):
+    site: str
+    refused: str | None = None
+    timezone: str = "UTC"
+    last_heard: str | None = None
+    stale_seconds: int | None = None
+    # By kind, the date of the newest record.
+    newest: dict[str, str] = field(default_factory=dict)
+    # The most pressing. `warning_counts` counts all.
+    warnings: list[WarningResult] = field(default_factory=list)
+    warning_counts: list[WarningCount] = field(default_factory=list)
+    jobs: dict[str, JobStatus] = field(default_factory=dict)
+
+
+def instant(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def is_stale(last_heard: str | None, stale_seconds: int | None, now: float) -> bool:
+    return last_heard is not None and stale_seconds is not None and now - instant(last_heard) > stale_seconds
+
+
+def as_json(value: object) -> bytes:
+    """A NaN becomes null."""
+    return msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+
+
+def to_stored(status: SiteStatus) -> bytes:
+    return zlib.compress(as_json(status), 1)
+
+
+def stored_json(stored: bytes | None) -> bytes | None:
+    """None for what cannot be read. The site's owner writes it anew when it loads the site."""
+    try:
+        return zlib.decompress(stored or b"")
+    except zlib.error:
+        return None

@@ -1,0 +1,128 @@
+"""Makes a site's status, from only what its jobs have already worked out."""
+
+import logging
+from collections import Counter
+
+import msgspec
+import pandas as pd
+from msgspec.structs import replace
+
+from ...operators.learning.registry import Registry
+from ...operators.learning.scoreboard import LeadScore
+from ...operators.runner import Runner, Running
+from ...operators.site import Site
+from ...operators.warnings import WarningResult
+from .curves import curves_of
+from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json
+
+log = logging.getLogger(__name__)
+
+MOST_WARNINGS = 200
+
+_OBSERVED_KINDS = ("volumes", "moves", "calls", "throughput")
+
+
+class Watch:
+    """Use it only on the thread that drives the site."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._jobs = {name: _JobWatch(runner) for name, runner in site.runners.items()}
+
+    @property
+    def has_news(self) -> bool:
+        return any(job.has_news for job in self._jobs.values())
+
+    @property
+    def has_first_news(self) -> bool:
+        return any(job.has_news and not job.status.has_published for job in self._jobs.values())
+
+    def look(self) -> SiteStatus:
+        site, history = self.site, self.site.history
+        text = history.calendar.text
+        active = {name: job for name, job in self._jobs.items() if job.runner.is_active}
+        for job in self._jobs.values():
+            job.look(site.name)
+        warnings = [warning for job in active.values() for warning in job.warnings]
+        warnings.sort(key=lambda warning: (warning.severity != "alert", warning.start, -warning.probability))
+        counts = Counter((warning.kind, warning.severity, warning.valid_until) for warning in warnings)
+        return SiteStatus(
+            site=site.name,
+            timezone=history.calendar.zone.key,
+            last_heard=None if site.last_heard is None else text(site.last_heard),
+            stale_seconds=history.settings.stale_seconds,
+            newest={kind: text(at) for kind in _OBSERVED_KINDS if (at := history.newest(kind)) is not None},
+            warnings=warnings[:MOST_WARNINGS],
+            warning_counts=[WarningCount(*group, count) for group, count in sorted(counts.items())],
+            jobs={name: job.status for name, job in active.items()},
+        )
+
+
+class _JobWatch:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.status = JobStatus()
+        self.warnings: list[WarningResult] = []
+        self._edition: int | None = None
+        self._failure: str | None = None
+        self._outlook: pd.DataFrame | None = None
+
+    @property
+    def has_news(self) -> bool:
+        return self.runner.failure != self._failure or self._has_new_edition
+
+    @property
+    def _has_new_edition(self) -> bool:
+        # A job that is owed an update would compute from half a backlog if it were asked.
+        return self.runner.edition != self._edition and self.runner.is_current
+
+    def look(self, site: str) -> None:
+        runner, is_first, is_new = self.runner, self._edition is None, self._has_new_edition
+        if runner.failure != self._failure:
+            self._failure, self.status = runner.failure, replace(self.status, failure=runner.failure)
+        self._edition = runner.edition if is_new else self._edition or 0
+        try:
+            if is_first or is_new:
+                self.warnings = list(runner.warnings.open().values())
+            if is_new and runner.running:
+                self.status = self._described(runner.running)
+        except Exception as error:
+            failure = f"its status cannot be made ({type(error).__name__}: {error})"
+            if failure != self.status.failure:
+                log.exception("Could not make the status of the %s job of site %r", runner.entry.name, site)
+            self.status = replace(self.status, failure=failure, has_published=True)
+
+    def _described(self, running: Running) -> JobStatus:
+        job, curves = running.job, self.status.curves
+        outlook = None if job.frontier is None else job.outlook()
+        if outlook is not self._outlook:
+            alerted = {warning.subject for warning in self.warnings if warning.severity == "alert"}
+            curves = None if outlook is None else curves_of(job, outlook, self.runner.entry.period, alerted)
+        status = JobStatus(
+            has_published=True,
+            curves=curves,
+            # A copy, which the job cannot change under another thread.
+            view=msgspec.json.decode(as_json(job.view())),
+            models=[_model(running, registry) for registry in running.registries.values()],
+            scores=[_score(lead, score) for lead, score in sorted(running.scoreboard.scores.leads.items())],
+        )
+        self._outlook = outlook
+        return status
+
+
+def _model(running: Running, registry: Registry) -> ModelStatus:
+    task, lineage, serving, context = registry.task, registry.lineage, registry.serving, running.job.context
+    is_retrained = (
+        context.settings.training and not lineage.pinned and context.settings.models.get(task.name) not in task.online
+    )
+    overdue = 0
+    if is_retrained and lineage.last_attempt is not None and running.job.frontier is not None:
+        overdue = max(0, running.job.frontier - lineage.last_attempt - task.retrain_seconds)
+    fitted_until = context.calendar.text(serving.fitted_until) if serving.version else None
+    return ModelStatus(task.name, serving.label, lineage.pinned, fitted_until, overdue)
+
+
+def _score(lead: int, score: LeadScore) -> Score:
+    ratios = score.summary() | {"baseline_wape": score.baseline_error / score.actual if score.actual else None}
+    rounded = {name: None if value is None else round(value, 4) for name, value in ratios.items()}
+    return Score(lead, round(score.count, 1), **rounded, hit=score.hit, missed=score.missed, false=score.false)
