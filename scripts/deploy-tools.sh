@@ -1,10 +1,21 @@
 # Sourced by scripts/check after setup.sh. Installs what tests/deploy needs into the checkout.
-# A tool that cannot be installed is no failure: its tests skip, and say so. Nothing depends on `set -e` here.
+# A tool that cannot be installed is no failure: its tests skip, and say so.
 
-install_promtool() {
-  command -v promtool >/dev/null && return
-  # Debian 12 has it in Prometheus's package, which is unpacked by now.
-  [ -x "$tools/debian/usr/bin/promtool" ] && ln -sf "$tools/debian/usr/bin/promtool" "$tools/bin/promtool"
+# link_unpacked PROGRAM FOLDER, for a program that came in the package of another.
+link_unpacked() {
+  if ! command -v "$1" >/dev/null && [ -x "$tools/$2/$1" ]; then
+    ln -sf "$tools/$2/$1" "$tools/bin/$1"
+  fi
+}
+
+# Debian's build reads its templates from /usr/share, and has no option for that. In the unpacked copy the path
+# is replaced by a relative one of the same length, so that nothing need be installed outside the checkout.
+relocate_alertmanager() {
+  local program="$tools/debian/usr/bin/prometheus-alertmanager" launcher="$tools/bin/prometheus-alertmanager"
+  if [ -f "$launcher" ] && ! grep -q '^cd ' "$launcher"; then
+    LC_ALL=C sed -i 's|/\(usr/share/prometheus/alertmanager\)|\1/|g' "$program"
+    printf '#!/bin/sh\ncd "%s" && exec "%s" "$@"\n' "$tools/debian" "$program" >"$launcher"
+  fi
 }
 
 # The types of the Grafana release in the compose file, and a compiler to hold the dashboards to them.
@@ -26,14 +37,13 @@ try_program() {
 }
 
 try_program prometheus prometheus -
-install_promtool || true
+link_unpacked promtool debian/usr/bin
 try_program prometheus-alertmanager prometheus-alertmanager -
+relocate_alertmanager
 try_program helm - kubernetes-helm
 try_program etcd - etcd
 try_program kube-apiserver - kubernetes-server
 try_program kubectl - kubernetes-client
 try_program docker-compose - docker-compose
-if [ -n "${SLOW:-}" ]; then
-  try_program kube-controller-manager - kubernetes-server
-fi
+link_unpacked kube-controller-manager kubernetes-server/bin
 install_grafana_schema || true
