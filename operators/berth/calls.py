@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..history.facts import Facts, anchors_of
 from ..periods import ALL_TIME, DAY, HOUR, Span
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Rows = NDArray[np.intp]
 
 # How far ahead another ship's plan is taken to have been known.

@@ -46,4 +46,4 @@ def principal_components(scores: Floats, share: float) -> tuple[Floats, Floats]:
 
     analysis = PCA(svd_solver="full").fit(scores)
     shares = analysis.explained_variance_ratio_
-    return analysis.components_[: int(np.searchsorted(shares.cumsum(), share)) + 1].T, shares
+    return np.asarray(analysis.components_)[: int(np.searchsorted(shares.cumsum(), share)) + 1].T, shares

@@ -119,7 +119,7 @@ def fit(features: Features, stays: Floats, settings: BerthSettings) -> dict[str,
     projection = principal_components(scores, settings.pca_share)[0] if tests.is_met else np.eye(scores.shape[1])
     # One departure that was reported months late would rule a fit by least squares.
     machine = train(scores @ projection, np.minimum(stays, 2 * np.quantile(stays, 0.98)), settings)
-    arrays = (array.tolist() for array in (projection, *machine))
+    arrays = (projection.tolist(), machine.hidden.tolist(), machine.output.tolist())
     return {"machine": msgspec.json.encode(_Stored(encoding, tests.kmo, tests.significance, *arrays))}
 
 

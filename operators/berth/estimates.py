@@ -150,5 +150,6 @@ class Estimator:
             rows = self._logbook.taught[-_PROGRESS_CALLS:]
             departures, expected = self._logbook.calls["departure"][rows], self._logbook.at_arrival(rows).served
             ships = map(self._working, rows.tolist(), expected.tolist(), departures.tolist())
-            self._finisher = Finisher([pair for pair in zip(ships, departures.tolist(), strict=True) if pair[0]])
+            finished = zip(ships, departures.tolist(), strict=True)
+            self._finisher = Finisher([(ship, departure) for ship, departure in finished if ship])
         return self._finisher

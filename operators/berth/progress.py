@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..periods import HOUR
+from ..periods import DAY, HOUR, MINUTE
 from .calls import Floats
 from .curve import MAX_STAY_HOURS
 from .spread import error_percentiles
@@ -16,10 +16,14 @@ _LEAST_MOVES = 5
 # Before the first move and after the last: lashing, papers and the pilot.
 _IDLE_HOURS = 0.75
 # The hours of work after which the pace seen counts as much as the pace expected.
-_HOURS_TO_TRUST = 1.5
+_HOURS_TO_TRUST = 4
 _RECENT_HOURS = 2
 _SOFTENING_HOURS = 1.0
-_PENALTIES = np.array([1, 0.05, 0.05, 0.05, 1])
+_LONGEST_CYCLE = 10 * MINUTE
+_LONGEST_STOP = 90 * MINUTE
+_TELLING_SHARE = 0.25
+# On the constant, the five projections, the time of day, the share of loads and the size.
+_PENALTIES = np.array([0.3, *[0.1] * 5, 3, 3, 1, 1])
 _LARGEST_ERROR = 0.7
 _ASSUMED_DEVIATION = 0.22
 
@@ -85,34 +89,52 @@ def has_begun(ship: Working) -> bool:
 
 
 def _project(ship: Working, instant: float) -> tuple[float, Floats]:
-    """The level of the hours left at a blend of the expected and the seen pace, and how other projections differ."""
-    times = ship.moves.times
-    left, worked = max(0, ship.planned - len(times)), max((times[-1] - times[0]) / HOUR, 0.05)
-    expected_pace = max(ship.expected_hours - 2 * _IDLE_HOURS, ship.expected_hours / 2) / max(ship.planned, 1)
-    recent = len(times) - int(np.searchsorted(times, times[-1] - _RECENT_HOURS * HOUR))
-    trust = worked / (worked + _HOURS_TO_TRUST)
-    blended = left * (worked / len(times)) ** trust * expected_pace ** (1 - trust)
-    others = [
-        left * expected_pace,
-        left * min(worked, _RECENT_HOURS) / recent,
-        _slowest_crane(ship, worked) if left else 0,
-    ]
-    level, *levels = np.log(np.minimum([blended, *others], MAX_STAY_HOURS) + _IDLE_HOURS + _SOFTENING_HOURS)
-    return level, np.array([1, *np.clip(np.array(levels) - level, -1, 1), level - np.log(ship.expected_hours / 2 + 2)])
-
-
-def _slowest_crane(ship: Working, worked: float) -> float:
-    """Hours until the last crane is done, if each loads the bays that it discharged and none helps another."""
+    """The level of the hours left, by a blend of the expected pace and the cranes', and the signals that correct it."""
     times, cranes, is_load = ship.moves
-    made = np.bincount(cranes)
-    discharged = np.bincount(cranes, ~is_load)
-    is_active = np.bincount(cranes, times >= times[-1] - HOUR) > 0
-    is_discharging = is_active & (made == discharged) & (discharged > 0)
+    left, worked = max(0, ship.planned - len(times)), max((times[-1] - times[0]) / HOUR, 0.05)
+    by_plan = left * max(ship.expected_hours - 2 * _IDLE_HOURS, ship.expected_hours / 2) / max(ship.planned, 1)
+    recent = len(times) - int(np.searchsorted(times, times[-1] - _RECENT_HOURS * HOUR))
+    longest, working = _longest_crane_job(ship, left)
+
+    # Hours from one move of a crane to its next. A long stop says little of the pace to come.
+    order = np.argsort(cranes, kind="stable")
+    is_cycle = np.diff(cranes[order]) == 0
+    cycles = np.minimum(np.diff(times[order]), _LONGEST_CYCLE)[is_cycle] / HOUR
+    is_discharge = ~is_load[order][1:][is_cycle]
+    mean_cycle = worked * (cranes.max() + 1) / len(times)
+    discharge_cycle = (cycles[is_discharge].sum() + _LEAST_MOVES * mean_cycle) / (is_discharge.sum() + _LEAST_MOVES)
+
+    projections = [
+        by_plan,
+        longest * mean_cycle,
+        longest * discharge_cycle,
+        left / working * mean_cycle,
+        left * min(worked, _RECENT_HOURS) / recent,
+    ]
+    levels = np.log(np.minimum(projections, MAX_STAY_HOURS) + _IDLE_HOURS + _SOFTENING_HOURS)
+    trust = worked / (worked + _HOURS_TO_TRUST)
+    level = trust * levels[1] + (1 - trust) * levels[0]
+    # Nights, shifts and the gate's rush: the times of day that the rest of the work will fall in.
+    angles = 2 * np.pi * (instant % DAY + np.linspace(0, np.exp(level), 8) * HOUR) / DAY
+    signals = [
+        np.cos(angles).mean(),
+        np.sin(angles).mean(),
+        is_load.mean(),
+        level - np.log(ship.expected_hours / 2 + 2),
+    ]
+    return level, np.array([1, *np.clip(levels - level, -1, 1), *signals])
+
+
+def _longest_crane_job(ship: Working, left: float) -> tuple[float, int]:
+    """The moves left to the crane that will finish last, if each loads the bays it discharged; and how many work."""
+    times, cranes, is_load = ship.moves
+    made, discharged = np.bincount(cranes), np.bincount(cranes, ~is_load)
+    is_working = np.bincount(cranes, times >= times[-1] - _LONGEST_STOP) > 0
+    is_discharging = is_working & (made == discharged)
     if is_discharging.any():
         discharged = discharged + is_discharging * max(0, ship.discharges - discharged.sum()) / is_discharging.sum()
-    shares = discharged / discharged.sum() if discharged.any() else made / made.sum()
-    left = np.maximum(shares * ship.planned - made, 0) * is_active
-    if not left.any():
-        left = is_active * 1.0
-    left *= (ship.planned - len(times)) / left.sum()
-    return float((left[is_active] * worked / made[is_active]).max())
+    # With few discharges to go by, the work is taken to be shared evenly.
+    shares = discharged + max(0, _TELLING_SHARE * ship.planned - discharged.sum()) / len(made)
+    rests = np.maximum(shares / shares.sum() * ship.planned - made, 0) * is_working if left else is_working
+    working = int(is_working.sum())
+    return float(left * rests.max() / rests.sum() if rests.any() else left / working), working

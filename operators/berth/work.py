@@ -23,7 +23,7 @@ class Moves(NamedTuple):
     is_load: NDArray[np.bool_]
 
     def first(self, count: int) -> "Moves":
-        return Moves(*(column[:count] for column in self))
+        return Moves(self.times[:count], self.cranes[:count], self.is_load[:count])
 
 
 class Work:
