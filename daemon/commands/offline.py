@@ -6,122 +6,139 @@ from typing import Annotated
 from typer import Option
 
 from ..errors import UserError
-from .options import Absent, Columns, Config, Country, Files, Horizon, Job, Kind, Model, Site, Timezone
+from .options import FileOptions, Horizon, Host, Job, Model, Port, reads_files
+
+_TITLES = {
+    "volumes": "Volumes",
+    "equipment": "Moves by machine",
+    "complexity": "Network measures",
+    "berth": "Hours at berth",
+    "throughput": "TEU",
+}
 
 
+@reads_files
 def forecast(
-    files: Files,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write CSV here, instead of a table.")] = None,
+    given: FileOptions,
+    out: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Instead of a table, write FILE.csv, or plots as FILE.html.")
+    ] = None,
     horizon: Horizon = None,
     by: Annotated[str, Option(metavar="hour|shift|day", help="Give volumes as totals.")] = "hour",
     model: Model = None,
     job: Job = None,
-    config: Config = None,
-    site: Site = None,
-    timezone: Timezone = None,
-    absent: Absent = None,
-    country: Country = None,
-    column: Columns = None,
-    kind: Kind = None,
 ) -> None:
     """History in, what comes next out."""
-    import pandas as pd
+    from ..files.forecasts import check_target, write_forecasts
+    from ..offline.outlooks import check_period, final_outlooks
+    from .inputs import read_inputs
+    from .terminal import errors, printable, progress, show_table
 
-    from ..files.spreadsheets import write_csv
-    from ..offline.outlooks import final_outlook
-    from .inputs import Inputs, read_sources
-    from .terminal import progress, show_table
-
-    if by not in ("hour", "shift", "day"):
-        raise UserError(f"--by {by} is not hour, shift or day.")
-    inputs = Inputs(read_sources(files, kind, column), config, site, timezone=timezone, absent=absent, country=country)
+    check_period(by)
+    for path in out or ():
+        check_target(path, given.files)
+    inputs = read_inputs(given)
+    jobs = inputs.jobs(job)
     with progress() as bars:
-        playbacks = inputs.playbacks(inputs.jobs(job), horizon, model)
-        tracked = bars.track(playbacks, len(inputs.recording.sites), description="Learning")
-        frames = [frame for playback in tracked for frame in final_outlook(playback, by)]
-    if not frames:
-        whole = f"no whole {by} lies within the horizon, or " if by != "hour" else ""
-        raise UserError(f"There is nothing to forecast: {whole}the files hold no hourly history or open call.")
-    table = pd.concat(frames, ignore_index=True)
-    if out:
-        write_csv(table, out)
-    else:
-        shown = table.drop(columns="origin")
-        show_table("Medians, with 80% intervals", list(shown), shown.itertuples(index=False))
+        playbacks = bars.track(inputs.playbacks(jobs, horizon, model), len(inputs.sites(jobs)), description="Learning")
+        outlooks = final_outlooks(playbacks, by)
+    for path in out or ():
+        write_forecasts(outlooks, path)
+        errors.print(printable(f"Wrote {sum(len(outlook.forecasts) for outlook in outlooks):,} forecasts to {path}."))
+    for outlook in () if out else outlooks:
+        rows = outlook.shown
+        site = f"{rows['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
+        rows = rows.drop(columns=["site", "origin"])
+        title = f"{site}{_TITLES[outlook.job]}: the median, and an 80% interval from low to high"
+        show_table(title, list(rows), rows.itertuples(index=False))
 
 
+@reads_files
 def replay(
-    files: Files,
-    out: Annotated[Path, Option(metavar="DIR", help="Gets a .jsonl file for each output topic.")],
+    given: FileOptions,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Gets a .jsonl file for each output topic.")] = None,
     since: Annotated[str | None, Option("--from", metavar="TIME", help="Only learn from what is earlier.")] = None,
-    config: Config = None,
-    site: Site = None,
-    timezone: Timezone = None,
-    absent: Absent = None,
-    country: Country = None,
-    column: Columns = None,
-    kind: Kind = None,
+    serve: Annotated[bool, Option("--serve", help="Show the status page while playing, and afterwards.")] = False,
+    host: Host = None,
+    port: Port = None,
 ) -> None:
     """Every output that the daemon would have published."""
+    from contextlib import ExitStack
+
     from ...operators.catalogue import JOBS
     from ...operators.results import rejected_message
     from ..files.topics import TopicFiles
-    from .inputs import Inputs, instant_of, read_sources
-    from .terminal import errors, progress
+    from ..offline.inputs import check_time, instant_of
+    from .inputs import read_inputs
+    from .terminal import errors, printable, progress
 
-    inputs = Inputs(read_sources(files, kind, column), config, site, timezone=timezone, absent=absent, country=country)
+    if not out and not serve:
+        raise UserError("Say where the outputs go: --out DIR writes them, and --serve shows them on the status page.")
+    if (host or port is not None) and not serve:
+        raise UserError("--host and --port belong to --serve.")
+    check_time(since)
+    inputs = read_inputs(given)
     inputs.jobs(None)
-    with TopicFiles(out) as topics, progress() as bars:
-        topics.write(map(rejected_message, inputs.recording.rejections))
-        for playback in inputs.playbacks(list(JOBS)):
-            steps = playback.steps()
-            steps = steps[steps >= instant_of(since, playback.calendar)] if since else steps
-            for step in bars.track(steps.tolist(), description=playback.site.name):
-                topics.write(playback.publish(step, is_last=step == steps[-1]))
-            topics.write(map(rejected_message, playback.rejections))
-    errors.print(f"Wrote {', '.join(f'{n:,} {topic}' for topic, n in topics.counts.items()) or 'nothing'} to {out}.")
+    with ExitStack() as stack:
+        page = None
+        if serve:
+            from ..web.local import serve_sites
+
+            page = stack.enter_context(serve_sites(inputs.settings, host=host, port=port))
+            errors.print(f"Status page: {page.url}")
+        with TopicFiles(out) as topics, progress() as bars:
+            topics.write(map(rejected_message, inputs.recording.rejections))
+            for playback in inputs.playbacks(list(JOBS)):
+                steps = playback.steps()
+                steps = (steps[steps >= instant_of(since, playback.calendar)] if since else steps).tolist()
+                for step in bars.track(steps, description=printable(playback.site.name)):
+                    topics.write(playback.publish(step, is_last=step == steps[-1]))
+                    if page:
+                        page.show(playback.site, step, is_last=step == steps[-1])
+                topics.write(map(rejected_message, playback.rejections))
+        if since and not topics.counts.keys() - {"rejected"}:
+            raise UserError(f"Nothing was published from {since} on; is that after the end of the data?")
+        if out:
+            counts = ", ".join(f"{count:,} {topic}" for topic, count in topics.counts.items())
+            errors.print(printable(f"Wrote {counts or 'nothing'} to {out}."))
+        if page:
+            page.wait()
 
 
+@reads_files
 def backtest(
-    files: Files,
+    given: FileOptions,
     since: Annotated[str, Option("--from", metavar="TIME", help="The first origin.")],
     out: Annotated[Path, Option(metavar="DIR", help="Gets forecasts.csv, scores.json and report.html.")],
     horizon: Horizon = None,
     every: Annotated[int, Option(min=1, help="Periods from one origin to the next.")] = 1,
     model: Model = None,
     job: Job = None,
-    config: Config = None,
-    site: Site = None,
-    timezone: Timezone = None,
-    absent: Absent = None,
-    country: Country = None,
-    column: Columns = None,
-    kind: Kind = None,
 ) -> None:
     """Score what the daemon would have said, knowing only what had happened by then."""
     from functools import partial
 
-    from ..offline import backtest as engine
     from ..offline.findings import Findings
-    from .inputs import Inputs, instant_of, read_sources
-    from .terminal import errors, progress, show_table
+    from ..offline.inputs import check_time
+    from .inputs import read_inputs
+    from .terminal import errors, printable, progress, show_table
 
-    inputs = Inputs(read_sources(files, kind, column), config, site, timezone=timezone, absent=absent, country=country)
+    check_time(since)
+    inputs = read_inputs(given)
+    jobs = inputs.jobs(job)
     out.mkdir(parents=True, exist_ok=True)
     findings = Findings()
     with progress() as bars:
-        for name in inputs.jobs(job):
-            for playback in inputs.playbacks([name], horizon, model):
-                start = instant_of(since, playback.calendar)
-                bar = bars.add_task(f"{playback.site.name}: {name}", total=len(playback.origins(name, start)[::every]))
-                rows = engine.backtest(playback, name, start, every, partial(bars.advance, bar))
-                findings.add(name, rows, playback.calendar)
-    if not findings:
-        raise UserError(f"There is no origin from {since} on with history before it and data after it.")
+
+        def start_bar(title: str, origins: int) -> partial[None]:
+            return partial(bars.advance, bars.add_task(printable(title), total=origins))
+
+        for found in inputs.backtests(jobs, since, every, horizon, model, start_bar):
+            findings.add(*found)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
         (name, s["count"], s["wape"], s["baseline"]["wape"], s["mape"], s["mae"], s["rmse"], s["coverage"])
         for name, s in findings.write(out).items()
     ]
     show_table("Scores", header, rows)
-    errors.print(f"Wrote forecasts.csv, scores.json and report.html to {out}.")
+    errors.print(printable(f"Wrote forecasts.csv, scores.json and report.html to {out}."))

@@ -1,13 +1,20 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="History. A field that a file lacks follows its name: routes.csv:valid_from=DATE"),
+    Argument(
+        metavar="FILE...",
+        help="CSV, Excel, Parquet or JSON Lines. A field that one lacks follows its name: routes.csv:valid_from=DATE",
+    ),
 ]
 Config = Annotated[Path | None, Option(envvar="QUAYCAST_CONFIG", help="A TOML file of settings.")]
 Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Brokers, with commas between.")]
@@ -30,3 +37,39 @@ Horizon = Annotated[int | None, Option(min=1, help="How many periods ahead.")]
 Host = Annotated[str | None, Option(help="The address to listen on. Loopback unless given.")]
 Port = Annotated[int | None, Option(help="The port to listen on.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """The arguments of every command that reads files."""
+
+    files: Files
+    config: Config = None
+    site: Site = None
+    timezone: Timezone = None
+    absent: Absent = None
+    country: Country = None
+    column: Columns = None
+    kind: Kind = None
+    encoding: Annotated[str | None, Option(help="Of text that is not UTF-8, such as cp1252, gbk or utf-16.")] = None
+    dates: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order in dates such as 01/02/24.")] = None
+    decimal: Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, as in 1.234.")] = None
+    duplicates: Annotated[
+        str | None, Option(metavar="last|first|sum|skip", help="What to do with two rows for one record.")
+    ] = None
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments of `FileOptions`, which it receives as its first parameter."""
+    shared = inspect.signature(FileOptions).parameters
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        command(FileOptions(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    annotations = {parameter.name: parameter.annotation for parameter in parameters}
+    with_options.__annotations__ = annotations
+    with_options.__dict__["__signature__"] = inspect.Signature(parameters)
+    return with_options

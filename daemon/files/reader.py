@@ -1,108 +1,145 @@
-"""From a file to rows in the records' own field names and spellings."""
+"""From files and DataFrames to rows in the records' own field names and spellings.
 
+`formats` gives tables of text, `fields` finds out what their columns mean and parses them, and `clocks`,
+`duplicates` and `plans` settle what concerns several rows. The records' own checks come after, as for messages.
+"""
+
+import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import msgspec
+import numpy as np
 import pandas as pd
 
-from ...operators.records.columns import time_columns
-from ...operators.records.kinds import KINDS, Kind
+from ...operators.records.kinds import KINDS
+from ...operators.records.types import check_place
 from ..errors import UserError
+from .clocks import ZoneOf, settle_clock_changes
+from .duplicates import settle_duplicates
+from .fields import choose_layout, nested, to_fields
+from .formats import read_tables, table_of_frame
+from .layouts import Headings, NoKindError
+from .plans import date_plans, gather_plans, refuse_broken_routes
+from .source import Reading, Rows, Source
+from .table import Table, each, listed
 
-# The columns that tell each kind of file from the others, the most particular first.
-_TELLING_COLUMNS = {
-    "routes": ("origin", "destination"),
-    "moves": ("container", "time"),
-    "calls": ("call", "discharge_moves", "load_moves"),
-    "volumes": ("node", "time", "volume"),
-    "capacities": ("node", "capacity"),
-    "throughput": ("month", "teu"),
-    "indicators": ("month", "name", "value"),
-    "events": ("name", "from", "to"),
-    "heartbeats": ("complete_until",),
-    "sites": ("site", "timezone"),
-}
-_FIXED_FIELD = re.compile(r":([a-z_]+)=")
+__all__ = ["Data", "Reading", "Source", "read_file", "read_files"]
 
+# A DataFrame, or `PATH` with any number of `:field=value` and `:option=value` after it.
+Data = str | os.PathLike[str] | pd.DataFrame
 
-@dataclass(frozen=True)
-class Source:
-    """One file's records, each with its line."""
-
-    name: str
-    kind: Kind
-    rows: list[tuple[int, dict[str, Any]]]
+_SUFFIX = re.compile(r":([a-z_0-9]+)=")
+_FILE_OPTIONS = ("sheet", "encoding", "dates", "decimal", "duplicates")
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read files."""
-
-    kind: str | None = None
-    # Our field to the file's column, or to two joined by `+`.
-    columns: Mapping[str, str] = field(default_factory=dict)
+@dataclass
+class _Draft:
+    table: Table
+    kind: str
+    reading: Reading
 
 
-def read_file(argument: str, reading: Reading) -> Source:
-    """Reads `PATH`, or `PATH:field=value` where the file lacks a field."""
-    path, *pairs = [argument] if Path(argument).exists() else _FIXED_FIELD.split(argument)
-    try:
-        frame = pd.read_csv(path, dtype=str, keep_default_na=False, skip_blank_lines=False, encoding="utf-8-sig")
-    except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError) as error:
-        raise UserError(f"{path} cannot be read as UTF-8 CSV: {str(error).strip()}.") from None
-    frame = frame.loc[(frame != "").any(axis=1)]
-    frame = _mapped(frame, reading.columns).assign(**dict(zip(pairs[::2], pairs[1::2], strict=True)))
-    kind = _kind_of(path, frame, reading.kind)
-    for column in set(time_columns(kind)) & set(frame):
-        frame[column] = frame[column].str.replace(r"^(\d{4})/(\d\d?)/(\d\d?)", _iso_date, regex=True)
-    fields = [spec.encode_name for spec in msgspec.structs.fields(kind.record)]
-    columns = [name for name in frame if name in fields or (kind.name == "routes" and name in _ROUTE)]
-    rows = [
-        (index + 2, {name: value for name, value in zip(columns, values, strict=True) if value})
-        for index, *values in frame[columns].itertuples()
-    ]
-    return Source(path, kind, _plans(rows) if kind.name == "routes" else rows)
+def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> list[Source]:
+    """A source for each table. Raises `UserError` for whatever is not a fault of single rows."""
+    opened = [_open(data, number, reading) for number, data in enumerate(files, 1)]
+    _check_columns_exist(reading, [headings for sheets, _ in opened for headings in sheets])
+    drafts = [draft for sheets, its_reading in opened for draft in _understand(sheets, its_reading)]
+    date_plans(*([draft.table for draft in drafts if draft.kind == kind] for kind in ("routes", "volumes")))
+    zones = dict(_stated_zones(drafts))
+    return [_finish(draft, lambda site: zones.get(site) or zone_of(site)) for draft in drafts]
 
 
-_ROUTE = ("origin", "destination", "volume")
+def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> Source:
+    """For a file with one table."""
+    source, *others = read_files([file], reading, zone_of)
+    if others:
+        raise UserError(f"{file} has several sheets; choose one, as in {source.name}.")
+    return source
 
 
-def _iso_date(match: re.Match[str]) -> str:
-    return f"{match[1]}-{int(match[2]):02}-{int(match[3]):02}"
+def _open(data: Data, number: int, reading: Reading) -> tuple[list[Headings], Reading]:
+    fixed: dict[str, str] = {}
+    if isinstance(data, pd.DataFrame):
+        tables = [table_of_frame(name := f"DataFrame {number}", data)]
+    else:
+        argument = os.fspath(data)
+        path, *pairs = [argument] if os.path.exists(argument) else _SUFFIX.split(argument)
+        fixed = dict(zip(pairs[::2], map(_as_text, pairs[1::2]), strict=True))
+        reading = replace(reading, **{option: fixed.pop(option) for option in _FILE_OPTIONS if option in fixed})
+        tables = read_tables(name := _as_text(argument), Path(path), reading)
+    if not any(len(table) for table in tables):
+        faults = [rejection for table in tables for rejection in table.rejections]
+        why = f"; on line {faults[0].origin.offset}, {faults[0].reason}" if faults else ""
+        raise UserError(f"{name} has no rows of data{why}.")
+    return [Headings(table, dict(reading.columns), fixed) for table in tables if len(table)], reading
 
 
-def _mapped(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
-    mapped = {}
-    for name, theirs in columns.items():
-        date, _, hour = theirs.partition("+")
-        if theirs in frame:
-            mapped[name] = frame[theirs]
-        elif date in frame and hour in frame:
-            mapped[name] = frame[date] + " " + frame[hour].str.zfill(2).str.replace(r"^(\d\d)$", r"\1:00", regex=True)
-        elif date in frame:
-            mapped[name] = frame[date]
-    return frame.assign(**mapped)
+def _as_text(argument: str) -> str:
+    """The command line can hold bytes that are not text."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _kind_of(path: str, frame: pd.DataFrame, stated: str | None) -> Kind:
-    if stated is not None and stated not in KINDS:
-        raise UserError(f"There is no kind {stated!r}; choose from {', '.join(KINDS)}.")
-    candidates = {stated: _TELLING_COLUMNS[stated]} if stated else _TELLING_COLUMNS
-    for kind, telling in candidates.items():
-        if set(telling) <= set(frame):
-            return KINDS[kind]
-    raise UserError(f"{path} has the columns {', '.join(map(str, frame))}; name ours with --column FIELD=NAME.")
+def _check_columns_exist(reading: Reading, sheets: list[Headings]) -> None:
+    for field, theirs in reading.columns.items():
+        if not any(field in headings.matched for headings in sheets):
+            columns = dict.fromkeys(name for headings in sheets for name in headings.table.columns)
+            raise UserError(f"--column {field}={theirs} matches no file; the columns are {listed(columns, 30)}.")
 
 
-def _plans(rows: list[tuple[int, dict[str, Any]]]) -> list[tuple[int, dict[str, Any]]]:
-    """A file has a row for each route, and a record holds the whole plan."""
-    plans: dict[tuple[Any, Any], tuple[int, dict[str, Any]]] = {}
-    for line, row in rows:
-        route = {name: row.pop(name) for name in _ROUTE if name in row}
-        _, plan = plans.setdefault((row.get("site"), row.get("valid_from")), (line, row | {"routes": []}))
-        plan["routes"].append(route)
-    return list(plans.values())
+def _understand(sheets: list[Headings], reading: Reading) -> list[_Draft]:
+    """A workbook's sheets of notes or charts are passed over, as long as one holds records."""
+    drafts, refusals = [], []
+    for headings in sheets:
+        try:
+            layout = choose_layout(headings, reading.kind)
+        except NoKindError as error:
+            refusals.append(error)
+            continue
+        to_fields(headings.table, layout, reading)
+        drafts.append(_Draft(headings.table, layout.kind, reading))
+    if not drafts:
+        raise refusals[0]
+    drafts[-1].table.notes += [f"A sheet is not read: {refusal}" for refusal in refusals]
+    return drafts
+
+
+def _stated_zones(drafts: list[_Draft]) -> Iterator[tuple[str, str]]:
+    for table in (draft.table for draft in drafts if draft.kind == "sites"):
+        for site, zone in zip(table.get("site"), table.get("timezone"), strict=True):
+            with suppress(ValueError):
+                check_place(zone, None)
+                yield site, zone
+
+
+def _finish(draft: _Draft, zone_of: ZoneOf) -> Source:
+    table, kind, duplicates = draft.table, draft.kind, draft.reading.duplicates
+    if kind == "calls" and "call" not in table.columns:
+        _name_calls(table)
+        # Without an id, nothing says that the later of two rows corrects the earlier.
+        duplicates = duplicates or "skip"
+    if kind == "routes":
+        refuse_broken_routes(table)
+    settle_clock_changes(table, kind, zone_of)
+    settle_duplicates(table, kind, duplicates)
+    rows = gather_plans(_rows(table)) if kind == "routes" else _rows(table)
+    return Source(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
+
+
+def _name_calls(table: Table) -> None:
+    vessels, arrivals = table.get("vessel"), table.get("arrival")
+    arrivals = each(np.where(arrivals != "", arrivals, table.get("planned_arrival")), lambda time: time[:16])
+    table.columns["call"] = np.where((vessels != "") & (arrivals != ""), vessels + " " + arrivals, "")
+    table.note("no column names the call, so each is named by its vessel and arrival.")
+
+
+def _rows(table: Table) -> Rows:
+    rows = [{} for _ in range(len(table))]
+    for name, cells in table.columns.items():
+        is_nested = name in ("routes", "shifts")
+        for row, cell in zip(rows, cells.tolist(), strict=True):
+            if cell != "":
+                row[name] = nested(cell) if is_nested else cell
+    return list(zip(table.lines.tolist(), rows, strict=True))

@@ -10,7 +10,7 @@ _FORMULA_START = r"^(?=[=+\-@\t\r])"
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """A name that a spreadsheet would run as a formula gets the apostrophe that marks text."""
     safe = {
-        column: frame[column].astype(str).str.replace(_FORMULA_START, "'", regex=True)
+        column: frame[column].astype("string").str.replace(_FORMULA_START, "'", regex=True)
         for column in ("site", "series", "name")
         if column in frame
     }

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...operators.records.decode import Origin, Rejection, decode_rows
 from ...operators.records.kinds import ALL_SITES, KINDS
-from ..files.reader import Source
+from ..files.source import Source
 
 DEFAULT_SITE = "default"
 
@@ -35,7 +35,7 @@ def record_sources(
         # Indicators that name no site apply to all.
         site = ALL_SITES if source.kind.name == "indicators" else default_site or DEFAULT_SITE
         decoded = decode_rows(source.kind, Origin(sent + number, source.name, 0, 0), source.rows, site)
-        recording.rejections += decoded.rejections
+        recording.rejections += source.rejections + decoded.rejections
         for name, table in decoded.sites.items():
             parts[name][source.kind.name].append(table)
     for_all = parts.pop(ALL_SITES, {}) if share_indicators else {}

@@ -1,0 +1,137 @@
+"""From a table under its own headings to one with a column for each field, in the records' spellings."""
+
+import unicodedata
+from functools import cache
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ...operators.records.columns import stored_schema, time_columns
+from ...operators.records.kinds import KINDS
+from . import wide
+from .dates import DATE_LENGTH, LOCAL_LENGTH, parse_dates, with_hours
+from .layouts import Headings, Layout
+from .navis import derive_fields
+from .numbers import parse_numbers
+from .outlines import flatten
+from .source import Reading
+from .table import Column, Table, distinct, each, listed
+from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
+
+_FLAGS: dict[str, bool] = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x"), True)
+_FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
+_MIDNIGHT = "T00:00:00"
+_FEWEST_DAYS = 3
+
+
+def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
+    kinds = [stated_kind] if stated_kind else list(REQUIRED)
+    layout = headings.best(kinds)
+    may_be_wide = headings.listed or (layout.kind == "throughput" and wide.has_flows(headings.table))
+    if layout.missing or may_be_wide:
+        widened = (wide.widen(headings, kind) for kind in wide.SHAPES if kind in kinds)
+        # A withdrawal needs only its identity.
+        is_usable = not layout.missing or (stated_kind and "deleted" in layout.fields)
+        if not (found := next(filter(None, widened), layout if is_usable else None)):
+            raise headings.no_kind(layout)
+        layout = found
+    headings.check_unique(layout)
+    if strange := layout.fixed.keys() - set(fields_of(layout.kind)):
+        fields = ", ".join(fields_of(layout.kind))
+        raise headings.table.error(f"{layout.kind} have no field {min(strange)!r}; they have {fields}.")
+    return layout
+
+
+def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
+    if layout.kind == "moves":
+        derive_fields(table, layout)
+    table.summary = _summary(table, layout)
+    flatten(table, layout)
+    if layout.across:
+        wide.lengthen(table, layout)
+    fields = {name: _joined(table, layout, name) for name in fields_of(layout.kind) if name in layout.fields}
+    table.columns = fields | {name: table.filled(value) for name, value in layout.fixed.items()}
+    times = [name for name in time_columns(KINDS[layout.kind]) if name in table.columns]
+    parse_dates(table, times, [name for name in table.columns if name == "month"], reading.dates)
+    parse_numbers(table, [name for name in table.columns if name in _numbers_of(layout.kind)], reading.decimal)
+    _parse_the_rest(table)
+    for name in times:
+        if any(IN_UTC.search(heading) for heading in layout.fields.get(name, ())):
+            table.columns[name] = each(table.columns[name], lambda text: text + "+00:00" * (len(text) == LOCAL_LENGTH))
+    if layout.kind == "volumes" and "period" not in table.columns:
+        _tell_days_from_midnights(table)
+    _note_lookalikes(table)
+
+
+def _summary(table: Table, layout: Layout) -> str:
+    renamed = [
+        f"{name}={'+'.join(found)}" for name, found in layout.fields.items() if list(map(key, found)) != [key(name)]
+    ]
+    how = [", ".join(renamed), wide.describe(layout) if layout.across else ""]
+    used = set(layout.used)
+    if unused := [name for name, cells in table.columns.items() if name not in used and (cells != "").any()]:
+        how.append(f"not used: {listed(unused)}")
+    details = "; ".join(filter(None, how))
+    return f"{table.name}: {len(table):,} row{'s' * (len(table) != 1)} of {layout.kind}{details and f' ({details})'}."
+
+
+def _joined(table: Table, layout: Layout, name: str) -> Column:
+    parts = [table.columns[column] for column in layout.fields[name]]
+    is_time = name in time_columns(KINDS[layout.kind])
+    hours = parts.pop() if is_time and len(parts) in (2, 4) else None
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = joined + "-" + part
+    return joined if hours is None else with_hours(table, joined, hours, layout.kind == "volumes")
+
+
+@cache
+def _numbers_of(kind: str) -> set[str]:
+    return {"volume", *(field.name for field in stored_schema(KINDS[kind]) if field.type == pa.float64())}
+
+
+def _parse_the_rest(table: Table) -> None:
+    for name in list(table.columns):
+        if name in ("deleted", "twin"):
+            table.parse(name, lambda cell: "" if means_nothing(cell) else _FLAGS.get(cell.lower()), "yes or no")
+        elif name in ("period", "absent"):
+            table.columns[name] = each(table.columns[name], str.lower)
+        elif name in ("routes", "shifts"):
+            table.parse(name, lambda cell: cell if not cell or nested(cell) is not None else None, "a JSON array")
+
+
+def nested(cell: str) -> list[Any] | None:
+    """A plan's routes or a site's shifts, which stay text until the rows are made."""
+    try:
+        return msgspec.json.decode(cell, type=list[dict[str, str | int | float | None]])
+    except (msgspec.MsgspecError, RecursionError):
+        return None
+
+
+def _tell_days_from_midnights(table: Table) -> None:
+    """Databases add a midnight to a day's date, and some exports drop it from an hour's."""
+    times = table.get("time")
+    texts = distinct(times)
+    clocks = {text[DATE_LENGTH:LOCAL_LENGTH] if text[4] == "-" else text for text in texts}
+    if clocks == {_MIDNIGHT} and len(texts) >= _FEWEST_DAYS:
+        table.columns["time"] = each(times, lambda text: text[:DATE_LENGTH])
+        table.note("every time is midnight, so the volumes are read as days' totals; FILE:period=hour says otherwise.")
+    elif "" in clocks and len(clocks) > 1 and _MIDNIGHT not in clocks:
+        is_bare = each(times, lambda text: len(text) == DATE_LENGTH and text[4] == "-", bool)
+        days, volumes = each(times, lambda text: text[:DATE_LENGTH]), each(table.get("volume"), lambda v: v or 0, float)
+        bare_days, timed_days = set(days[is_bare]), set(days[~is_bare])
+        # They are far too small to be the totals of those days.
+        if len(bare_days - timed_days) <= 1 and 2 * volumes[is_bare].sum() < volumes[~is_bare].sum():
+            table.columns["time"] = np.where(is_bare, times + _MIDNIGHT, times)
+            table.note("a date with no time is read as the hour from midnight, which no other row gives.")
+
+
+def _note_lookalikes(table: Table) -> None:
+    for field in ("site", "node", "flow"):
+        seen: dict[str, str] = {}
+        for name in distinct(table.columns[field]) if field in table.columns else ():
+            if (first := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+                table.note(f"{first!r} and {name!r} are read as two {field}s; if they are one, spell them alike.")
+                break

@@ -1,0 +1,36 @@
+"""Forecasts as a CSV file or a page of plots."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import UserError
+from ..offline.outlooks import Outlook
+from ..report.forecast import render_forecast
+from .spreadsheets import write_csv
+
+_PAGES = (".html", ".htm")
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".png", ".svg", ".jpg", ".pdf")
+
+
+def check_target(path: Path, inputs: Sequence[str]) -> None:
+    """Before the work, so that none is lost."""
+    if path.is_dir() or path.suffix.lower() in _NOT_WRITTEN:
+        raise UserError(f"--out {path} should name a .csv file, or an .html file for plots.")
+    if not path.parent.is_dir():
+        raise UserError(f"--out {path}: there is no folder {path.parent}.")
+    if path.resolve() in {Path(name).resolve() for file in inputs for name in (file, file.rsplit(":", 1)[0])}:
+        raise UserError(f"--out {path} would overwrite the history; choose another name.")
+
+
+def write_forecasts(outlooks: Sequence[Outlook], path: Path) -> None:
+    if path.suffix.lower() not in _PAGES:
+        write_csv(pd.concat([outlook.shown for outlook in outlooks], ignore_index=True), path)
+        return
+    jobs = {}
+    for job in dict.fromkeys(outlook.job for outlook in outlooks):
+        own = [outlook for outlook in outlooks if outlook.job == job]
+        recent = [outlook.recent for outlook in own if len(outlook.recent)] or [own[0].recent]
+        jobs[job] = pd.concat(recent, ignore_index=True), pd.concat([o.forecasts for o in own], ignore_index=True)
+    path.write_text(render_forecast(jobs), "utf-8")

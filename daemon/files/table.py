@@ -1,0 +1,97 @@
+"""A table on its way from a file to records."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from ...operators.records.decode import Origin, Rejection
+from ..errors import UserError
+
+# Cells of text, "" where empty, until a field has been parsed.
+Column = np.ndarray
+
+_SAMPLE = 500
+_QUOTED_LENGTH = 60
+
+
+def each(column: Column, convert: Callable[[Any], Any], dtype: type = object) -> np.ndarray:
+    """Converts every cell, at the cost of converting each distinct one."""
+    codes, values = pd.factorize(column)
+    return np.fromiter(map(convert, values), dtype, len(values))[codes]
+
+
+def distinct(column: Column) -> list[str]:
+    return [value for value in np.asarray(pd.unique(column)).tolist() if value != ""]
+
+
+def sample(column: Column) -> list[str]:
+    """Enough distinct cells, from all over the column, to tell what it holds."""
+    values = distinct(column)
+    return values[:: len(values) // _SAMPLE + 1]
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}...")
+
+
+def listed(names: Iterable[object], most: int = 6) -> str:
+    names = [str(name)[:_QUOTED_LENGTH] for name in names]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+@dataclass
+class Table:
+    name: str
+    lines: np.ndarray
+    columns: dict[str, Column]
+    # Of a text file.
+    separator: str | None = None
+    rejections: list[Rejection] = field(default_factory=list)
+    summary: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def filled(self, text: str = "") -> Column:
+        return np.full(len(self), text, object)
+
+    def get(self, name: str) -> Column:
+        return self.columns[name] if name in self.columns else self.filled()
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Takes a mask or positions."""
+        self.lines = self.lines[rows]
+        self.columns = {name: column[rows] for name, column in self.columns.items()}
+
+    def refuse(self, mask: np.ndarray, reason: Callable[[int], str]) -> None:
+        """Leaves rows out, each with the reason for its position."""
+        if mask.any():
+            for row in np.flatnonzero(mask).tolist():
+                cells = {name: column[row] for name, column in self.columns.items() if column[row] not in ("", None)}
+                self.reject(int(self.lines[row]), msgspec.json.encode(cells), reason(row))
+            self.keep(~mask)
+
+    def reject(self, line: int, content: bytes, reason: str) -> None:
+        self.rejections.append(Rejection(Origin(0, self.name, 0, line), content, reason))
+
+    def parse(self, name: str, convert: Callable[[str], Any], expected: str) -> None:
+        """Replaces a column with its converted cells, and refuses the rows that give None."""
+        cells = self.columns[name]
+        parsed = each(cells, convert)
+        is_bad = pd.isna(parsed)
+        self.columns[name] = np.where(is_bad, cells, parsed)
+        self.refuse(is_bad, lambda row: f"`{name}`: {quoted(cells[row])} is not {expected}")
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.name}: {text}")
+
+    def error(self, text: str, cell: str | None = None) -> UserError:
+        """With a `cell`, names the first line that holds it."""
+        holding = [self.lines[column == cell] for column in self.columns.values()] if cell else []
+        lines = [int(found[0]) for found in holding if len(found)]
+        return UserError(f"{self.name}{f', line {min(lines)}' if lines else ''}: {text}")

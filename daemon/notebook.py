@@ -1,0 +1,131 @@
+"""quaycast for notebooks: DataFrames or files in, forecasts or a backtest out.
+
+Data is understood exactly as the commands understand files, and the keywords are their options.
+"""
+
+import logging
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+import pandas as pd
+
+from ..operators.periods import Calendar
+from ..operators.records.decode import Rejection
+from .errors import UserError
+from .files.reader import Data, Reading
+from .offline.inputs import Inputs, Listener, check_time
+from .offline.outlooks import check_period, final_outlooks
+from .offline.scores import score
+from .settings import load_settings
+
+__all__ = ["Backtest", "DataWarning", "Options", "UserError", "backtest", "forecast"]
+
+JobName = Literal["volumes", "equipment", "complexity", "berth", "throughput"]
+
+_BACKTEST_COLUMNS = ["job", "site", "series", "origin", "time", "lead", "forecast", "low", "high", "baseline", "actual"]
+_REJECTIONS_LISTED = 20
+
+log = logging.getLogger(__name__)
+
+
+class DataWarning(UserWarning):
+    """Rows were left out, or something about the data was assumed."""
+
+
+class Options(TypedDict, total=False):
+    """The options that the file commands share. `columns` maps our fields to the data's, as `--column` does."""
+
+    config: str | os.PathLike[str]
+    site: str
+    timezone: str
+    absent: Literal["zero", "missing"]
+    country: str
+    columns: Mapping[str, str]
+    kind: str
+    encoding: str
+    dates: Literal["dmy", "mdy", "ymd"]
+    decimal: Literal["point", "comma"]
+    duplicates: Literal["last", "first", "sum", "skip"]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    # A row for each series, origin and lead. `actual` is NaN where it never became known.
+    forecasts: pd.DataFrame
+    # By job, as in scores.json.
+    scores: dict[str, dict[str, Any]]
+
+
+def forecast(
+    *data: Data,
+    horizon: int | None = None,
+    by: Literal["hour", "shift", "day"] = "hour",
+    model: str | None = None,
+    job: JobName | None = None,
+    **options: Unpack[Options],
+) -> pd.DataFrame:
+    """What comes after the history: a row for each series and lead, with the median and the 80% interval."""
+    check_period(by)
+    inputs = _read(data, options)
+    outlooks = final_outlooks(inputs.playbacks(inputs.jobs([job] if job else None), horizon, model), by)
+    rows = pd.concat([outlook.shown.assign(job=outlook.job) for outlook in outlooks], ignore_index=True)
+    zone = _shared_zone([outlook.calendar for outlook in outlooks])
+    times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
+    return rows.assign(**times).loc[:, ["job", *rows.columns.drop("job")]]
+
+
+def backtest(
+    *data: Data,
+    since: str | date,
+    horizon: int | None = None,
+    every: int = 1,
+    model: str | None = None,
+    job: JobName | None = None,
+    **options: Unpack[Options],
+) -> Backtest:
+    """What would have been forecast at every `every`-th period from `since` on, beside what then happened."""
+    check_time(start := since if isinstance(since, str) else since.isoformat())
+    if every < 1:
+        raise UserError("`every` must be at least 1.")
+    inputs = _read(data, options)
+    found = list(inputs.backtests(inputs.jobs([job] if job else None), start, every, horizon, model))
+    rows = pd.concat([rows.assign(job=name) for name, rows, _ in found], ignore_index=True)
+    scores = {str(name): score(part) for name, part in rows.groupby("job", sort=False)}
+    zone = _shared_zone([calendar for _, _, calendar in found])
+    times = {name: pd.to_datetime(rows[name], unit="s", utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
+    return Backtest(rows.assign(**times).loc[:, [*_BACKTEST_COLUMNS, "model"]], scores)
+
+
+def _read(data: Sequence[Data], options: Options) -> Inputs:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}")
+    if not data or not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in data):
+        raise TypeError("give the history as one or more DataFrames or paths")
+    settling = (options.get(name) for name in ("encoding", "dates", "decimal", "duplicates"))
+    reading = Reading(options.get("kind"), options.get("columns", {}), *settling)
+    config = options.get("config")
+    settings = load_settings(Path(config) if config else None, site=options.get("site"))
+    stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
+    return Inputs(data, reading, settings, stated, Listener(log.info, _warn, _warn_of_rows))
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, DataWarning, stacklevel=5)
+
+
+def _warn_of_rows(rejections: Sequence[Rejection]) -> None:
+    if rejections:
+        first = sorted(rejections)[:_REJECTIONS_LISTED]
+        lines = [f"{origin.topic}, line {origin.offset}: {reason}" for origin, _, reason, _ in first]
+        _warn("\n".join([f"Rows left out: {len(rejections):,}", *lines]))
+
+
+def _shared_zone(calendars: Sequence[Calendar]) -> str:
+    """A column has one zone, so sites in several give UTC."""
+    zones = {calendar.zone.key for calendar in calendars}
+    return zones.pop() if len(zones) == 1 else "UTC"

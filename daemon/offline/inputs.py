@@ -1,0 +1,174 @@
+"""What commands and notebooks start from: their data read and checked, and each site's settings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...operators.arrow import pc
+from ...operators.catalogue import JOBS
+from ...operators.errors import RefusedError
+from ...operators.periods import HOUR, Calendar
+from ...operators.records.decode import Rejection
+from ...operators.records.times import parse_time
+from ..errors import UserError
+from ..files.reader import Data, Reading, read_files
+from ..settings import Settings
+from .backtest import backtest
+from .playback import Playback
+from .recording import DEFAULT_SITE, Tables, record_sources
+
+# Asked for by name only, because a move log's first question is its complexity.
+_OPTIONAL_JOBS = ("equipment",)
+_MANY_ABSENT = 0.03
+
+
+def instant_of(text: str, calendar: Calendar) -> int:
+    """A time that the user typed; a month means its first moment."""
+    try:
+        stamp = parse_time(f"{text}-01" if len(text) == len("2024-10") else text)
+    except ValueError:
+        raise UserError(f"{text!r} is not a time such as 2024-10, 2024-10-02 or 2024-10-02T08:00.") from None
+    return int(calendar.from_wall([stamp.seconds])[0]) if stamp.is_local else stamp.seconds
+
+
+def check_time(text: str | None) -> None:
+    if text is not None:
+        instant_of(text, Calendar("UTC"))
+
+
+class Listener(NamedTuple):
+    """Is told what each table was taken for, what was assumed about it, and which rows were left out."""
+
+    summary: Callable[[str], object]
+    note: Callable[[str], object]
+    rejections: Callable[[Sequence[Rejection]], object]
+
+
+class Inputs:
+    """`stated` holds the site settings that apply over the configured ones, such as `timezone`."""
+
+    def __init__(
+        self,
+        data: Sequence[Data],
+        reading: Reading,
+        settings: Settings,
+        stated: dict[str, Any],
+        listener: Listener,
+        share_indicators: bool = True,
+    ) -> None:
+        self.settings, self._listener = settings, listener
+        self.stated = {name: value for name, value in stated.items() if value is not None}
+        settings.of_site("", **self.stated)
+        self.sources = read_files(data, reading, self._zone_of)
+        self.recording = record_sources(self.sources, settings.site, share_indicators)
+        self._reported: set[tuple[Any, str]] = set()
+        for source in self.sources:
+            listener.summary(source.summary)
+            for note in source.notes:
+                listener.note(note)
+        self._report(self.recording.rejections)
+        if not self.recording.sites:
+            is_indicators = any(source.kind.name == "indicators" for source in self.sources)
+            raise UserError(f"The files hold no usable record{' besides indicators' * is_indicators}.")
+        for name, tables in self.recording.sites.items():
+            if not self._says_absent(name, tables) and (note := _absent_hours(tables)):
+                listener.note(f"{name}: {note}" if len(self.recording.sites) > 1 else note)
+
+    def jobs(self, asked: Sequence[str] | None) -> list[str]:
+        kinds = {kind for tables in self.recording.sites.values() for kind in tables}
+        for job in asked or ():
+            if job not in JOBS:
+                raise UserError(f"There is no job {job!r}; choose from {', '.join(JOBS)}.")
+            if JOBS[job].kinds[0] not in kinds:
+                raise UserError(f"The {job} job needs {JOBS[job].kinds[0]}, and the files hold none.")
+        found = [name for name, entry in JOBS.items() if entry.kinds[0] in kinds and name not in _OPTIONAL_JOBS]
+        if not found:
+            raise UserError(f"The files hold only {' and '.join(sorted(kinds))}; add the history to forecast from.")
+        return list(dict.fromkeys(asked or found))
+
+    def sites(self, jobs: Sequence[str]) -> list[str]:
+        """Those that have history for any of the jobs."""
+        sites = self.recording.sites
+        return [name for name, tables in sites.items() if any(JOBS[job].kinds[0] in tables for job in jobs)]
+
+    def playbacks(
+        self, jobs: Sequence[str], horizon: int | None = None, model: str | None = None
+    ) -> Iterator[Playback]:
+        """One for each of those sites."""
+        overrides: dict[str, Any] = dict(self.stated)
+        for entry in map(JOBS.__getitem__, jobs):
+            if horizon is not None and entry.horizon_in:
+                overrides[entry.horizon_in] = {"horizon": horizon}
+        if model is not None:
+            tasks = [task for job in jobs for task in JOBS[job].load().tasks]
+            overrides["models"] = {task.name: model for task in tasks if model in task.online + task.batch}
+            if not overrides["models"]:
+                known = ", ".join(dict.fromkeys(name for task in tasks for name in task.online + task.batch))
+                raise UserError(f"There is no model {model!r} for {' or '.join(jobs)}; choose from {known}.")
+        for name in self.sites(jobs):
+            tables = self.recording.sites[name]
+            playback = Playback(name, tables, self.settings.of_site(name, **overrides), jobs)
+            try:
+                for job in jobs:
+                    if JOBS[job].kinds[0] in tables:
+                        playback.site.runners[job].start()
+            except RefusedError as error:
+                raise UserError(f"{error}.") from None
+            yield playback
+            self._report(playback.rejections)
+
+    def backtests(
+        self,
+        jobs: Sequence[str],
+        since: str,
+        every: int = 1,
+        horizon: int | None = None,
+        model: str | None = None,
+        start_bar: Callable[[str, int], Callable[[], object]] = lambda *_: lambda: None,
+    ) -> Iterator[tuple[str, pd.DataFrame, Calendar]]:
+        """Each job's rows at each site. `start_bar` gets a title and a count, and gives what to call at each origin."""
+        is_empty, spans = True, []
+        for job in jobs:
+            for playback in self.playbacks([job], horizon, model):
+                start = instant_of(since, playback.calendar)
+                advance = start_bar(f"{playback.site.name}: {job}", len(playback.origins(job, start)[::every]))
+                if len(rows := backtest(playback, job, start, every, advance)):
+                    is_empty = False
+                    yield job, rows, playback.calendar
+                elif len(steps := playback.steps()):
+                    spans += playback.calendar.texts(steps[[0, -1]])
+        if is_empty:
+            span = f"; the data runs from {min(spans)[:10]} to {max(spans)[:10]}" if spans else ""
+            raise UserError(f"There is no origin from {since} on with history before it and data after it{span}.")
+
+    def _report(self, rejections: Sequence[Rejection]) -> None:
+        """Once each, though every job of a backtest plays the same records."""
+        news = {(rejection.origin, rejection.reason): rejection for rejection in rejections}
+        self._listener.rejections([rejection for key, rejection in news.items() if key not in self._reported])
+        self._reported |= news.keys()
+
+    def _zone_of(self, site: str) -> str:
+        return self.settings.of_site(site or self.settings.site or DEFAULT_SITE, **self.stated).timezone
+
+    def _says_absent(self, site: str, tables: Tables) -> bool:
+        in_file = "sites" in tables and tables["sites"]["absent"].null_count < len(tables["sites"])
+        return in_file or "absent" in self.settings.as_site_record(site) | self.stated
+
+
+def _absent_hours(tables: Tables) -> str | None:
+    """Counted between each node's first and last hour, since nodes open and close."""
+    if "volumes" not in tables:
+        return None
+    rows = tables["volumes"].filter((pc.field("period") == "hour") & ~pc.field("deleted"))
+    hours = rows.select(["node"]).append_column("hour", [rows["time"].to_numpy() // HOUR])
+    nodes = hours.group_by("node").aggregate([("hour", "min"), ("hour", "max"), ("hour", "count_distinct")])
+    spanned = int(np.sum(nodes["hour_max"].to_numpy() - nodes["hour_min"].to_numpy() + 1))
+    absent = spanned - int(np.sum(nodes["hour_count_distinct"].to_numpy()))
+    if absent <= _MANY_ABSENT * spanned:
+        return None
+    return (
+        f"{absent:,} of the nodes' {spanned:,} hours ({absent / spanned:.0%}) have no row, and count as unknown. "
+        "If nothing was handled in them, add --absent zero; --absent missing confirms that they are unknown."
+    )
