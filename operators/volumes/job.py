@@ -19,8 +19,9 @@ from .forecaster.lessons import MOST_NODES, VolumeLessons
 from .forecaster.models import BATCH, ONLINE, predictor_of
 from .forecaster.past import Agenda, Past
 from .forecaster.profile import LOOK_BACK_DAYS
-from .forecaster.signals import MEMORY, Today
 from .forecaster.spread import Spread
+from .forecaster.state import MEMORY
+from .forecaster.today import Today
 from .messages import node_forecasts
 from .outlook import Basis, Outlook
 from .overloads import Overloads

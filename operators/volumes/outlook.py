@@ -12,8 +12,9 @@ from ..periods import DAY, HOUR
 from .agenda import read_capacities, slots_of
 from .forecaster.arrays import Flags, Floats, Ints, filled
 from .forecaster.models import Predictor, naive
-from .forecaster.signals import REACH, Signals, Today
+from .forecaster.signals import REACH, Signals, signals_of
 from .forecaster.spread import Distribution, Spread
+from .forecaster.today import Today
 
 # Leads are worked out this many at a time, which bounds the memory of a month's horizon.
 _CHUNK = REACH
@@ -55,7 +56,9 @@ class Outlook:
         self.slots = slots_of(context.calendar, self.times)
         leads = np.maximum(self.slots - self.slots[0] + 1, 1)
         chunks = np.array_split(leads, range(_CHUNK, len(leads), _CHUNK))
-        parts = [self._part(basis.today.signals(recent, np.full(len(some), self.slots[0]), some)) for some in chunks]
+        parts = [
+            self._part(signals_of(basis.today, recent, np.full(len(some), self.slots[0]), some)) for some in chunks
+        ]
         centre, width, cell, self.baseline, self.shift = map(np.concatenate, zip(*parts, strict=True))
         self.distribution = Distribution(centre, width, cell, basis.today.profile.unit == 1)
         self.forecast, self.mean = spread.median(self.distribution), self.rounded(spread.mean(self.distribution))

@@ -10,8 +10,9 @@ import numpy as np
 from .arrays import Floats, Ints, filled, spread_evenly
 from .hindcasts import Case, rows_of
 from .past import weekday
-from .signals import MEMORY, REACH, Signals
+from .signals import REACH, Signals
 from .similarity import closest_nodes
+from .state import MEMORY
 from .trees import load_trees, train_trees
 
 WINDOW = 24

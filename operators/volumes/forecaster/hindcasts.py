@@ -6,8 +6,9 @@ import numpy as np
 
 from .arrays import Floats, Ints, spread_evenly
 from .past import Past
-from .signals import MEMORY, Signals, Today
-
+from .signals import Signals, signals_of
+from .state import MEMORY
+from .today import Today
 
 Case = tuple[Signals, Floats]
 
@@ -33,7 +34,7 @@ def hindcast(past: Past, today: Today, hours: Ints, leads: Ints) -> Case:
     """Signals from those hours of the day, and what then happened, for the nodes that had reported by then."""
     midnight = today.midnight
     recent = past.slots(midnight - MEMORY, midnight + 24)
-    signals = today.signals(recent, midnight + hours, leads)
+    signals = signals_of(today, recent, midnight + hours, leads)
     actual = past.slots(midnight, midnight + int((hours + leads).max()))[hours + leads - 1]
     has_reported = np.maximum.accumulate(~np.isnan(recent), axis=0)[MEMORY + hours - 1] | ~today.profile.is_unseen
     return signals, np.where(has_reported, actual, np.nan)

@@ -11,7 +11,8 @@ from .boosted import fit_boosted
 from .hindcasts import hindcast
 from .models import predictor_of
 from .past import Past
-from .signals import Signals, Today
+from .signals import Signals
+from .today import Today
 
 MOST_NODES = 150
 # Bounds the training rows whatever the size of the site.

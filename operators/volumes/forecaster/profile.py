@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .arrays import Flags, Floats, Ints, filled, quantile, share
+from .arrays import Flags, Floats, Ints, filled, quantile
+from .cleaning import day_totals, since_opening, unit_of, without_freaks
 from .days import day_trust, weekday_likeness
 from .levels import fit_levels, trend_of
 from .past import Occasion, Past, weekday
@@ -23,11 +24,12 @@ class Profile:
         skipped = int(is_known.argmax()) if is_known.any() else LOOK_BACK_DAYS - 1
         raw, stated, days = raw[skipped:], stated[skipped:], np.arange(day - LOOK_BACK_DAYS + skipped, day)
         slots = np.arange(days[0] * 24, day * 24)
-        self.unit = _unit(raw)
+        self.unit = unit_of(raw)
+        raw = since_opening(without_freaks(raw, self.unit), self.unit)
         self.days_seen = (~np.isnan(raw)).sum(axis=(0, 1), dtype=np.float32) / 24
 
         # Holidays and events are left out, and older hours are restated as if today's routes had applied.
-        hours, ordinary_stated = _without_freaks(raw), stated
+        hours, ordinary_stated = raw, stated
         if self.agenda.reroutings:
             routed = self._routing(slots).reshape(hours.shape)
             hours, ordinary_stated = hours / routed, stated / routed.mean(axis=1)
@@ -36,7 +38,7 @@ class Profile:
         hours = np.where(is_special, np.nan, hours)
         ordinary_stated = np.where(is_special.any(axis=1), np.nan, ordinary_stated)
 
-        totals, cover = _day_totals(hours)
+        totals, cover = day_totals(hours)
         weekdays = weekday(days)
         likeness = weekday_likeness(hours, trend_of(totals), weekdays)
         self.trust = trust = day_trust(hours, totals, weekdays, likeness)
@@ -49,8 +51,13 @@ class Profile:
         level, self.rhythm, self.wobble = fit_levels(totals, cover, trust, weekdays, likeness, breaks)
         self.is_unseen = np.isnan(level)
         self.level = np.maximum(filled(level, filled(quantile(level, 0.25), 24 * self.unit)), 0.01 * self.unit)
+        self.usual_level = float(np.median(self.level))
         self.size = (self.level * np.maximum(self.rhythm, 1e-3))[:, None].astype(np.float32)
         self.week = (self.shapes.blend * self.size).astype(np.float32)
+        # The network's shape at each node's level, for a node whose own past turns out to say nothing.
+        network = self.week[..., ~self.is_unseen].sum(axis=2, keepdims=True) + 1e-6
+        self.common_week = (7 * network / network.sum() * self.level).astype(np.float32)
+        self.others = {name: (shape * self.size).astype(np.float32) for name, shape in self.shapes.others.items()}
         self.peak = self.week.max(axis=(0, 1))
         self.busy_day, self.rest_day = _busy_and_rest_day(self.week, likeness)
         self.holiday_rest = self._holiday_rest(raw, days)
@@ -64,9 +71,14 @@ class Profile:
     def ordinary(self, slots: Ints, week: Floats | None = None) -> Floats:
         week = self.week if week is None else week
         values = week[weekday(slots // 24), slots % 24]
-        if (is_holiday := np.isin(slots // 24, self.agenda.holidays)).any():
+        if self.agenda.holidays and (is_holiday := np.isin(slots // 24, self.agenda.holidays)).any():
             values[is_holiday] += self.holiday_rest * (week[self.rest_day, slots[is_holiday] % 24] - values[is_holiday])
         return values
+
+    def towards_other_day(self, slots: Ints) -> Floats:
+        """From each slot's expectation to that of the other kind of day: a day of rest, or a working one."""
+        other = np.where(weekday(slots // 24) == self.rest_day, self.busy_day, self.rest_day)
+        return (self.week[other, slots % 24] - self.ordinary(slots)) * self.planned(slots)
 
     def planned(self, slots: Ints) -> Floats:
         """The factor by which route plans and events move each hour."""
@@ -125,42 +137,6 @@ class Profile:
 
 def _during(occasion: Occasion, slots: Ints) -> Flags:
     return (slots >= occasion.start) & (slots < occasion.end)
-
-
-def _unit(hours: Floats) -> float:
-    recent = filled(hours[-14:])
-    return 1.0 if (recent == np.round(recent)).all() else float(np.clip(recent.mean() / 100, 1e-6, 1))
-
-
-def _without_freaks(hours: Floats) -> Floats:
-    """Drops a reading far above both its neighbours and the node's peak on most days."""
-    flat = filled(hours.reshape(-1, hours.shape[2]))
-    peaks = flat.reshape(hours.shape).max(axis=1)
-    # Its own day is left out, or a wild reading among a node's first would set its own limit.
-    peaks = np.where((peaks > 0) & (peaks < peaks.max(axis=0)), peaks, np.nan)
-    limit = 4 * filled(quantile(peaks, 0.7), 25 * quantile(np.where(flat[-48:] > 0, flat[-48:], np.nan))) + 10
-    rows, nodes = np.nonzero(flat > limit)
-    if not len(rows):
-        return hours
-    before = np.where(rows > 0, flat[rows - 1, nodes], 0)
-    after = np.where(rows < len(flat) - 1, flat[(rows + 1) % len(flat), nodes], 0)
-    is_freak = flat[rows, nodes] > 4 * np.maximum(before, after)
-    hours = hours.copy()
-    hours[rows[is_freak] // 24, rows[is_freak] % 24, nodes[is_freak]] = np.nan
-    return hours
-
-
-def _day_totals(hours: Floats) -> tuple[Floats, Floats]:
-    """Each day's total, scaled up for its unknown hours, and the share of it that was seen."""
-    is_seen, values = ~np.isnan(hours), filled(hours)
-    means = share(values.sum(axis=0), is_seen.sum(axis=0, dtype=np.float32), np.nan)
-    is_whole = ~np.isnan(means).any(axis=0)
-    network = means[:, is_whole].sum(axis=1) + 1e-6
-    network = (network / network.sum())[:, None]
-    own = share(filled(means), filled(means).sum(axis=0), network)
-    shape = np.where(is_whole, 0.9 * own + 0.1 * network, network).astype(np.float32)
-    cover = np.einsum("dhn,hn->dn", is_seen, shape)
-    return np.where(cover > 0.02, values.sum(axis=1) / np.maximum(cover, 0.02), np.nan), cover * (cover > 0.02)
 
 
 def _busy_and_rest_day(week: Floats, likeness: Floats) -> tuple[int, int]:

@@ -1,46 +1,62 @@
-"""Changes of level that the profile has yet to take in."""
+"""Changes of level that the profile has yet to take in. Arrays hold the hours before an origin, by nodes."""
 
 import numpy as np
 
-from .arrays import Floats, Ints, filled, share
+from .arrays import Flags, Floats, Ints, filled, share
 from .profile import Profile
 
-_SETTLING_DAYS = 3
+_SETTLING_DAYS, _YOUNG_DAYS = 3, 10
+# How far, as a share, a level may be off: after news or at a young node, at an unseen one, and at one that has opened.
+_AFTER_NEWS, _UNSEEN, _OPENED = 0.15, 3, 100
 
 
-def level_shifts(profile: Profile, actual: Floats, expected: Floats, slots: Ints) -> Floats:
-    """The factor for each node, from the hours before an origin.
+def openings(profile: Profile, actual: Floats) -> Flags:
+    """The hours since a node left its past far behind, as when trial runs give way to service."""
+    is_young = profile.days_seen < _YOUNG_DAYS
+    is_on_trial = is_young & (profile.level < 0.05 * profile.usual_level)
+    bar = 6 * np.where(is_on_trial, np.minimum(profile.peak, profile.level / 8), profile.peak) + 10 * profile.unit
+    is_surge = (actual[-24:] > bar) & ~profile.is_unseen
+    if not is_surge.any():
+        return is_surge
+    has_opened = (is_surge[1:] & is_surge[:-1]).any(axis=0) & (is_young | is_surge[-3:].any(axis=0))
+    # One such hour may be a wild reading, unless the node has had next to nothing so far.
+    has_opened |= is_surge[-1] & is_on_trial
+    return np.maximum.accumulate(is_surge & has_opened, axis=0)
+
+
+def level_shifts(profile: Profile, actual: Floats, expected: Floats, slots: Ints, opened: Flags) -> Floats:
+    """The factor for each node.
 
     Where there is reason to expect a new level, the first hours set it. Elsewhere it takes a day of evidence.
     """
     actual, expected, slots = actual[-24:], expected[-24:], slots[-24:]
-    mean = profile.level / 24
-    is_seen = ~np.isnan(actual)
+    mean, is_seen = profile.level / 24, ~np.isnan(actual)
     actual, expected = filled(actual), expected * is_seen
     scale = profile.scale(expected, slots, mean)
     shifts = _lasting(profile, actual, expected, scale)
 
-    since, doubt = np.full(profile.nodes, slots[0]), np.zeros(profile.nodes, np.float32)
-    doubt[profile.days_seen < _SETTLING_DAYS] = 0.15
+    since = np.full(profile.nodes, slots[0])
+    doubt = np.where(profile.days_seen < _SETTLING_DAYS, _AFTER_NEWS, 0)
     news = [(start, slots[-1] + 1, touched) for start, _, touched in profile.agenda.reroutings]
     for start, end, nodes in news + [occasion[1:] for occasion in profile.agenda.occasions]:
         if slots[0] <= start <= slots[-1] < end:
-            since[nodes], doubt[nodes] = np.maximum(since[nodes], start), 0.15
-    doubt[profile.is_unseen] = 3
-    is_surge = actual > 6 * np.maximum(profile.peak, expected) + 10 * profile.unit
-    has_opened = is_surge[-2:].all(axis=0) | (
-        is_surge[-1] & (profile.level < 100 * profile.unit) & (profile.days_seen < 7)
-    )
-    since, doubt = np.where(has_opened, slots[is_surge.argmax(axis=0)], since), np.where(has_opened, 100, doubt)
+            since[nodes], doubt[nodes] = np.maximum(since[nodes], start), _AFTER_NEWS
+    doubt[profile.is_unseen] = _UNSEEN
+    since, doubt = np.where(opened[-1], slots[opened.argmax(axis=0)], since), np.where(opened[-1], _OPENED, doubt)
     if len(nodes := np.flatnonzero(doubt)):
-        weight = (slots[:, None] >= since[nodes]) * 0.5 ** ((slots[-1] - slots[:, None]) / 8)
-        seen, usual = actual[:, nodes], expected[:, nodes]
-        # With an established level, one wild hour counts for no more than a tripling.
-        is_set = doubt[nodes] < 1
-        seen = np.where(is_set, np.minimum(seen, np.maximum(3, shifts[nodes]) * usual + 4 * scale[:, nodes]), seen)
-        pull = (profile.unit + 0.004 * mean[nodes]) / doubt[nodes] ** 2 + 0.02 * mean[nodes] * (doubt[nodes] < 100)
+        seen, usual, doubt = actual[:, nodes], expected[:, nodes], doubt[nodes]
+        # A borrowed shape is off for hours on end, so where counts allow, the level follows the latest of them.
+        half_life = np.where(doubt < _UNSEEN, 8, np.clip(150 * profile.unit / (seen.max(axis=0) + 1e-6), 1, 12))
+        weight = (slots[:, None] >= since[nodes]) * 0.5 ** ((slots[-1] - slots[:, None]) / half_life)
+        # Quiet hours at the end do not wipe out what the busy ones showed.
+        weight += 0.02 * (slots[:, None] >= since[nodes])
+        # One wild hour counts for at most a tripling or, with no level yet, for ten times any other of the site's.
+        tripled = np.maximum(3, shifts[nodes]) * usual + 4 * scale[:, nodes]
+        runner_up = np.partition(actual.ravel(), -2)[-2] or np.inf
+        seen = np.minimum(seen, np.where(doubt < _UNSEEN, tripled, 10 * max(runner_up, profile.peak.max())))
+        pull = (profile.unit + 0.004 * mean[nodes]) / doubt**2 + 0.02 * mean[nodes]
         shifts[nodes] = ((weight * seen).sum(axis=0) + pull) / ((weight * usual).sum(axis=0) + pull)
-    return np.clip(shifts, 1e-4, 1e12).astype(np.float32)
+    return np.clip(shifts, 1e-4, 1e16).astype(np.float32)
 
 
 def _lasting(profile: Profile, actual: Floats, expected: Floats, scale: Floats) -> Floats:

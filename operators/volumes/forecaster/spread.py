@@ -9,7 +9,8 @@ from .arrays import Floats, Ints, share
 from .hindcasts import hindcast, sample_of
 from .models import Predictor
 from .past import Past
-from .signals import REACH, Signals, Today
+from .signals import REACH, Signals
+from .today import Today
 
 _DAYS, _NODES = 10, 64
 _BANDS = np.array([1, 3, 12, REACH])

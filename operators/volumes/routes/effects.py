@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from ..forecaster.arrays import Floats, filled, share
 from ..forecaster.past import Past
@@ -51,6 +50,8 @@ def _conserved(plan: Plan, nodes: Sequence[str], means: Floats) -> Floats:
     is_used = (filled(means) > 0) & (before.sum(axis=0) > 0)
     if not is_used.any():
         return np.zeros(len(nodes))
+    from scipy.optimize import nnls  # Slow to import, and many sites have no routes.
+
     size = means[is_used].mean()
     volume, weight = filled(means) / size, np.sqrt(size / means[is_used])
     unit = before[:, is_used].mean()
