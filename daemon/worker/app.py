@@ -21,7 +21,8 @@ from ..settings import INTERNAL_TOPIC, Settings
 from ..web.server import serve_worker
 from ..web.statuses import Statuses
 from .catch_up import CatchUp
-from .fetches import KAFKA_ERRORS, Fetch, Fetcher, add_agent, on_rebalance, whole_fetch_app
+from .faust_app import add_agent, on_rebalance, whole_fetch_app
+from .fetches import KAFKA_ERRORS, Fetch, Fetcher
 from .intake import Intake
 from .lane import Lane
 from .owner import Owner

@@ -1,25 +1,22 @@
-"""Whole fetches and our own offsets under Faust. Every private hook of Faust and aiokafka is used here only.
+"""Whole fetches from our own offsets. Every private hook of aiokafka is used here only.
 
-Faust spends two tasks on each event, so an event here is a partition's whole fetch. A partition is fetched
-only when its lane asks, from the offset that it names. So at most one fetch a partition is in hand, and
-one that Faust drops in a rebalance is simply asked for again.
+A partition is fetched only when its lane asks, from the offset that it names. So at most one fetch a
+partition is in hand, and one that Faust drops in a rebalance is simply asked for again.
 """
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, TypeVar
 
-import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, OffsetAndMetadata, TopicPartition
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import KafkaError
-from faust.transport.drivers import aiokafka as driver
+from aiokafka.errors import KafkaError, UnknownMemberIdError
+from aiokafka.protocol.group import JoinGroupRequest
 from faust.types import TP
-from faust.types.tuples import ConsumerMessage
 
 from ..kafka.clients import client_options
 from ..kafka.members import member_name
@@ -40,6 +37,30 @@ class Fetch:
     # The offset to ask for next. It passes transaction markers and aborted records too.
     end: int
     has_more: bool
+
+
+class _Coordinator(GroupCoordinator):
+    """Keeps its member id until a join is refused for it.
+
+    aiokafka gives the id up after any stale commit. The group then waits for a member that will never return.
+    """
+
+    def reset_generation(self) -> None:
+        member_id = self.member_id
+        super().reset_generation()
+        self.member_id = member_id
+
+    async def _send_req(self, request: Any) -> Any:
+        response: Any = await super()._send_req(request)
+        if isinstance(request, JoinGroupRequest) and response.error_code == UnknownMemberIdError.errno:
+            self.member_id = JoinGroupRequest.UNKNOWN_MEMBER_ID
+        return response
+
+
+class _Consumer(AIOKafkaConsumer):
+    async def start(self) -> None:
+        await super().start()
+        self._coordinator.__class__ = _Coordinator  # pyright: ignore[reportAttributeAccessIssue]
 
 
 class Fetcher:
@@ -83,7 +104,7 @@ class Fetcher:
     def open_consumer(self) -> AIOKafkaConsumer:
         session_ms = int(self._settings.session_seconds * 1000)
         self._loop = asyncio.get_running_loop()
-        self._consumer = AIOKafkaConsumer(
+        self._consumer = _Consumer(
             **client_options(self._settings) | {"client_id": member_name()},
             group_id=self._settings.group,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],  # pyright: ignore[reportArgumentType]
@@ -170,96 +191,3 @@ class Fetcher:
 
 def _theirs(partitions: Iterable[TP]) -> list[TopicPartition]:
     return [TopicPartition(*partition) for partition in partitions]
-
-
-def whole_fetch_app(settings: Settings, fetcher: Fetcher, folder: str) -> faust.App:
-    """An app whose agents get a `Fetch` as each event's `message.value`."""
-    # Faust drops an event whose offset is below the last one's, which would undo a rewind.
-    event_numbers = count(1)
-
-    class ConsumerThread(driver.AIOKafkaConsumerThread):
-        def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> AIOKafkaConsumer:
-            return fetcher.open_consumer()
-
-        def verify_event_path(self, now: float, tp: TP) -> None:
-            """Faust's watchdog expects acknowledgements, and would log an error for each partition."""
-
-    class Consumer(driver.Consumer):
-        def _new_consumer_thread(self) -> ConsumerThread:
-            return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
-
-        async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Mapping[TP, list[Any]]:
-            fetches = await fetcher.next_fetches(set(active_partitions or ()), timeout / 4)
-            return {fetch.partition: [fetch] for fetch in fetches}
-
-        def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
-            number, generation = next(event_numbers), self.app.consumer_generation_id
-            return ConsumerMessage(*tp, number, 0, 0, None, None, record, None, 0, 0, tp, generation_id=generation)
-
-        async def seek_to_committed(self) -> Mapping[TP, int]:
-            return {}
-
-        def highwater(self, tp: TP) -> int:
-            return 0
-
-    class Transport(driver.Transport):
-        pass
-
-    Transport.Consumer = Consumer
-
-    class App(faust.App):
-        class BootStrategy(faust.App.BootStrategy):  # pyright: ignore[reportIncompatibleVariableOverride]
-            enable_kafka_producer = False
-
-        def _new_transport(self) -> Transport:
-            return Transport(self.conf.broker_consumer, self)
-
-        async def _on_agent_error(self, agent: Any, exc: BaseException) -> None:
-            # Faust would restart the agent and go on.
-            await self.crash(exc)
-
-    # They would otherwise log under this module's name, and so at quaycast's level.
-    App.logger = Consumer.logger = ConsumerThread.logger = driver.logger
-    return App(
-        settings.group,
-        # Only `Fetcher.open_consumer` connects, so this address is never used.
-        broker="kafka://127.0.0.1",
-        datadir=folder,
-        web_enabled=False,
-        topic_allow_declare=False,
-        topic_disable_leader=True,
-        stream_recovery_delay=0,
-        stream_wait_empty=False,
-        broker_session_timeout=60,
-    )
-
-
-def add_agent(app: faust.App, name: str, topics: Iterable[str], handle: Callable[[Fetch], None]) -> None:
-    async def agent(stream: Any) -> None:
-        async for event in stream.noack().events():
-            handle(event.message.value)
-
-    topic: Any = app.topic(*topics, acks=False, key_serializer="raw", value_serializer="raw")
-
-    async def undecoded(message: ConsumerMessage, *, propagate: bool = False) -> Any:
-        return app.create_event(None, message.value, None, message)
-
-    topic._compile_decode = lambda: undecoded
-    app.agent(topic, name=name)(agent)
-
-
-def on_rebalance(
-    app: faust.App,
-    revoked: Callable[[], Coroutine[Any, Any, None]],
-    assigned: Callable[[set[TP]], Coroutine[Any, Any, None]],
-) -> None:
-    """The eager protocol revokes every partition, and the group waits until `revoked` returns."""
-
-    async def on_revoked(_: object, partitions: set[TP], **__: object) -> None:
-        await revoked()
-
-    async def on_assigned(_: object, partitions: set[TP], **__: object) -> None:
-        await assigned(partitions)
-
-    app.on_partitions_revoked.connect(on_revoked)  # pyright: ignore[reportArgumentType]
-    app.on_partitions_assigned.connect(on_assigned)  # pyright: ignore[reportArgumentType]

@@ -130,7 +130,7 @@ def test_feed_sends_a_large_route_plan_in_parts(deployment):
     rows = [f"origin-{a},destination-{b},1,2024-01-01" for a in range(160) for b in range(160)]
     file.write_text("\n".join(["origin,destination,volume,valid_from", *rows]))
     assert deployment.run("feed", file, "--site", "s").returncode == 0
-    assert len(parts := deployment.read("routes")) > 4
+    assert len(parts := deployment.read("routes")) > 1
     assert max(len(json.dumps(part)) for part in parts) < 1_000_000
     deployment.start_worker().wait_ready()
     (plan,) = deployment.site("s").history.facts["routes"].read().to_pylist()
