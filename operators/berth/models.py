@@ -12,7 +12,7 @@ from .curve import MAX_STAY_HOURS, SHORTEST_STAY_HOURS, to_hours
 from .features import Features
 from .settings import BerthSettings
 
-TASK = Task("berth", ("rates", "naive"), ("lightgbm", "elm"), ("lightgbm",), retrain_seconds=28 * DAY)
+TASK = Task("berth", ("rates", "naive"), ("lightgbm", "elm"), ("lightgbm", "elm"), retrain_seconds=28 * DAY)
 
 _JUDGED_CALLS = 150
 _JUDGED_SECONDS = 90 * DAY

@@ -16,6 +16,8 @@ _CURVE_CALLS = 1200
 _REFIT_CALLS = 16
 _BASELINE_CALLS = 200
 _LARGEST_SURPRISE = 0.5
+_GAIN_CALLS = 600
+_GAIN_PENALTY = 0.3
 
 
 class Group(NamedTuple):
@@ -95,6 +97,9 @@ class Rates:
         # Running sums of hours and moves, from zero.
         self._totals = np.zeros((1, 2))
         self._curves: dict[int, Curve] = {}
+        # For each call: what the groups said at its arrival, and then its surprise.
+        self._hindcasts: list[list[float]] = []
+        self._gains: dict[int, Floats] = {}
         self._trails = [defaultdict[str, _Trail](partial(_Trail, group)) for group in (*GROUPS, *HABITS)]
         self._taught: list[list[_Trail]] = []
 
@@ -109,10 +114,11 @@ class Rates:
         for trails in self._taught[count:]:
             for trail in trails:
                 trail.rewind(count)
-        del self._taught[count:]
+        del self._taught[count:], self._hindcasts[count:]
         self._departures, self._rows, self._excess = self._departures[:count], self._rows[:count], self._excess[:count]
         self._totals = self._totals[: count + 1]
         self._curves = {fitted: curve for fitted, curve in self._curves.items() if fitted <= count}
+        self._gains = {fitted: gains for fitted, gains in self._gains.items() if fitted <= count}
 
     def learn(self, calls: Calls, rows: Floats) -> None:
         """Takes the next departures, with their rows for the curve."""
@@ -140,24 +146,39 @@ class Rates:
             for trail in habits:
                 trail.learn(place, instant, level)
             self._taught.append(sharing + habits)
+        effects, _ = self._look_up(calls, calls["arrival"])
+        self._hindcasts += np.column_stack([effects, surprises]).tolist()
 
     def recall(self, calls: Calls, rows: Floats, instants: Floats) -> Recalled:
         """Uses only the calls that had departed by each instant."""
         counts, nominal = np.searchsorted(self._departures, instants, "right"), nominal_hours(calls)
         excess, deviations = self._on_curve(rows, counts)
-        effects, habits = [], []
+        effects, (last_departures, usual_levels, _) = self._look_up(calls, instants)
+        effects *= np.array([self._gains_after(count) for count in _last_refit(counts).tolist()])
+        hours, moves = (self._totals[counts] - self._totals[np.maximum(0, counts - _BASELINE_CALLS)]).T
+        naive = np.where(moves >= 1, calls.moves * hours / np.maximum(moves, 1), nominal)
+        return Recalled(to_level(nominal) + excess, effects, deviations, last_departures, usual_levels, naive)
+
+    def _look_up(self, calls: Calls, instants: Floats) -> tuple[Floats, Floats]:
+        counts, effects, habits = np.searchsorted(self._departures, instants, "right"), [], []
         for count, instant, members in zip(counts.tolist(), instants.tolist(), _members(calls), strict=True):
             found = [trails.get(name) for trails, name in zip(self._trails, members, strict=True)]
             effects.append([trail.effect(count, instant) if trail else 0.0 for trail in found[: len(GROUPS)]])
             habits.append([(trail and trail.state(count)) or (np.nan,) * 3 for trail in found[len(GROUPS) :]])
-        last_departures, usual_levels, _ = np.moveaxis(np.array(habits), 2, 0)
-        hours, moves = (self._totals[counts] - self._totals[np.maximum(0, counts - _BASELINE_CALLS)]).T
-        naive = np.where(moves >= 1, calls.moves * hours / np.maximum(moves, 1), nominal)
-        return Recalled(to_level(nominal) + excess, np.array(effects), deviations, last_departures, usual_levels, naive)
+        return np.array(effects), np.moveaxis(np.array(habits), 2, 0)
+
+    def _gains_after(self, count: int) -> Floats:
+        """How much each group has turned out to matter at this site, as a factor on its effect."""
+        if count not in self._gains:
+            past = np.reshape(self._hindcasts[max(0, count - _GAIN_CALLS) : count], (-1, len(GROUPS) + 1))
+            effects, unexplained = past[:, :-1], past[:, -1] - past[:, :-1].sum(axis=1)
+            gram = effects.T @ effects + _GAIN_PENALTY * np.eye(len(GROUPS))
+            self._gains[count] = np.clip(1 + np.linalg.solve(gram, effects.T @ unexplained), 0, 3)
+        return self._gains[count]
 
     def _on_curve(self, rows: Floats, counts: Rows) -> tuple[Floats, Floats]:
         """Each row's excess and deviations, by the curve as it stood after that many departures."""
-        fitted = np.where(counts < 2 * _REFIT_CALLS, counts, counts - counts % _REFIT_CALLS)
+        fitted = _last_refit(counts)
         excess, deviations = np.empty(len(rows)), np.empty(0)
         for count in np.unique(fitted).tolist():
             if count not in self._curves:
@@ -168,6 +189,10 @@ class Rates:
                 deviations = np.empty((len(rows), len(curve.usual)))
             excess[chosen], deviations[chosen] = curve.apply(rows[chosen])
         return excess, deviations
+
+
+def _last_refit(counts: Rows) -> Rows:
+    return np.where(counts < 2 * _REFIT_CALLS, counts, counts - counts % _REFIT_CALLS)
 
 
 def _members(calls: Calls) -> list[tuple[str, ...]]:
