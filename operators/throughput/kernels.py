@@ -12,14 +12,14 @@ Priors = dict[str, tuple[float, float]]
 
 # Each part's usual standard deviation, in logarithms, and the standard deviation of the logarithm of that.
 MOVING = {
-    "noise": (0.03, 1.0),
+    "noise": (0.03, 0.4),
     # A ship that slips past the month's end takes from one month what it gives to the next.
-    "slippage": (0.015, 1.0),
+    "slippage": (0.02, 0.4),
     "level": (0.016, 0.5),
     "cycle": (0.04, 0.7),
     "momentum": (0.003, 0.5),
 }
-GROWTH = {"growth": (0.0015, 0.001)}
+GROWTH = {"growth": (0.001, 0.001)}
 SEASON = {
     "smooth season": (0.05, 1.0),
     "rough season": (0.015, 1.0),

@@ -2,8 +2,8 @@
 
 from importlib.util import find_spec
 
+from ..errors import RefusedError
 from ..learning.contract import Task
-from ..learning.registry import RefusedError
 from ..periods import DAY
 
 NAIVE = "naive"

@@ -7,9 +7,9 @@ import numpy as np
 
 from .calendar import Values
 
-# In standard deviations. A shock just beyond this is hardly discounted, and one of twice the size almost wholly.
-_THRESHOLD = 3.5
-_DISCOUNT = 2
+# In standard deviations. A shock just beyond this is hardly discounted, and one of twice the size by four fifths.
+_THRESHOLD = 4
+_DISCOUNT = 1.5
 # A change that has held for longer than this at the end of the history is taken to last.
 _PASSING_MONTHS = 2
 _MOST_SHOCKS = 12

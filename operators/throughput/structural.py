@@ -19,12 +19,12 @@ _IS_GROWTH, _IS_SEASON, _IS_CALENDAR = (np.isin(list(PARTS), list(group)) for gr
 _USUAL_GROWTH = 0.002
 _USUAL_ROUGHNESS = 0.06
 # Steps of Fisher scoring between one estimate of the unrest and the next.
-_ROUNDS = (2, 2, 2)
+_ROUNDS = (2, 1, 1, 2)
 _LARGEST_STEP = 1.5
 _WIDEST_RANGE = 10
 _UNREST_SPREAD_MONTHS = 3
 # The usual unrest counts as this many months, and no month's squared surprise as more than the second.
-_CALM_MONTHS = 4
+_CALM_MONTHS = 1.5
 _LARGEST_SURPRISE = 12
 
 
