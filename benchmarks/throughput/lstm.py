@@ -1,0 +1,66 @@
+"""The joint LSTM against SARIMA, on the LSTM paper's own test year and on those before it. Needs `deep`.
+
+python -m benchmarks.throughput.lstm [--years N]
+"""
+
+from argparse import ArgumentParser
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from quaycast.operators.learning.contract import Model
+from quaycast.operators.throughput import networks
+from quaycast.operators.throughput.forecaster import Forecaster
+from quaycast.operators.throughput.lstm.network import fit
+from quaycast.operators.throughput.results import QUANTILES
+from quaycast.operators.throughput.series import YEAR, Port
+from threadpoolctl import threadpool_limits
+
+from .ports import errors, month, read_ports, show
+from .year_ahead import peer_forecast
+
+FLOWS = ["export", "import"]
+TEST_YEAR = month("2024-08")
+
+
+def lstm(port: Port, flows: list[str], origin: int, as_published: bool = False) -> np.ndarray:
+    return np.exp(fit(port, flows, origin, as_published).forecast(port, origin, YEAR)).T
+
+
+def forecasts(port: Port, origin: int) -> dict[str, np.ndarray]:
+    """Each as [flow, month]."""
+    bare, default = replace(port, indicators={}), Forecaster(Model("combination"), YEAR)
+    return {
+        "SARIMA": np.array([peer_forecast("airline", port, flow, origin) for flow in FLOWS]),
+        "as published, indicators": lstm(port, FLOWS, origin, as_published=True),
+        "as published, none": lstm(bare, FLOWS, origin, as_published=True),
+        "lstm, indicators": lstm(port, FLOWS, origin),
+        "lstm, none": lstm(bare, FLOWS, origin),
+        "lstm, none, flows apart": np.vstack([lstm(bare, [flow], origin) for flow in FLOWS]),
+        "combination": np.array([default.forecast(port, f, origin).months[:, QUANTILES.index(0.5)] for f in FLOWS]),
+    }
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--years", type=int, default=4)
+    origins, ports = TEST_YEAR - YEAR * np.arange(parser.parse_args().years), read_ports()
+    rows = pd.DataFrame(
+        {"port": site, "flow": flow, "origin": origin, "model": name}
+        | errors(forecast, ports[site].flows[flow].at(origin + np.arange(YEAR)))
+        for site in ("Long Beach", "Houston")
+        for origin in origins.tolist()
+        for name, both in forecasts(ports[site], origin).items()
+        for flow, forecast in zip(FLOWS, both, strict=True)
+    )
+    for score in ("MAPE", "MAE", "RMSE"):
+        table = rows[rows["origin"] == TEST_YEAR].pivot_table(score, "model", ["port", "flow"], sort=False)
+        show(f"{score}, August 2024 to July 2025", table)
+    show(
+        f"MAPE over {len(origins)} years", rows.pivot_table("MAPE", "model", ["port", "flow"], margins=True, sort=False)
+    )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1), networks.threads(1):
+        main()

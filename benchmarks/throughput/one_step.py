@@ -1,0 +1,70 @@
+"""Next month's total over the last tenth of each port's history, by the link-prediction paper's nine models.
+
+python -m benchmarks.throughput.one_step
+
+CN1 uses the indices alone, and CN2 adds their second-order terms. The rows marked `future` are no forecasts.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+from quaycast.operators.learning.contract import Model
+from quaycast.operators.throughput.forecaster import Forecaster
+from quaycast.operators.throughput.results import QUANTILES
+from quaycast.operators.throughput.series import YEAR, Port
+from quaycast.operators.throughput.visibility import forecast as visibility
+from quaycast.operators.throughput.visibility.graph import visibility_graph
+from quaycast.operators.throughput.visibility.indices import ALPHA
+from quaycast.operators.throughput.visibility.links import SVM
+from sklearn.neural_network import MLPRegressor
+from sklearn.svm import SVR
+from threadpoolctl import threadpool_limits
+
+from .links import NODES, SITES, classifiers
+from .ports import errors, read_ports, show
+
+
+def regressions(teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]:
+    """The paper's baselines: the next month from the last twelve."""
+    scale = teu[:split].max()
+    windows, targets = sliding_window_view(teu[:-1] / scale, YEAR), teu[YEAR:split] / scale
+    for name, model in (("SVM", SVR(kernel="linear", epsilon=0.01)), ("DNN", MLPRegressor((32, 32), random_state=0))):
+        yield name, scale * model.fit(windows[: len(targets)], targets).predict(windows[len(targets) :])
+
+
+def forecasts(port: Port, teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]:
+    ends = range(split, len(teu))
+    yield "last month", teu[split - 1 : -1]
+    yield from regressions(teu, split)
+    for order, alpha in (("CN1", 0), ("CN2", ALPHA)):
+        for name, classifier in classifiers().items():
+            weights = visibility.fit(teu[:split], classifier, alpha)
+            yield (
+                f"{order}-{name}",
+                np.hstack([visibility.forecast(teu[:end], 1, weights, classifier, alpha) for end in ends]),
+            )
+    default, first = Forecaster(Model("combination"), YEAR), port.flows["total"].origin - len(teu)
+    median = QUANTILES.index(0.5)
+    yield "combination", np.array([default.forecast(port, "total", first + end).months[0, median] for end in ends])
+
+    weights, pasts = visibility.fit(teu[:split]), [teu[:end][1 - visibility.NODES :] for end in ends]
+    graphs = [visibility_graph(np.append(past, actual)) for past, actual in zip(pasts, teu[split:], strict=True)]
+    alike = [visibility.most_similar(graph, weights, SVM, ALPHA, skip=1) for graph in graphs]
+    yield "future: target month in the graph", np.array(list(map(visibility.along_line, pasts, alike)))
+    lines = np.array([[visibility.along_line(past, point) for point in range(len(past) - 1)] for past in pasts])
+    yield "future: best point in hindsight", lines[np.arange(len(lines)), np.abs(lines.T - teu[split:]).argmin(axis=0)]
+
+
+def main() -> None:
+    ports, split = read_ports(), round(0.9 * NODES)
+    for site in SITES:
+        teu = ports[site].flows["total"].teu[-NODES:]
+        rows = {name: errors(forecast, teu[split:]) for name, forecast in forecasts(ports[site], teu, split)}
+        show(f"{site}, {NODES - split} months", pd.DataFrame(rows).T)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

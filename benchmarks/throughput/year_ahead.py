@@ -1,0 +1,79 @@
+"""Twelve months from each January, for every flow with six years behind it, beside statsforecast's models.
+
+python -m benchmarks.throughput.year_ahead [--years FIRST LAST] [--models NAME ...]
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from quaycast.operators.learning.contract import Model
+from quaycast.operators.throughput.forecaster import Forecaster
+from quaycast.operators.throughput.lessons import ThroughputLessons
+from quaycast.operators.throughput.models import TASK
+from quaycast.operators.throughput.results import QUANTILES
+from quaycast.operators.throughput.series import YEAR, Port, bridged
+from statsforecast.models import ARIMA, AutoETS, AutoTheta
+from threadpoolctl import threadpool_limits
+
+from .ports import errors, month, read_ports, show
+
+PEERS = {"AutoTheta": AutoTheta(YEAR), "AutoETS": AutoETS(YEAR), "airline": ARIMA((0, 1, 1), YEAR, (0, 1, 1))}
+_INTERVAL = [QUANTILES.index(level) for level in (0.1, 0.5, 0.9)]
+
+
+def peer_forecast(name: str, port: Port, flow: str, origin: int) -> np.ndarray:
+    logs = np.log(bridged(port.flows[flow].before(origin, 15 * YEAR).teu))
+    return np.exp(PEERS[name].forecast(logs, h=YEAR)["mean"])
+
+
+def cases(port: Port, origins: range) -> Iterator[tuple[int, str, np.ndarray]]:
+    for origin in origins:
+        for flow, series in port.flows.items():
+            actual = series.at(np.arange(origin, origin + YEAR))
+            if origin - series.first >= 6 * YEAR and np.isfinite(actual).all():
+                yield origin, flow, actual
+
+
+def scores(name: str, port: Port, origins: range) -> Iterator[dict[str, float]]:
+    forecaster = None
+    for origin, flow, actual in cases(port, origins):
+        if name in PEERS:
+            yield errors(peer_forecast(name, port, flow, origin), actual)
+            continue
+        until = origin - YEAR if name in TASK.batch else 0
+        if forecaster is None or forecaster.model.fitted_until != until:
+            parts = ThroughputLessons(port, until, 0).fit(name, threads=1) if until else {}
+            forecaster = Forecaster(Model(name, 0, until, parts), YEAR)
+        forecast = forecaster.forecast(port, flow, origin)
+        (low, median, high), year = forecast.months[:, _INTERVAL].T, forecast.year[_INTERVAL]
+        yield errors(median, actual) | {
+            "coverage": 100 * ((low <= actual) & (actual <= high)).mean(),
+            "year's error": 100 * abs(year[1] / actual.sum() - 1),
+            "year's coverage": 100 * (year[0] <= actual.sum() <= year[2]),
+        }
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--years", nargs=2, default=["2015", "2024"])
+    parser.add_argument("--models", nargs="+", default=[*PEERS, "naive", "combination"])
+    options = parser.parse_args()
+    origins = range(month(options.years[0]), month(options.years[1]) + 1, YEAR)
+    # As `quaycast backtest` sees them when it is given the throughput file alone.
+    ports = {site: replace(port, indicators={}, country=None) for site, port in read_ports().items()}
+    rows = pd.DataFrame(
+        {"model": name, "port": site, **row}
+        for name in options.models
+        for site, port in ports.items()
+        for row in scores(name, port, origins)
+    )
+    show(f"MAPE, % ({len(rows) // len(options.models)} cases)", rows.pivot_table("MAPE", "model", "port", margins=True))
+    show("80% intervals and the year's total, %", rows.drop(columns=["port", "MAE", "RMSE"]).groupby("model").mean())
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
