@@ -85,7 +85,16 @@ class Fleet:
         site = self.sites.get(name) or self._open_new(name, {}, now)
         # Settings first, so that the rest is read in the right time zone.
         ordered = sorted(batches.items(), key=lambda batch: batch[0] != "sites")
-        rejections = [rejection for kind, rows in ordered for rejection in site.add(kind, rows, now)]
+        try:
+            rejections = [rejection for kind, rows in ordered for rejection in site.add(kind, rows, now)]
+        except Exception as error:
+            # Its uncommitted changes go with it, and are replayed once it opens again.
+            log.exception("Site %r could not store its records, and is set aside", name)
+            del self.sites[name]
+            self._replaced.discard(name)
+            self.refused[name] = f"its records could not be stored ({type(error).__name__}: {error})"
+            self._ledger.held[name] = self.offset
+            return []
         site.store.write("offset", last_offset + 1)
         if name == ALL_SITES:
             for other in self.sites.values():

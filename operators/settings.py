@@ -10,12 +10,10 @@ from .records.types import Shift, Shifts, check_place
 from .throughput.settings import ThroughputSettings
 from .volumes.settings import VolumeSettings
 
-Days = Annotated[int, Meta(ge=1)]
+Days = Annotated[int, Meta(ge=1, description="Days kept, counted back from the site's newest record of that kind.")]
 
 
 class Retention(Struct, frozen=True, forbid_unknown_fields=True):
-    """Days of history kept, counted back from the site's newest record of that kind."""
-
     volumes: Days = 126
     moves: Days = 63
     calls: Days = 4400

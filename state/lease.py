@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
+import pyarrow as pa
 
+from ..operators.arrow import pack, unpack
 from ..operators.history.store import Writes
 from ..operators.results import Message
 from .connection import Client
@@ -15,6 +16,7 @@ from .keys import Keys
 from .reading import StoredPartition
 
 COMMIT_SCRIPT = Path(__file__).with_name("commit.lua").read_text("utf-8")
+_MESSAGES_AN_ENTRY = 1000
 
 
 class FencedError(Exception):
@@ -70,18 +72,19 @@ class Lease(StoredPartition):
                 stored = {name: None if value is None else checked(name, value) for name, value in changed.items()}
                 writes += _hash_writes(key, stored | {SEAL: seal(commit.counts[name])})
         writes += _hash_writes(keys.statuses, commit.statuses)
-        if commit.outbox:
-            writes += _hash_writes(keys.outbox, {str(self.sequence + 1): msgspec.msgpack.encode(commit.outbox)})
+        for start in range(0, len(commit.outbox), _MESSAGES_AN_ENTRY):
+            columns = zip(*commit.outbox[start : start + _MESSAGES_AN_ENTRY], strict=True)
+            entry = pack(pa.table(list(columns), Message._fields))
+            writes.append(("HSET", keys.outbox, f"{self.sequence + 1:020} {start:010}", entry))
         self._write(writes, secrets.token_hex(16), self.sequence + 1)
 
     def outbox(self) -> list[Message]:
         """What was committed and may not have been published."""
         entries = self._client.hgetall(self._keys.outbox)
         try:
-            batches = [msgspec.msgpack.decode(entries[key], type=list[Message]) for key in sorted(entries, key=int)]
-        except (msgspec.MsgspecError, ValueError):
+            return [Message(**row) for key in sorted(entries) for row in unpack(entries[key]).to_pylist()]
+        except (pa.ArrowException, OSError):
             raise StateError(f"the key {self._keys.outbox} is damaged; delete it") from None
-        return [message for batch in batches for message in batch]
 
     def strike_outbox(self) -> None:
         self._write([("UNLINK", self._keys.outbox, "", b"")], self.last_commit, self.sequence)

@@ -9,7 +9,7 @@ import typer
 from ...operators.errors import RefusedError
 from ...state.format import StateError
 from ..errors import UserError
-from . import doctor, models, offline, state, streams
+from . import demo, doctor, models, offline, state, streams
 
 app = typer.Typer(
     help="Forecasts and warnings for container terminals and parcel networks.",
@@ -19,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    demo.demo,
     streams.run,
     streams.feed,
     streams.tail,

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import UserError
-from .options import Absent, Columns, Config, Country, Files, Host, Kafka, Kind, Port, Redis, Site, Timezone
+from .options import Config, FileOptions, Host, Kafka, Port, Redis, Site, reads_files
 
 
 def run(
@@ -31,36 +30,19 @@ def run(
     asyncio.run(Worker(settings).run())
 
 
-def feed(
-    files: Files,
-    kafka: Kafka = None,
-    config: Config = None,
-    site: Site = None,
-    timezone: Timezone = None,
-    absent: Absent = None,
-    country: Country = None,
-    column: Columns = None,
-    kind: Kind = None,
-) -> None:
+@reads_files
+def feed(given: FileOptions, kafka: Kafka = None) -> None:
     """Send files to the input topics, in time order."""
     from collections import Counter
     from functools import partial
 
     from ..kafka import feeding
-    from ..offline.recording import record_sources
-    from ..settings import load_settings
-    from .inputs import read_sources
-    from .terminal import errors, printable, progress, report_rejections
+    from .inputs import read_inputs
+    from .terminal import errors, printable, progress
 
-    settings = load_settings(config, kafka=kafka, site=site)
-    stated = {"timezone": timezone, "absent": absent, "country": country}
-    stated = {name: value for name, value in stated.items() if value is not None}
-    settings.of_site("", **stated)
-    sources = read_sources(files, kind, column)
-    recording = record_sources(sources, settings.site, share_indicators=False)
-    report_rejections(recording.rejections)
-    if not (records := feeding.in_time_order(recording, sources)):
-        raise UserError("The files hold no usable record.")
+    inputs = read_inputs(given, share_indicators=False, kafka=kafka)
+    settings, stated, recording = inputs.settings, inputs.stated, inputs.recording
+    records = feeding.in_time_order(recording, inputs.sources)
     with progress() as bars:
         bar = bars.add_task("Sending", total=len(records))
         site_settings = {name: settings.as_site_record(name) | stated for name in recording.sites if name != "*"}

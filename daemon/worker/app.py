@@ -5,6 +5,7 @@ import logging
 import signal
 import tempfile
 from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _RETRY_SECONDS = 2
+_MOST_THREADS = 256
 # How long a rebalance or a stop waits for the fetches in hand.
 _FINISH_SECONDS = 20
 
@@ -74,6 +76,8 @@ class Worker:
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
         self._ended = loop.create_future()
+        # A thread for every lane that needs one, so that one partition's backlog never queues another.
+        loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._end)
         async with serve_worker(self):

@@ -52,6 +52,7 @@ class Shard:
         self._behind_since = dict.fromkeys(self.fleet.sites, now)
         self._loaded_at = now
         self._turn = 0
+        self._is_rewound = False
 
     @property
     def has_caught_up(self) -> bool:
@@ -100,12 +101,13 @@ class Shard:
         if first < fleet.offset:
             log.error("Partition %d of the internal topic starts over at offset %d", self.number, first)
             fleet.start_over()
-        elif first > fleet.offset:
+        elif first > fleet.offset and not self._is_rewound:
             log.error(
                 "Messages %d to %d of internal partition %d expired before they were stored, and cannot be "
                 "recovered. Import an export, or feed the history again.",
                 *(fleet.offset, first - 1, self.number),
             )
+        self._is_rewound = False
         rejections: list[Rejection] = []
         run: list[ConsumerRecord] = []
         for record in fetch.records:
@@ -145,11 +147,11 @@ class Shard:
             rejections.append(_foreign(record))
             return False
         name = _site_of(record)
-        is_rewound = self.fleet.obey(name, command, record.offset, lambda: self._stored.uploaded(command.id), now)
-        if is_rewound:
+        self._is_rewound = self.fleet.obey(name, command, record.offset, lambda: self._stored.uploaded(command.id), now)
+        if self._is_rewound:
             self.fleet.sites[name].forget_published()
             self._behind_since[name] = now
-        return is_rewound
+        return self._is_rewound
 
     def _take_answers(self, now: float) -> None:
         while self.answers:
