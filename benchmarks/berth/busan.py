@@ -10,12 +10,19 @@ from quaycast.operators.settings import SiteSettings
 from ..data import data_folder
 
 
+def read_calls() -> list[dict[str, str]]:
+    with (data_folder() / "busan-calls" / "calls.csv").open(encoding="utf-8") as file:
+        return [{name: value for name, value in row.items() if value} for row in csv.DictReader(file)]
+
+
+def playback_of(calls: list[dict[str, str]], model: str | None = None) -> Playback:
+    settings = SiteSettings(timezone="Asia/Seoul", models={"berth": model} if model else {})
+    return Playback("busan", record_rows({"calls": calls}, "busan").sites["busan"], settings, ["berth"])
+
+
 def latest_calls(count: int) -> BerthLessons:
     """The last `count` calls of the file, each with its features as they stood at its arrival."""
-    with (data_folder() / "busan-calls" / "calls.csv").open(encoding="utf-8") as file:
-        rows = [{name: value for name, value in row.items() if value} for row in csv.DictReader(file)][-count:]
-    tables = record_rows({"calls": rows}, "busan").sites["busan"]
-    playback = Playback("busan", tables, SiteSettings(timezone="Asia/Seoul"), ["berth"])
+    playback = playback_of(read_calls()[-count:])
     playback.advance(int(playback.steps()[-1]), train=False)
     lessons = playback.site.runners["berth"].start().job.lessons("berth")
     assert isinstance(lessons, BerthLessons)

@@ -68,9 +68,10 @@ def _warning(
     def clock(instant: float) -> str:
         return datetime.fromtimestamp(instant, context.calendar.zone).strftime("%H:%M on %d %b")
 
+    side = "after" if departure >= planned else "before"
     why = [
         f"{_named(calls, row)} is expected to leave at {clock(departure)}, "
-        f"{(departure - planned) / HOUR:.1f} h after its planned departure."
+        f"{_duration(departure - planned)} {side} its planned departure."
     ]
     if estimate.moves_done:
         why.append(f"{estimate.moves_done:,} of its {calls.moves[row]:,.0f} moves are done.")
@@ -89,7 +90,7 @@ def _warning(
         order = "before" if is_in_the_way else "after"
         why.append(
             f"Next at berth {details['berth']} is {_named(calls, following.row)}, "
-            f"due at {clock(due)}: {abs(departure - due) / HOUR:.1f} h {order} it leaves."
+            f"due at {clock(due)}: {_duration(departure - due)} {order} it leaves."
         )
     return WarningResult(
         site=context.site,
@@ -118,6 +119,11 @@ def _still_holds(known: WarningResult, fresh: WarningResult, tick: int) -> bool:
         and abs(instant(known.end) - instant(fresh.end)) < max(_SHIFT_WORTH_TELLING, (instant(fresh.end) - tick) / 10)
         and instant(known.valid_until) > tick + HOUR
     )
+
+
+def _duration(seconds: float) -> str:
+    seconds = abs(seconds)
+    return f"{seconds / HOUR:.1f} h" if seconds >= HOUR else f"{seconds / MINUTE:.0f} min"
 
 
 def _named(calls: Calls, row: int) -> str:
