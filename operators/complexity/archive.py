@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from ..history.limits import MAX_EQUIPMENT
 from ..job import Context
 from ..periods import ALL_TIME, DAY, WINDOW, Span
 from .moves import MOVE_COLUMNS, Moves
-from .windows import NOBODY, WINDOW_ROW, WORK_ROW, Busiest, Rows, between, survey
+from .windows import WINDOW_ROW, WORK_ROW, Rows, between, survey
 
 # Moves are decoded this much at a time, which bounds memory and keeps the arrays in the processor's cache.
-_CHUNK = 7 * DAY
+_CHUNK = 3 * DAY
 
 
 class Archive:
@@ -18,7 +19,7 @@ class Archive:
         self._context = context
         self.windows: Rows = np.zeros(0, WINDOW_ROW)
         self.work: Rows = np.zeros(0, WORK_ROW)
-        self._busiest: dict[int, tuple[Busiest, ...]] = {}
+        self.names: dict[int, str] = {}
         # Before `since`, a window without moves may have lost them to retention.
         self.since = self.until = ALL_TIME.first
 
@@ -42,6 +43,9 @@ class Archive:
             self._measure(max(first, calendar.floor(revised.first, WINDOW)), last)
         self._measure(max(first, self.until), closed_until)
         self.until = closed_until
+        if len(self.names) > MAX_EQUIPMENT:
+            keys = np.unique([self.windows[name][..., 0] for name in ("busiest_cranes", "busiest_blocks")])
+            self.names = {key: self.names[key] for key in keys.tolist() if key in self.names}
         return True
 
     def at(self, times: np.ndarray) -> Rows:
@@ -51,9 +55,6 @@ class Archive:
         rows[is_busy] = self.windows[np.searchsorted(self.windows["time"], times[is_busy])]
         rows["time"] = times
         return rows
-
-    def busiest(self, time: int) -> tuple[Busiest, ...]:
-        return self._busiest.get(time, NOBODY)
 
     def _measure(self, since: int, until: int) -> None:
         settings = self._context.settings.complexity
@@ -65,13 +66,10 @@ class Archive:
             moves = Moves.of(table, settings.crane_order)
             found = survey(moves, self._context.calendar.floor(moves.time, WINDOW), settings.community_tasks)
             self._replace(start, end, found.windows, found.work)
-            self._busiest.update(zip(found.windows["time"].tolist(), found.busiest, strict=True))
+            self.names |= found.names
 
     def _replace(self, since: int, until: int, windows: Rows | None = None, work: Rows | None = None) -> None:
-        outdated = between(self.windows, since, until)["time"].tolist()
-        for time in outdated:
-            del self._busiest[time]
-        if outdated or windows is not None:
+        if windows is not None or len(between(self.windows, since, until)):
             self.windows = _spliced(self.windows, since, until, windows)
             self.work = _spliced(self.work, since, until, work)
 

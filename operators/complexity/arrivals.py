@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from ..periods import DAY, HOUR, MINUTE, WINDOW
+from .arrays import runs
 from .measures import Floats
 from .moves import Codes
-from .networks import runs
 from .past import Past
 from .ships import EDGE, Crews, Ships
 from .windows import UNNAMED

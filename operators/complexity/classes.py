@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from pandas.util import hash_array
 
 from ..learning.contract import Model, Task
-from ..periods import DAY, WINDOW
+from ..periods import DAY, Seconds
 from .measures import NODES, Floats
 from .results import CLASSES, NETWORKS, Network
 from .trees import apply_trees, fit_trees
@@ -22,10 +23,16 @@ _NAMES = {2: (LOW, HIGH), 3: (LOW, MEDIUM, HIGH)}
 # A day's work.
 _FEWEST_WINDOWS = 72
 _FEWEST_DISTINCT = 8
-_MOST_CLUSTERED = 1500
-# Classes that people have got used to give way only to clearly better ones.
+# Otherwise a measure that is nearly always the same, as the yard's communities are, would decide the classes.
+_LEAST_SPREAD = np.array([1, 0.1, 0.02, 1])
+_MOST_HIGH = 0.4
+_SAMPLES = 30
+_LARGEST_SAMPLE = 250
+# Classes that people have got used to give way only to clearly better ones. So, at first, do three to two.
 _SILHOUETTE_MARGIN = 0.05
-_SERVING_ADVANTAGE = 0.95
+_SERVING_ADVANTAGE = 0.98
+# Of the windows, beyond the share that is new since the serving classes were learnt.
+_MOST_RECLASSED = 0.04
 
 
 class Medoids(msgspec.Struct):
@@ -49,22 +56,52 @@ def classify(model: Model, network: Network, measures: Floats) -> NDArray[np.int
     return np.where(measures[:, NODES] < 1, IDLE, classes)
 
 
-def cluster(points: Floats, counts: tuple[int, ...]) -> dict[int, tuple[NDArray[np.intp], float]]:
-    """For each number of classes: which points are the medoids, and the mean silhouette."""
+def consensus(points: Floats, load: Floats, times: Seconds, counts: tuple[int, ...]) -> dict[int, tuple[Floats, float]]:
+    """For each number of classes: the medoids in order of load, and the silhouette, as means over many samples.
+
+    One run of K-medoids has several optima that are nearly as good, and a few more windows can tip it from one
+    to another. The mean moves little. Samples are drawn by a hash of the time, so they too stay nearly the same.
+    """
     import kmedoids
     from scipy.spatial.distance import cdist
 
-    distances, found = cdist(points, points), {}
-    for count in counts:
-        result = kmedoids.fasterpam(distances, count, init="build", n_cpu=1, random_state=0)
-        silhouette, _ = kmedoids.silhouette(distances, result.labels, n_cpu=1)
-        found[count] = np.asarray(result.medoids, np.intp), float(silhouette)
-    return found
+    runs: dict[int, list[tuple[Floats, float]]] = {count: [] for count in counts}
+    size = min(_LARGEST_SAMPLE, len(points) // 2)
+    for sample in range(_SAMPLES):
+        rows = np.sort(np.argsort(hash_array(times + sample), kind="stable")[:size])
+        distances = cdist(points[rows], points[rows])
+        for count in counts:
+            result = kmedoids.fasterpam(distances, count, init="build", n_cpu=1, random_state=0)
+            medoids, labels = points[rows[np.resize(result.medoids, count)]], result.labels.astype(np.intp)
+            mean_load = np.bincount(labels, load[rows], count) / np.maximum(np.bincount(labels, minlength=count), 1)
+            silhouette = kmedoids.silhouette(distances, result.labels, n_cpu=1)[0] if labels.any() else 0
+            runs[count].append((medoids[np.lexsort((medoids[:, NODES], mean_load))], float(silhouette)))
+    return {
+        count: (np.mean([medoids for medoids, _ in each], axis=0), float(np.mean([score for _, score in each])))
+        for count, each in runs.items()
+    }
+
+
+def _choose_count(points: Floats, found: dict[int, tuple[Floats, float]], usual: int) -> int:
+    """By silhouette, less whatever share of the windows makes `high` commonplace."""
+
+    def merit(count: int) -> float:
+        medoids, silhouette = found[count]
+        excess = max(0, np.mean(nearest(points, medoids) == count - 1) - _MOST_HIGH)
+        return float(silhouette - excess + _SILHOUETTE_MARGIN * (count == usual))
+
+    return max(found, key=merit)
+
+
+def _approach(points: Floats, before: Floats, after: Floats, most_reclassed: float) -> Floats:
+    """Moves the medoids as far as leaves all but that share of the windows in their class."""
+    was = nearest(points, before)
+    steps = (before + share * (after - before) for share in np.linspace(1, 0.1, 10))
+    return next((step for step in steps if np.mean(nearest(points, step) != was) <= most_reclassed), before)
 
 
 def standard_scale(measures: Floats) -> Floats:
-    spread = measures.std(axis=0)
-    return np.where(spread > 1e-9, spread, 1)
+    return np.maximum(measures.std(axis=0), _LEAST_SPREAD)
 
 
 def nearest(points: Floats, medoids: Floats) -> NDArray[np.intp]:
@@ -95,17 +132,15 @@ class ClassLessons:
             place = NETWORKS.index(network)
             measures = rows["measures"][:, place]
             scale = standard_scale(measures)
-            # Chosen by a hash of their time, so that nearly the same history gives nearly the same sample.
-            sample = measures[np.sort(np.argsort(rows["time"] // WINDOW * 2654435761 % 2**32)[:_MOST_CLUSTERED])]
-            found = cluster(sample / scale, tuple(_NAMES))
-            known = len(self._medoids(self.serving, network))
-            count = max(found, key=lambda count: found[count][1] + _SILHOUETTE_MARGIN * (count == known))
-            medoids = sample[found[count][0]]
-            labels = nearest(measures / scale, medoids / scale)
-            load = np.bincount(labels, rows["tasks"][:, place], count) / np.maximum(np.bincount(labels, None, count), 1)
-            order = np.lexsort((medoids[:, NODES], load))
-            parts[f"{network}.medoids"] = msgspec.json.encode(Medoids(medoids[order].tolist(), found[count][1]))
-            parts[f"{network}.trees"] = fit_recogniser(measures, np.argsort(order)[labels], count, threads)
+            found = consensus(measures / scale, rows["tasks"][:, place], rows["time"], tuple(_NAMES))
+            before = self._medoids(self.serving, network)
+            count = _choose_count(measures / scale, found, len(before) or max(_NAMES))
+            medoids, silhouette = found[count]
+            if count == len(before):
+                news = np.mean(rows["time"] >= self.serving.fitted_until)
+                medoids = _approach(measures / scale, before / scale, medoids, _MOST_RECLASSED + float(news))
+            parts[f"{network}.medoids"] = msgspec.json.encode(Medoids((medoids * scale).tolist(), silhouette))
+            parts[f"{network}.trees"] = fit_recogniser(measures, nearest(measures / scale, medoids), count, threads)
         return parts
 
     def loss(self, model: Model) -> float:

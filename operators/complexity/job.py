@@ -69,10 +69,9 @@ class _Origin:
     def newest(self) -> list[ComplexityResult]:
         context, (forecaster, classes) = self._context, self.models
         chances, drivers = self.prospect.chances(classes), explain(self.past, self._call_names, context.calendar)
-        row, busiest = self.past.windows[-1:], [self._archive.busiest(self.time - WINDOW)]
         return [
             msgspec.structs.replace(
-                describe(context, network, row, busiest, classes)[0],
+                describe(context, network, self.past.windows[-1:], self._archive.names)[0],
                 model=forecaster.label,
                 forecast=coming_windows(self.prospect, chances, network, self.time, context.calendar),
                 drivers=drivers[network],
@@ -154,9 +153,7 @@ class ComplexityJob(Job):
             is_news[rows["time"] == self.frontier - WINDOW] = False
         results = []
         for network, news in zip(NETWORKS, (rows[column] for column in is_news.T), strict=True):
-            busiest = list(map(archive.busiest, news["time"].tolist()))
-            described = describe(context, network, news, busiest, context.model(CLASSES_TASK.name))
-            results += zip(news["time"].tolist(), described, strict=True)
+            results += zip(news["time"].tolist(), describe(context, network, news, archive.names), strict=True)
         return [result for _, result in sorted(results, key=lambda pair: pair[0])]
 
     def _warnings(self) -> Sequence[Result]:

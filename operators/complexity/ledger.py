@@ -6,14 +6,15 @@ from numpy.typing import NDArray
 from ..history.store import Store
 from ..periods import DAY, WINDOW, Seconds
 from .archive import Archive
-from .networks import distinct, runs
+from .arrays import distinct, opens_run, runs
 from .past import SLOTS
 from .results import NETWORKS
-from .windows import Rows
+from .windows import PUBLISHED_FIELDS, Rows
 
 # After this long without a move, idle windows are published only while they are the newest.
 IDLE_PUBLISHED = 7 * DAY
 _UNPUBLISHED = -1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Ledger:
@@ -38,10 +39,11 @@ class Ledger:
         times = self._due(archive)
         rows = archive.at(times)
         days, slots = np.divmod(times // WINDOW, SLOTS)
-        is_news = np.zeros(rows["digest"].shape, bool)
-        starts = np.flatnonzero(np.diff(days, prepend=days[:1] - 1)).tolist()
+        all_digests = _digests(rows)
+        is_news = np.zeros(all_digests.shape, bool)
+        starts = np.flatnonzero(opens_run(days)).tolist()
         for start, end in zip(starts, [*starts[1:], len(days)], strict=False):
-            day, digests = int(days[start]), rows["digest"][start:end]
+            day, digests = int(days[start]), all_digests[start:end]
             page = self._pages.setdefault(day, np.full((SLOTS, len(NETWORKS)), _UNPUBLISHED, "<i8"))
             is_news[start:end] = page[slots[start:end]] != digests
             if is_news[start:end].any():
@@ -56,3 +58,14 @@ class Ledger:
         said = [day * DAY + np.flatnonzero(page.max(axis=1) > 0) * WINDOW + phase for day, page in self._pages.items()]
         times = distinct(np.concatenate([busy[run] + step * WINDOW, *said]))
         return times[(times >= archive.since) & (times < archive.until)]
+
+
+def _digests(rows: Rows) -> NDArray[np.int64]:
+    """By window and network, a hash of all that a message says but for the class. Zero where it is idle."""
+    fields = [rows[name].view(np.uint64) for name in PUBLISHED_FIELDS]
+    words = np.concatenate([field.reshape(len(rows), len(NETWORKS), field[:1, 0].size) for field in fields], axis=2)
+    digests = np.zeros(words.shape[:2], np.uint64)
+    for word in np.moveaxis(words, 2, 0):
+        digests = (digests ^ word) * _MIXER
+        digests ^= digests >> np.uint64(32)
+    return np.where(rows["cranes"] > 0, (digests >> np.uint64(2)).astype(np.int64) + 1, 0)

@@ -20,12 +20,10 @@ _WORD = 64
 def measure(graphs: Graphs, community_tasks: int) -> Floats:
     """A row for each window. An empty window has four zeros."""
     window, windows = graphs.node_window, graphs.windows
-    ends = np.concatenate([graphs.lower, graphs.higher])
-    degree = np.bincount(ends, minlength=len(window))
+    degree, strength = graphs.by_node(None), graphs.by_node(graphs.weight)
     nodes = np.bincount(window, minlength=windows)
     # Barrat's sum over pairs of neighbours equals the sum, over edges, of weight times triangles.
-    strength = np.bincount(ends, np.tile(graphs.weight, 2), len(window))
-    closed = np.bincount(ends, np.tile(graphs.weight * _triangles(graphs, nodes), 2), len(window))
+    closed = graphs.by_node(graphs.weight * _triangles(graphs, nodes))
     # On a binary grid, sums are exact, and so the same in whatever order the nodes are numbered.
     clustering = np.rint(closed / np.maximum(strength * (degree - 1), 1) * _GRID) / _GRID
     means = [np.bincount(window, values, windows) / np.maximum(nodes, 1) for values in (degree, clustering)]
@@ -47,12 +45,13 @@ def _triangles(graphs: Graphs, nodes: NDArray[np.intp]) -> NDArray[np.int64]:
     word, bit = np.divmod(np.arange(len(window)) - (np.cumsum(nodes) - nodes)[window], _WORD)
     mask = np.uint64(1) << bit.astype(np.uint64)
     shared = np.zeros(len(graphs.lower), np.int64)
-    edges = np.arange(len(shared))
+    lower, higher, edges, size = graphs.lower, graphs.higher, np.arange(len(shared)), nodes[window]
     for current in range(int(word.max(initial=0)) + 1):
-        edges = edges[nodes[window[graphs.lower[edges]]] > current * _WORD]
-        lower, higher = graphs.lower[edges], graphs.higher[edges]
+        if current:
+            kept = np.flatnonzero(size[lower] > current * _WORD)
+            lower, higher, edges = lower[kept], higher[kept], edges[kept]
         in_word, neighbours = mask * (word == current), np.zeros(len(window), np.uint64)
         np.add.at(neighbours, lower, in_word[higher])
         np.add.at(neighbours, higher, in_word[lower])
-        shared[edges] += np.bitwise_count(neighbours[lower] & neighbours[higher])
+        shared[edges if current else ...] += np.bitwise_count(neighbours[lower] & neighbours[higher])
     return shared

@@ -1,25 +1,22 @@
 """Windows and forecasts as results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from ..job import Context
-from ..learning.contract import Model
 from ..periods import WINDOW, Calendar
 from ..results import result_key
-from .classes import classify, is_provisional
+from .classes import CLASSES_TASK, classify, is_provisional
 from .measures import Floats
 from .prospect import Prospect
-from .results import CLASSES, NETWORKS, ComingWindow, ComplexityResult, Estimate, Network
-from .windows import Busiest, Rows
+from .results import CLASSES, NETWORKS, Busy, ComingWindow, ComplexityResult, Estimate, Network
+from .windows import PUBLISHED_FIELDS, Rows
 
 
-def describe(
-    context: Context, network: Network, rows: Rows, busiest: Sequence[tuple[Busiest, ...]], classes: Model
-) -> list[ComplexityResult]:
-    place, provisional = NETWORKS.index(network), is_provisional(classes, network)
-    measures = rows["measures"][:, place]
-    columns = (measures, classify(classes, network, measures), rows["cranes"][:, place], rows["tasks"][:, place])
-    windows = zip(context.calendar.texts(rows["time"]), busiest, *(column.tolist() for column in columns), strict=True)
+def describe(context: Context, network: Network, rows: Rows, names: Mapping[int, str]) -> list[ComplexityResult]:
+    place, classes = NETWORKS.index(network), context.model(CLASSES_TASK.name)
+    provisional, levels = is_provisional(classes, network), classify(classes, network, rows["measures"][:, place])
+    columns = (rows[name][:, place].tolist() for name in PUBLISHED_FIELDS)
+    windows = zip(context.calendar.texts(rows["time"]), levels.tolist(), *columns, strict=True)
     return [
         ComplexityResult(
             site=context.site,
@@ -35,10 +32,10 @@ def describe(
             class_model="provisional" if provisional else classes.label,
             cranes=cranes,
             tasks=tasks,
-            busiest_cranes=top[place][0],
-            busiest_blocks=top[place][1],
+            busiest_cranes=[Busy(names[key], lifts) for key, lifts in top_cranes if lifts],
+            busiest_blocks=[Busy(names[key], lifts) for key, lifts in top_blocks if lifts],
         )
-        for time, top, (nodes, degree, clustering, communities), level, cranes, tasks in windows
+        for time, level, (nodes, degree, clustering, communities), cranes, tasks, top_cranes, top_blocks in windows
     ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import distinct, grouped, runs, stable_order
 from .moves import BLANK, Codes, Column, Moves
 from .results import Network
 
@@ -25,6 +26,10 @@ class Graphs:
     higher: Codes
     weight: NDArray[np.float64]
 
+    def by_node(self, values: np.ndarray | None) -> np.ndarray:
+        """The sum of a value over each node's edges, or their number."""
+        return np.bincount(self.lower, values, len(self.tasks)) + np.bincount(self.higher, values, len(self.tasks))
+
 
 def cranes_of(moves: Moves, network: Network) -> Column:
     return moves.quay_crane if network == "quay" else moves.yard_crane
@@ -39,12 +44,12 @@ def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) ->
     rows = np.flatnonzero(cranes.codes != BLANK)
     crane_keys = window[rows] * width + cranes.codes[rows]
     # Stable, so that each crane's moves stay in the order in which it made them.
-    order = np.argsort(crane_keys, kind="stable")
+    order = stable_order(crane_keys)
     rows, crane_keys = rows[order], crane_keys[order]
     is_carried = moves.vehicle.codes[rows] != BLANK
     carried = rows[is_carried]
     vehicle_keys = window[carried] * width + vehicle_names[moves.vehicle.codes[carried]]
-    nodes, places = np.unique(np.concatenate([crane_keys, vehicle_keys]), return_inverse=True)
+    nodes, places = grouped(np.concatenate([crane_keys, vehicle_keys]))
     node_window, node_name = np.divmod(nodes, width)
     crane, vehicle = places[: len(rows)], places[len(rows) :]
     # Half a twin lift, whose other half lies in another window, still kept the crane busy.
@@ -60,9 +65,10 @@ def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) ->
     other = np.concatenate([vehicle, vehicle[1:][follows], right])
     interactions = np.concatenate([moves.task[carried], np.ones(len(one) - len(carried))])
     is_link = one != other
-    keys = np.minimum(one, other) * len(nodes) + np.maximum(one, other)
-    edges, places = np.unique(keys[is_link], return_inverse=True)
-    lower, higher = np.divmod(edges, max(1, len(nodes)))
+    bits = len(nodes).bit_length()
+    keys = np.minimum(one, other) << bits | np.maximum(one, other)
+    edges, places = grouped(keys[is_link])
+    lower, higher = edges >> bits, edges & (2**bits - 1)
     weight = np.ceil(np.bincount(places, interactions[is_link], len(edges)))
     return Graphs(windows, list(names), node_window, node_name, tasks, lower, higher, weight)
 
@@ -81,15 +87,3 @@ def _block_mates(crane: Codes, block: Codes, node_window: Codes) -> tuple[Codes,
     later = np.searchsorted(place, place, "right") - np.arange(len(place)) - 1
     first, step = runs(later)
     return np.divmod(distinct(member[first] * nodes + member[first + step + 1]), nodes)
-
-
-def runs(lengths: Codes) -> tuple[Codes, Codes]:
-    """For runs of these lengths laid end to end: each element's run, and its place in that run."""
-    run = np.repeat(np.arange(len(lengths)), lengths)
-    return run, np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run]
-
-
-def distinct(keys: Codes) -> Codes:
-    # Several times faster than `np.unique`, which hashes integers.
-    keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=keys[:1] - 1) != 0]

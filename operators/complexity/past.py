@@ -10,7 +10,7 @@ from ..periods import DAY, HOUR, WINDOW, Calendar, Seconds
 from ..records.types import Shifts
 from .measures import Floats
 from .moves import Codes
-from .windows import UNNAMED, WINDOW_ROW, Rows, between, key_of
+from .windows import WINDOW_ROW, Rows, between, key_of
 
 SLOTS = DAY // WINDOW
 _MOVE_COUNTS = ("discharge_moves", "load_moves", "shift_moves")
@@ -93,7 +93,7 @@ def call_rows(table: pa.Table) -> Rows:
 
     calls = np.zeros(len(table), CALL_ROW)
     for column_name in ("call", "service"):
-        calls[column_name] = [key_of(name) if name else UNNAMED for name in table[column_name].to_pylist()]
+        calls[column_name] = list(map(key_of, table[column_name].to_pylist()))
     calls["planned"] = column("planned_arrival", np.inf)
     calls["arrival"], calls["departure"] = column("arrival", np.inf), column("departure", np.inf)
     calls["moves"] = sum(column(name, 0) for name in _MOVE_COUNTS)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import betainc, expit
 
 from ..periods import HOUR, MINUTE, WINDOW
+from .arrays import grouped, runs
 from .measures import Floats
 from .moves import Codes
-from .networks import runs
 from .past import CALL_ROW, Past
 
 # A crane counts in a window with one move, so cranes are counted this far towards the window's edges.
@@ -65,7 +65,7 @@ class Ships:
         """Ships that have had a move in the last two hours."""
         count, origins = len(self._past), self._past.origins
         origin, row = self._latest_rows()
-        crews, crew = np.unique(self._ship[row] * count + origin, return_inverse=True)
+        crews, crew = grouped(self._ship[row] * count + origin)
         ship, at = np.divmod(crews, count)
         call, now = self._call[ship], origins[at]
         moves, departure = (np.append(self._past.calls, _NO_CALL)[name][call] for name in ("moves", "departure"))

@@ -7,12 +7,11 @@ import numpy as np
 
 from ..job import Context
 from ..periods import WINDOW
-from .classes import CLASSES_TASK
 from .messages import describe
 from .moves import MOVE_COLUMNS, Moves
 from .networks import Graphs
 from .results import NETWORKS
-from .windows import NOBODY, WINDOW_ROW, survey
+from .windows import WINDOW_ROW, survey
 
 MOST_NODES = 300
 MOST_EDGES = 900
@@ -23,10 +22,10 @@ def rolling_view(context: Context, end: int) -> dict[str, dict[str, Any]]:
     settings = context.settings.complexity
     moves = Moves.of(context.facts["moves"].read(end - WINDOW, end, MOVE_COLUMNS), settings.crane_order)
     found = survey(moves, np.full(len(moves.time), end - WINDOW), settings.community_tasks)
-    rows, busiest = (found.windows, found.busiest) if found.busiest else (np.zeros(1, WINDOW_ROW), [NOBODY])
+    rows = found.windows if len(found.windows) else np.zeros(1, WINDOW_ROW)
     views = {}
     for place, network in enumerate(NETWORKS):
-        window = msgspec.to_builtins(describe(context, network, rows, busiest, context.model(CLASSES_TASK.name))[0])
+        window = msgspec.to_builtins(describe(context, network, rows, found.names)[0])
         shown = ("nodes", "degree", "clustering", "communities", "class", "provisional", "cranes", "tasks")
         views[network] = {name: window[name] for name in (*shown, "busiest_cranes", "busiest_blocks")}
         views[network]["graph"] = _drawing(found.graphs[place])
@@ -35,7 +34,7 @@ def rolling_view(context: Context, end: int) -> dict[str, dict[str, Any]]:
 
 def _drawing(graph: Graphs) -> dict[str, Any]:
     """Where there is too much to draw, the busiest cranes, the best-linked vehicles and the heaviest edges stay."""
-    strength = np.bincount(np.append(graph.lower, graph.higher), np.tile(graph.weight, 2), len(graph.tasks))
+    strength = graph.by_node(graph.weight)
     nodes = np.sort(np.lexsort((-strength, -graph.tasks))[:MOST_NODES])
     edges = np.flatnonzero(np.isin(graph.lower, nodes) & np.isin(graph.higher, nodes))
     edges = np.sort(edges[np.argsort(-graph.weight[edges], kind="stable")[:MOST_EDGES]])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...learning.registry import RefusedError
+from ...errors import RefusedError
 from ..measures import Floats
 from .arima import Arima, lagged
 from .hybrid import LAGS

@@ -13,6 +13,7 @@ from ..workload import Workload, smooth
 _QUAY_TERMS = 5
 _TERM_SHRINKAGE = 3
 _FADE = 0.998
+_PULL_WITH_CALLS = 0.4
 # For each correction: its weight before there is evidence, and how many windows of evidence that is worth.
 _PRIOR_WEIGHT, _PRIOR_STRENGTH = np.array(
     [
@@ -85,7 +86,11 @@ def _corrections(past: Past, work: Workload, projection: Floats, unexplained: Fl
     will_be_busy = np.repeat(will_be_busy, len(MEASURES), axis=-1)
     misses = [unexplained, *(smooth(unexplained, rate) / (smooth(was_busy, rate) + 0.05) for rate in (0.25, 0.04))]
     levels = [seen, smooth(seen, 0.3), smooth(seen, 0.02)]
-    corrections = [miss[:, None] * will_be_busy for miss in misses] + [level[:, None] - projection for level in levels]
+    # Where the ships' moves are counted, the projection knows better than the latest levels do.
+    is_counted = np.bincount(work.working.origin, np.isfinite(work.working.moves_left), len(past)) > 0
+    pull = np.where(is_counted, _PULL_WITH_CALLS, 1)[:, None, None]
+    corrections = [miss[:, None] * will_be_busy for miss in misses]
+    corrections += [pull * (level[:, None] - projection) for level in levels]
     per_crane = (smooth(seen, 0.02) / (smooth(past.windows["cranes"][:, 0], 0.02)[:, None] + 0.5))[:, None]
     arriving = work.cranes - work.working.total(work.working.cranes, len(past))
     corrections += [per_crane * work.cranes[..., None] - projection, per_crane * arriving[..., None]]

@@ -1,0 +1,85 @@
+"""The classes: the silhouette for each k, how well LightGBM copies K-medoids, and how much retraining changes."""
+
+import json
+from argparse import ArgumentParser
+from dataclasses import replace
+
+import numpy as np
+from quaycast.operators.complexity.classes import (
+    ClassLessons,
+    classify,
+    consensus,
+    fit_recogniser,
+    nearest,
+    standard_scale,
+)
+from quaycast.operators.complexity.results import NETWORKS
+from quaycast.operators.complexity.trees import apply_trees
+from quaycast.operators.learning.contract import Model
+
+from .logs import Log, print_header, print_row, simulated, tianjin
+
+_COUNTS = tuple(range(2, 9))
+_DROPPED_SHARES = (0.01, 0.02, 0.03, 0.04, 0.05)
+
+
+def lessons_of(log: Log) -> ClassLessons:
+    playback = log.playback()
+    playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
+    return playback.site.runners["complexity"].start().job.lessons("classes")
+
+
+def busy_measures(lessons: ClassLessons, place: int) -> np.ndarray:
+    return lessons.windows["measures"][lessons.windows["cranes"][:, place] > 0, place]
+
+
+def sweep(name: str, lessons: ClassLessons) -> None:
+    parts = lessons.fit("k-lightgbm", threads=1)
+    for place, network in enumerate(NETWORKS):
+        measures = busy_measures(lessons, place)
+        points = measures / standard_scale(measures)
+        rows = lessons.windows[lessons.windows["cranes"][:, place] > 0]
+        found = consensus(points, rows["tasks"][:, place], rows["time"], _COUNTS)
+        best = len(json.loads(parts[f"{network}.medoids"])["measures"])
+        labels, is_test = nearest(points, found[best][0]), np.random.default_rng(0).random(len(points)) < 0.3
+        trees = fit_recogniser(measures[~is_test], labels[~is_test], best, threads=1)
+        copied = np.mean(apply_trees(trees, measures[is_test]).argmax(axis=1) == labels[is_test])
+        print_row(name, network, *(found[count][1] for count in _COUNTS), best, f"{copied:.1%}")
+
+
+def stability(name: str, lessons: ClassLessons) -> None:
+    """Trains without the first or the last 1 to 5% of the windows, and then on all of them."""
+
+    def trained(windows: np.ndarray, serving: Model) -> Model:
+        parts = replace(lessons, windows=windows, serving=serving).fit("k-lightgbm", threads=1)
+        return Model("k-lightgbm", 1, int(windows["time"][-1]) + 1, parts)
+
+    def kept(one: Model, other: Model) -> list[float]:
+        busy = [(network, busy_measures(lessons, place)) for place, network in enumerate(NETWORKS)]
+        return [np.mean(classify(one, *each) == classify(other, *each)) for each in busy]
+
+    cuts = [max(1, round(share * len(lessons.windows))) for share in _DROPPED_SHARES]
+    histories = [part for cut in cuts for part in (lessons.windows[cut:], lessons.windows[:-cut])]
+    earlier, afresh = [trained(part, lessons.serving) for part in histories], trained(lessons.windows, lessons.serving)
+    retrained = [kept(model, trained(lessons.windows, model)) for model in earlier]
+    anew = [kept(model, afresh) for model in earlier]
+    print_row(name, *(f"{summary(shares):.1%}" for shares in (retrained, anew) for summary in (np.mean, np.min)))
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="*", default=[101, 102, 103])
+    parser.add_argument("--days", type=int, default=30)
+    options = parser.parse_args()
+    logs = [tianjin(), *(simulated(seed, options.days) for seed in options.seeds)]
+    lessons = {log.name: lessons_of(log) for log in logs}
+    print_header("log", "network", *(f"k = {count}" for count in _COUNTS), "k served", "LightGBM copies")
+    for each in lessons.items():
+        sweep(*each)
+    print_header("log", "retrained: mean", "least", "trained anew: mean", "least")
+    for each in lessons.items():
+        stability(*each)
+
+
+if __name__ == "__main__":
+    main()
