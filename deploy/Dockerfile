@@ -11,10 +11,12 @@ RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir "uv<1"
 WORKDIR /source
 
 # The locked dependencies come first, so that a change of source does not install them again.
+# Their test suites go, and Arrow's headers and its clients for Flight and the clouds' stores.
 COPY pyproject.toml uv.lock ./
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-install-project $(for extra in $EXTRAS; do echo "--extra=$extra"; done) \
     && cd /opt/quaycast/lib/python3*/site-packages \
-    && find numpy pandas pyarrow scipy sklearn statsmodels networkx -type d -name tests -prune -exec rm -r {} +
+    && find numpy pandas pyarrow scipy sklearn statsmodels networkx -type d -name tests -prune -exec rm -r {} + \
+    && rm -rf pyarrow/include pyarrow/*flight* pyarrow/*_s3* pyarrow/*_gcs* pyarrow/*_azure*
 COPY README.md LICENSE ./
 COPY operators operators
 COPY state state
@@ -33,6 +35,8 @@ ENV PATH=/opt/quaycast/bin:$PATH HOME=/tmp QUAYCAST_HOST=0.0.0.0
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /tmp
+# A missing library should fail the build, and not the first forecast.
+RUN python -c "import lightgbm, pyarrow.compute, statsforecast.models, quaycast.daemon.worker.app"
 EXPOSE 8080
 ENTRYPOINT ["quaycast"]
 CMD ["run"]
