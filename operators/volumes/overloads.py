@@ -9,6 +9,9 @@ import numpy as np
 from ..periods import HOUR
 from ..results import result_key
 from ..warnings import WarningResult
+from .forecaster.arrays import Floats, quantile
+from .forecaster.past import Past
+from .forecaster.profile import LOOK_BACK_DAYS
 from .outlook import Outlook
 
 # A warning stays while the chance is at least this share of what it takes to raise one.
@@ -18,6 +21,13 @@ _LULL_HOURS = 2
 # The 90th percentile is passed at most daily peaks, which is no news further ahead than this.
 _NOTICE_HOURS = 24
 _UNUSUAL_RATIO, _UNUSUAL_ERRORS = 1.25, 2.5
+
+
+def high_loads(past: Past, unit: float) -> Floats:
+    """Each node's 90th percentile, once it has two days of hours."""
+    hours = past.hours[-LOOK_BACK_DAYS * 24 :]
+    level = np.maximum(quantile(hours, 0.9), unit).astype(float).round(1 if unit == 1 else 6)
+    return np.where((~np.isnan(hours)).sum(axis=0) >= 48, level, np.nan)
 
 
 class _Episode(NamedTuple):

@@ -10,9 +10,6 @@ from ..periods import ALL_TIME, DAY, HOUR, Calendar, Seconds, Span
 from .forecaster.arrays import Flags, Floats, Ints
 from .sources import Readings
 
-# Longer than a long weekend, during which a site may really handle nothing.
-_OUTAGE_HOURS = 80
-
 
 class Panel:
     """Holds whole local days, up to the one with the newest record. Nodes are in order of name."""
@@ -50,27 +47,7 @@ class Panel:
             self._keep_nodes(self.names[is_known])
 
     def row_of(self, instant: int) -> int:
-        return int(np.clip((instant - self.times[0]) // HOUR, 0, len(self.times)))
-
-    def outages(self, rows: int) -> Flags:
-        """The hours, of the first `rows`, in which the whole site was silent for days on end."""
-        is_heard = self.is_reported[:rows].any(axis=1)
-        runs = np.cumsum(is_heard)
-        return ~is_heard & (np.bincount(runs, ~is_heard)[runs] > _OUTAGE_HOURS)
-
-    def on_clock(self, start: int, end: int, rows: int, nodes: Ints, is_zero: Flags | None) -> Floats:
-        """Slots by nodes, from the first `rows` hours. In the hours flagged `is_zero`, a node that exists had none."""
-        wanted = np.arange(start, end)
-        at = np.minimum(np.searchsorted(self.slots, wanted), len(self.slots) - 1)
-        places = np.flatnonzero((self.slots[at] == wanted) & (at < rows))
-        hours = np.full((len(wanted), len(nodes)), np.nan, np.float32)
-        born = None if is_zero is None else first_rows(self.is_reported)[nodes]
-        for part in np.array_split(places, len(places) // 96 + 1):
-            block = self.values[at[part]].take(nodes, axis=1)
-            if is_zero is not None:
-                block[np.isnan(block) & is_zero[at[part], None] & (at[part, None] >= born)] = 0
-            hours[part] = block
-        return hours
+        return min(max(instant - int(self.times[0]), 0) // HOUR, len(self.times)) if len(self.times) else 0
 
     def _find_end(self) -> None:
         for since in ([self.end - HOUR] if self.end is not None and self.has_hours else []) + [ALL_TIME.first]:

@@ -43,6 +43,9 @@ def fit_levels(totals: Floats, cover: Floats, trust: Floats, weekdays: Ints, lik
 def _rhythm(totals: Floats, cover: Floats, weekdays: Ints, likeness: Floats) -> Floats:
     trend = trend_of(totals)
     cover = cover * (trend > TINY)
+    if len(cover) >= 10:
+        # The trend lags at the end, where a new level would pass for the rhythm of those weekdays.
+        cover[-3:] *= np.where(cover[-10:-7] > 0.3, 0.01, 1)
     ratio = np.minimum(share(filled(totals), filled(trend)), 4)
     size = cover * np.sqrt(filled(trend))
     network = share((size * ratio).sum(axis=1), size.sum(axis=1), 1.0)[:, None]

@@ -19,7 +19,8 @@ _CLASSES = np.array([0.03, 0.2, 0.7, 2, 6, 20, 100])
 _LEVELS = np.array([0.001, 0.003, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 0.997, 0.999])
 _PRIOR = stdtrit(4, _LEVELS)
 _PRIOR_ROWS = 30
-_TAILS = np.array([0.1, 0.11, 0.12, 0.13, 0.14])
+_LATELY_DAYS = 3
+_TAILS = np.linspace(0.1, 0.17, 8)
 _TOTAL_HOURS = (8, 24)
 
 
@@ -46,6 +47,7 @@ class Spread:
         if cases := [(signals, predict(signals), actual) for signals, actual in cases if not np.isnan(actual).all()]:
             self._fit_slopes(cases)
             self._fit_table(cases)
+            self._follow_lately(cases)
             self._fit_totals(cases)
 
     def around(self, signals: Signals, centre: Floats) -> Distribution:
@@ -131,6 +133,10 @@ class Spread:
             pooled = _blended(errors[is_kind], _blended(errors[centre > 2], _PRIOR))
             for band in range(len(_BANDS) + 1):
                 self._table[band * classes + kind] = _blended(errors[cell == band * classes + kind], pooled, 300)
+            if kind >= classes - 2:
+                # Among large volumes, that recent days ran high or low says little of the next.
+                rows = self._table[kind::classes]
+                rows += 0.8 * ((rows - rows[:, ::-1]) / 2 - rows)
             # Skew puts the mean above the centre. Among large volumes a week's bias is mostly passing luck.
             if kind < classes - 2:
                 lift = capped[is_kind].sum() / (centre[is_kind].sum() + 100)
@@ -152,6 +158,20 @@ class Spread:
                 )
             )
         self._tails = _TAILS[np.abs(np.array(covered) - 0.805).argmin(axis=0)]
+
+    def _follow_lately(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+        """Turbulent days come in spells, so widths lean towards what the last few would have needed."""
+        sizes: list[list[Floats]] = [[] for _ in _BANDS]
+        for signals, centre, actual in cases:
+            errors = np.abs(actual - centre) / self.around(signals, centre).width
+            is_used = ~np.isnan(actual) & (centre > _CLASSES[3] * signals.today.profile.unit)
+            for band, found in enumerate(sizes):
+                found.append(errors[is_used & (np.searchsorted(_BANDS, signals.leads) == band)[:, None]])
+        for band, found in enumerate(sizes):
+            lately, always = np.concatenate(found[-_LATELY_DAYS:]), np.concatenate(found)
+            if len(lately) >= 200:
+                ratio = (np.quantile(lately, 0.8) + 0.01) / (np.quantile(always, 0.8) + 0.01)
+                self._slopes[band, 0] += 0.5 * np.log(ratio)
 
     def _fit_totals(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
         errors: list[list[Floats]] = [[] for _ in _TOTAL_HOURS]

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from ...job import Context
+from ...periods import DAY
 from ...results import result_key
 from ..results import NodeImpact, RouteImpact
 from .effects import Effect
@@ -15,6 +17,7 @@ from .plans import Plan
 _KNOCK_ON = 0.02
 # The range is a rule of thumb: a third to one and a half times the expected change, and this much either way.
 _SLACK = 0.05
+_NODES_SUMMED_UP = 10
 
 
 def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteImpact:
@@ -41,6 +44,14 @@ def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteIm
     )
 
 
+def impact_summary(context: Context, effect: Effect, names: Sequence[str]) -> dict[str, Any]:
+    impact = msgspec.to_builtins(impact_of(context, effect, names))
+    counts = {
+        name: impact[name] for name in ("valid_from", "routes", "routes_added", "routes_removed", "nodes_touched")
+    }
+    return counts | {name: impact[name][:_NODES_SUMMED_UP] for name in ("nodes", "knock_on")}
+
+
 def impact_news(
     context: Context, effects: Sequence[Effect], plans: Sequence[Plan], names: Sequence[str], frontier: int
 ) -> list[RouteImpact]:
@@ -51,7 +62,7 @@ def impact_news(
     for gone in sorted(told.keys() - held):
         del told[gone]
         # An older one has merely expired.
-        if gone >= frontier - context.settings.retention_days.routes * 86400 // 2:
+        if gone >= frontier - context.settings.retention_days.routes * DAY // 2:
             text = context.calendar.text(gone)
             key = result_key(context.site, "routes", text)
             news.append(RouteImpact(site=context.site, key=key, valid_from=text, status="withdrawn"))

@@ -1,0 +1,106 @@
+"""Which hours have closed, which nodes are active, and what the lack of a record means."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..job import Context
+from ..periods import HOUR
+from .agenda import slots_of
+from .forecaster.arrays import Flags, Floats, Ints
+from .forecaster.past import Agenda, Past
+from .panel import Panel, first_rows
+
+# Longer than a long weekend, during which a site may really handle nothing.
+_OUTAGE_HOURS = 80
+# A node that sends no zeros is often silent with good reason.
+_PATIENCE_WITH_ZEROS = 4
+
+
+class Attendance:
+    """A reading of the panel as it stands. Counts of moves are zero in every closed hour, and never retire."""
+
+    def __init__(self, context: Context, panel: Panel, closed: int | None, is_counted: bool) -> None:
+        self._panel, self._is_counted = panel, is_counted
+        self._absent_is_zero = context.settings.absent == "zero"
+        self._retire_days = context.settings.volumes.retire_days
+        self.frontier = self._find_frontier(closed)
+        # How many of the panel's hours have closed.
+        self.rows = 0 if self.frontier is None else panel.row_of(self.frontier)
+        self.day = int(slots_of(context.calendar, [self.frontier or 0])[0]) // 24
+
+    @cached_property
+    def known(self) -> Ints:
+        """The panel's columns with anything before the frontier. The forecaster sees only these."""
+        return np.flatnonzero((self._born < self.rows) | ~np.isnan(self._totals).all(axis=0))
+
+    @cached_property
+    def is_zero(self) -> Flags:
+        """The closed hours in which the lack of a record means zero."""
+        has_begun = np.arange(self.rows) >= self._born.min(initial=self.rows)
+        return has_begun if self._is_counted else has_begun & ~self._outages(self.rows) & self._absent_is_zero
+
+    def is_active(self) -> Flags:
+        """For each of the `known` nodes."""
+        if self._is_counted:
+            return np.ones(len(self.known), bool)
+        has_totals = ~np.isnan(self._totals[-self._retire_days :]).all(axis=0)
+        return (self._has_reported_lately(self.rows) | has_totals)[self.known]
+
+    def outcomes(self, rows: slice) -> Floats:
+        """Scores count zeros even before a node's first record, which a forecaster must not learn from."""
+        values = self._panel.values[rows]
+        return np.where(np.isnan(values) & self.is_zero[rows, None] & (self._born < self.rows), 0, values)
+
+    def slots(self, start: int, end: int) -> Floats:
+        """The closed hours on the local clock. Of an hour that the clock repeats, the first stands for both."""
+        panel, wanted = self._panel, np.arange(start, end)
+        rows = np.minimum(np.searchsorted(panel.slots, wanted), len(panel.slots) - 1)
+        places = np.flatnonzero((panel.slots[rows] == wanted) & (rows < self.rows))
+        hours = np.full((len(wanted), len(self.known)), np.nan, np.float32)
+        for part in np.array_split(places, len(places) // 96 + 1):
+            block = panel.values[rows[part]].take(self.known, axis=1)
+            block[np.isnan(block) & self.is_zero[rows[part], None] & (rows[part, None] >= self._born[self.known])] = 0
+            hours[part] = block
+        return hours
+
+    def past(self, end_day: int) -> Past:
+        first_day = self._panel.first_day
+        totals = np.full((end_day - first_day, len(self.known)), np.nan, np.float32)
+        totals[: len(self._totals)] = self._totals[:, self.known]
+        return Past(first_day, self.slots(first_day * 24, end_day * 24), totals, Agenda())
+
+    @cached_property
+    def _born(self) -> Ints:
+        return first_rows(self._panel.is_reported)
+
+    @property
+    def _totals(self) -> Floats:
+        """Of the days that are over."""
+        return self._panel.totals[: max(self.day - self._panel.first_day, 0)]
+
+    def _find_frontier(self, closed: int | None) -> int | None:
+        panel = self._panel
+        if panel.end is None or not panel.has_hours:
+            return panel.end
+        if self._is_counted:
+            return closed
+        end = panel.row_of(panel.end)
+        for row in reversed(range(max(panel.row_of(closed or 0), end - 48), end)):
+            # A node that has lately sent parts of hours may always have one more to send.
+            is_whole = panel.is_reported[row] & ~panel.in_parts[max(row - 24, 0) : row + 1].any(axis=0)
+            if is_whole.any() and not (self._has_reported_lately(row + 1) & ~is_whole).any():
+                return int(panel.times[row]) + HOUR
+        return closed
+
+    def _has_reported_lately(self, rows: int) -> Flags:
+        """An outage does not count towards retirement."""
+        hours = 24 * self._retire_days * (_PATIENCE_WITH_ZEROS if self._absent_is_zero else 1)
+        counted = np.flatnonzero(~self._outages(rows))[-hours:]
+        return self._panel.is_reported[counted[0] if len(counted) else 0 : rows].any(axis=0)
+
+    def _outages(self, rows: int) -> Flags:
+        """The hours, of the first `rows`, in which the whole site was silent for days on end."""
+        is_heard = self._panel.is_reported[:rows].any(axis=1)
+        runs = np.cumsum(is_heard)
+        return ~is_heard & (np.bincount(runs, ~is_heard)[runs] > _OUTAGE_HOURS)
