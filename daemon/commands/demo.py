@@ -79,7 +79,8 @@ def _sum_up(played: "Demo") -> None:
 
     hours = (played.clock - OPENS).total_seconds() / 3600
     published = ", ".join(f"{count:,} {topic}" for topic, count in played.published.most_common())
-    _say(f"\nIn {hours:.1f} simulated hours, it published {published or 'nothing'}.")
+    _say("\nThe simulation has reached its end." if played.is_over else "")
+    _say(f"In {hours:.1f} simulated hours, it published {published or 'nothing'}.")
     _say("For your own data, try `quaycast forecast FILE` or `quaycast backtest FILE --from TIME --out DIR`.")
 
 

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..offline.recording import DEFAULT_SITE
 from ..offline.scores import score
 from . import panels
 from .page import WORDING, Wording, figure, render
 from .panels import Panel
+from .series import KEY, largest, rows_of
 
 _MOST_CURVES = 12
-_MOST_POINTS = 168
-_MOST_LISTED = 30
+_MOST_POINTS = 96
+_MOST_LISTED = 15
 _MOST_CALLS = 60
 _MOST_WARNING_LEADS = 8
-_KEY = ["site", "series"]
 
 
 @dataclass
@@ -57,8 +58,15 @@ def _section(job: str, issued: pd.DataFrame, scores: Mapping[str, Any]) -> Secti
     if not len(rows):
         return section
     title = f"{words.measure.upper()}, beside the naive baseline's"
+    note = "Lower is better."
+    if (
+        words.period == "hours"
+        and len(scores["by_lead"]) > 1
+        and len({at[11:13] for at in rows["origin"].unique()}) < 12
+    ):
+        note += " Origins fall on few hours of the day, so the time of day shows in the leads."
     section.overview = [
-        panels.errors_by_lead(title, "Lower is better.", scores["by_lead"], words.measure, unit, words.period),
+        panels.errors_by_lead(title, note, scores["by_lead"], words.measure, unit, words.period),
         panels.coverage_by_lead(scores["by_lead"], words.period),
     ]
     if "reliability" in scores:
@@ -86,11 +94,11 @@ def _facts(issued: pd.DataFrame, scores: Mapping[str, Any], words: Wording) -> s
         return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
     first, last = (str(issued["time"].iloc[at])[:10] for at in (issued["instant"].argmin(), issued["instant"].argmax()))
-    sites, series = issued["site"].unique().tolist(), len(issued.drop_duplicates(_KEY))
-    where = f"site {sites[0]}" if len(sites) == 1 else counted(len(sites), "site")
+    sites, series = issued["site"].unique().tolist(), len(issued.drop_duplicates(KEY))
+    where = "" if sites == [DEFAULT_SITE] else f" of {sites[0] if len(sites) == 1 else counted(len(sites), 'site')}"
     models = ", ".join(scores["models"][:6]) + (" and others" if len(scores["models"]) > 6 else "")
     return (
-        f"{counted(scores['count'], 'forecast')} scored, for {counted(series, words.series)} of {where}, "
+        f"{counted(scores['count'], 'forecast')} scored, for {counted(series, words.series)}{where}, "
         f"from {first} to {last}. Made by {models}."
     )
 
@@ -98,12 +106,9 @@ def _facts(issued: pd.DataFrame, scores: Mapping[str, Any], words: Wording) -> s
 def _add_curves(section: Section, issued: pd.DataFrame, rows: pd.DataFrame) -> None:
     """The largest series, each with the freshest forecast that every period had."""
     words, has_sites = section.words, len(section.scores["by_site"]) > 1
-    sizes = rows.groupby(_KEY, sort=False)["actual"].sum()
-    chosen = sizes.index if len(sizes) <= _MOST_CURVES else sizes.nlargest(_MOST_CURVES).index
-    shown = issued.loc[issued["series"].isin(chosen.get_level_values("series"))].groupby(_KEY)
+    chosen, count = largest(rows, "actual", _MOST_CURVES)
     is_cut = False
-    for site, series in chosen:
-        own = shown.get_group((site, series))
+    for (site, series), own in zip(chosen, rows_of(issued, chosen), strict=True):
         scores, name = score(own), f"{site}: {series}" if has_sites else series
         known_until = own.loc[own["actual"].notna(), "instant"].max()
         freshest = own.loc[own["instant"] <= known_until].sort_values(["instant", "lead"]).drop_duplicates("instant")
@@ -111,7 +116,7 @@ def _add_curves(section: Section, issued: pd.DataFrame, rows: pd.DataFrame) -> N
         ours, naive = (figure(part[words.measure], section.unit) for part in (scores, scores["baseline"]))
         note = f"{words.measure.upper()} {ours} over all leads; baseline {naive}."
         section.curves.append(panels.curve(name, note, freshest.tail(_MOST_POINTS)))
-    which = f"The {len(chosen)} largest of {len(sizes):,} {words.series}s. " if len(chosen) < len(sizes) else ""
+    which = f"The {len(chosen)} largest of {count:,} {words.series}s. " if len(chosen) < count else ""
     span = f"The last {_MOST_POINTS} {words.period}, each" if is_cut else "Each period"
     section.curves_note = f"{which}{span} with the freshest forecast that it had ({words.unit})."
 

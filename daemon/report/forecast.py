@@ -7,10 +7,10 @@ import pandas as pd
 
 from . import panels
 from .page import WORDING, figure, render
+from .series import largest, rows_of
 
 _MOST_CURVES = 60
 _MOST_CALLS = 200
-_KEY = ["site", "series"]
 
 
 def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
@@ -28,16 +28,12 @@ def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[st
             f"The first {len(calls)} of {len(forecast):,} open calls" if len(calls) < len(forecast) else "Open calls"
         )
         return section | {"calls": calls, "note": f"{which}, in {words.unit}."}
-    sizes = forecast.groupby(_KEY, sort=False)["forecast"].sum()
-    chosen = sizes.index if len(sizes) <= _MOST_CURVES else sizes.nlargest(_MOST_CURVES).index
-    names = chosen.get_level_values("series")
-    parts = [frame.loc[frame["series"].isin(names)] for frame in (history, forecast) if len(frame)]
-    rows = pd.concat(parts).sort_values("instant", kind="stable").groupby(_KEY)
-    for site, series in chosen:
-        own = rows.get_group((site, series))
+    chosen, count = largest(forecast, "forecast", _MOST_CURVES)
+    rows = pd.concat([history, forecast]) if len(history) else forecast
+    for (site, series), own in zip(chosen, rows_of(rows.sort_values("instant", kind="stable"), chosen), strict=True):
         peak = own.iloc[own["forecast"].argmax()]
         when = peak["time"][:7] if job == "throughput" else peak["time"][:16].replace("T", " ")
         note = f"Peak {figure(peak['forecast'])} ({figure(peak['low'])} to {figure(peak['high'])}), {when}."
         section["curves"].append(panels.curve(f"{site}: {series}" if has_sites else series, note, own))
-    which = f"The {len(chosen)} largest of {len(sizes):,} {words.series}s" if len(chosen) < len(sizes) else ""
+    which = f"The {len(chosen)} largest of {count:,} {words.series}s" if len(chosen) < count else ""
     return section | {"note": f"{which or f'Each {words.series}'} ({words.unit}), in local time."}

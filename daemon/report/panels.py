@@ -30,8 +30,8 @@ def curve(title: str, note: str, rows: pd.DataFrame) -> Panel:
     plot = Plot(title, time_ticks(*span), y_ticks, span)
     plot.band(x, low, high)
     plot.line(x, np.where(threshold <= y_ticks[-1][0], threshold, np.nan), "threshold")
-    plot.line(x, actual, "actual")
     plot.line(x, forecast, "forecast")
+    plot.line(x, actual, "actual")
     return Panel(title, note, plot)
 
 

@@ -45,7 +45,7 @@ class Plot:
         x, y = self._x(xs), self._y(ys)
         for run in _runs(np.isfinite(y)):
             if len(run) == 1:
-                self._marks.append(_dot(x[run[0]], y[run[0]], 2.5, style))
+                self._marks.append(_dot(x[run].item(), y[run].item(), 2.5, style))
             else:
                 self._marks.append(f'<path class="line {style}" d="M{_points(x[run], y[run])}"/>')
 

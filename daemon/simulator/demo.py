@@ -1,8 +1,10 @@
 """Plays the simulated sites forward, with training in a process of its own, as in the daemon."""
 
+import signal
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import datetime
+from multiprocessing import resource_tracker
 
 import msgspec
 
@@ -22,7 +24,8 @@ class Demo:
         self.now = int(OPENS.timestamp())
         self.published: Counter[str] = Counter()
         self._playbacks: dict[str, Playback] = {}
-        self._trainer, self._waiter = Trainer(_TRAINER_SECONDS), ThreadPoolExecutor(1)
+        self._trainer, self._waiter = Trainer(_TRAINER_SECONDS), ThreadPoolExecutor(1, initializer=_shield_trainer)
+        self._severities: dict[str, str] = {}
         self._running: tuple[Challenge, Future[Verdict]] | None = None
 
     @property
@@ -74,6 +77,7 @@ class Demo:
         self._waiter.shutdown()
 
     def _publish(self, playback: Playback) -> list[WarningResult]:
+        """Returns the warnings that are new, or have just become alerts."""
         playback.advance(self.now, train=False)
         messages = playback.site.publish(self.now)
         self.published.update(message.topic for message in messages)
@@ -82,4 +86,18 @@ class Demo:
             for message in messages
             if message.topic == WarningResult.topic
         )
-        return [warning for warning in warnings if warning.status == "raised"]
+        news = []
+        for warning in warnings:
+            before = self._severities.pop(warning.key, None)
+            if warning.status != "cleared":
+                self._severities[warning.key] = warning.severity
+                news += [warning] if before not in ("alert", warning.severity) else []
+        return news
+
+
+def _shield_trainer() -> None:
+    """Ctrl-C reaches a process that is still starting, too. It inherits this thread's mask."""
+    if hasattr(signal, "pthread_sigmask"):
+        # Started later, the tracker would lift the mask.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

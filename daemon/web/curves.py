@@ -22,7 +22,7 @@ def curves_of(job: Job, outlook: pd.DataFrame, period: str, alerted: Collection[
     if period not in _LOOK_BACK or job.frontier is None or not len(outlook):
         return None
     codes, names = pd.factorize(outlook["series"])
-    risks = _risks(outlook, codes, len(names)) + 4 * names.isin(list(alerted))
+    risks = _risks(outlook, codes, len(names)) + 4 * pd.Index(names).isin(list(alerted))
     sizes = np.bincount(codes, outlook["forecast"].to_numpy(float))
     chosen = np.lexsort((-sizes, -risks))[:MOST_SERIES]
     shown = pd.Index(names[chosen])

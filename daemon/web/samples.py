@@ -134,7 +134,7 @@ def _node(labels: Labels, series: Series, coming: np.ndarray, hours_until: Float
     if series.probability is not None and len(coming):
         yield c.NODE_BREACH_PROBABILITY, labels, np.fmax.reduce(series.probability[coming])
     if series.warned is not None and len(warned := coming[series.warned[coming] == 1]):
-        yield c.NODE_HOURS_TO_BREACH, labels, max(0, hours_until[warned[0]])
+        yield c.NODE_HOURS_TO_BREACH, labels, max(0, float(hours_until[warned].min()))
 
 
 def _node_curve(labels: Labels, series: Series, leads: dict[int, str]) -> Iterator[Sample]:

@@ -3,42 +3,46 @@
 import { html, section } from "./dom.js";
 import { amount, counted, percent } from "./format.js";
 
-const AHEAD = {
-  volumes: (lead) => `${lead} h`,
-  equipment: (lead) => `${lead} h`,
-  complexity: (lead) => `${20 * lead} min`,
-  berth: () => "at berthing",
-  throughput: (lead) => counted(lead, "month"),
+const JOBS = {
+  volumes: ["Node volumes", (lead) => `${lead} h`],
+  equipment: ["Equipment load", (lead) => `${lead} h`],
+  complexity: ["Network measures", (lead) => `${20 * lead} min`],
+  berth: ["Time at berth", () => "berthing"],
+  throughput: ["Monthly throughput", (lead) => counted(lead, "month")],
 };
-const HEADER = ["Job", "Ahead", "Error (WAPE)", "Baseline's", "Error saved", "In the 80% interval", "Outcomes", "Warnings hit, missed, false"];
+const HEADER = ["Ahead", "Error", "Baseline's error", "In 80% interval", "Outcomes"];
+// With fewer outcomes than this, being better or worse than the baseline is mostly luck.
+const ENOUGH = 100;
 
 export function accuracy(page) {
-  const jobs = page.sites.flatMap((site) => Object.entries(site.jobs).filter(([, job]) => job.models.length).map((job) => [site, ...job]));
-  if (!jobs.length || page.search) return null;
-  const rows = jobs.flatMap(([site, name, job]) => {
-    const about = `${page.sites.length > 1 ? `${site.site} · ` : ""}${job.models[0].model}${job.models[0].pinned ? " (pinned)" : ""}`;
-    const title = html("td", { rowspan: job.scores.length || 1 }, html("b", {}, name), html("small", {}, about));
-    if (!job.scores.length) return html("tr", {}, title, html("td", { colspan: 7, class: "unscored" }, "No forecast has met its outcome yet."));
-    return job.scores.map((score, place) => html("tr", {}, !place && title, cells(AHEAD[name](score.lead), score)));
-  });
-  return section(
-    "accuracy",
-    "Accuracy",
-    "Each outcome against the forecast that was issued for it. Older outcomes count less.",
-    html("div", { class: "card scrolls" }, html("table", {}, html("tr", {}, HEADER.map((name) => html("th", {}, name))), rows)),
+  const cards = page.sites.flatMap((site) =>
+    Object.entries(site.jobs).map(([name, job]) => job.models.length > 0 && card(site, JOBS[name], job)),
   );
+  if (!cards.some(Boolean) || page.search) return null;
+  const note = "Each outcome against the forecast that was issued for it. Errors are WAPE, and older outcomes count less.";
+  return section("accuracy", "Accuracy", note, html("div", { class: "plots" }, cards));
 }
 
-function cells(ahead, score) {
-  const warnings = [score.hit, score.missed, score.false];
-  const cell = (text, style = "") => html("td", { class: `figure ${style}` }, text);
-  return [
-    cell(ahead),
-    cell(percent(score.wape, 1)),
-    cell(percent(score.baseline_wape, 1)),
-    cell(percent(score.skill), score.skill < 0 ? "bad" : "good"),
-    cell(percent(score.coverage)),
-    cell(amount(Math.round(score.outcomes))),
-    cell(warnings.some(Boolean) ? warnings.map(amount).join(" / ") : "–"),
-  ];
+function card(site, [title, ahead], { models: [serving], scores }) {
+  const rows = scores.map((score) =>
+    html(
+      "tr",
+      {},
+      html("td", {}, ahead(score.lead)),
+      html("td", { class: score.outcomes < ENOUGH ? "" : score.skill < 0 ? "bad" : "good" }, html("b", {}, percent(score.wape, 1))),
+      [percent(score.baseline_wape, 1), percent(score.coverage), amount(Math.round(score.outcomes))].map((text) => html("td", {}, text)),
+    ),
+  );
+  const warned = scores.filter((score) => score.hit + score.missed + score.false > 0);
+  return html(
+    "figure",
+    { class: "card" },
+    html("figcaption", {}, html("b", {}, title), html("span", {}, `${site.site} · model ${serving.model}`, serving.pinned && ", pinned")),
+    rows.length
+      ? html("table", {}, html("tr", {}, HEADER.map((name) => html("th", {}, name))), rows)
+      : html("small", {}, "No forecast has met its outcome yet."),
+    warned.map((score) =>
+      html("small", {}, `Warnings (${ahead(score.lead)}): ${amount(score.hit)} hit, ${amount(score.missed)} missed, ${amount(score.false)} false.`),
+    ),
+  );
 }

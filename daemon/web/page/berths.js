@@ -1,7 +1,7 @@
 // Ships at berth and to come, on a time line.
 
 import { folded, html, legend, section } from "./dom.js";
-import { DAY, HOUR, counted, duration, percent } from "./format.js";
+import { DAY, HOUR, chance, counted, duration, percent } from "./format.js";
 
 const FEW = 8, BEHIND = 18 * HOUR, AHEAD = 54 * HOUR;
 
@@ -12,8 +12,10 @@ export function berths(page, site) {
   const [calls, more] = folded(page, `berths/${site.site}`, matching, FEW, "calls");
   const first = clock.now - BEHIND;
   const x = (instant) => Math.min(Math.max((100 * (instant - first)) / (BEHIND + AHEAD), 0), 100);
-  const noons = [0, 1, 2, 3].map((days) => first + days * DAY);
-  const midnights = noons.map((instant) => instant - (clock.wall(instant) % DAY)).filter((at) => x(at) > 0 && x(at) < 90);
+  const midnights = [1, 2, 3]
+    .map((days) => first + days * DAY)
+    .map((instant) => instant - (clock.wall(instant) % DAY))
+    .filter((instant) => x(instant) < 88);
   const days = midnights.map((at) => html("small", { style: `left: ${x(at)}%` }, clock.day(at + HOUR)));
   return section(
     "berths",
@@ -53,7 +55,7 @@ function row(clock, call, x) {
       {},
       html("b", {}, departure ? `Leaves ${clock.moment(departure)}` : "No date"),
       html("small", { class: call.overrun_probability >= 0.5 ? "bad" : "" }, lateness,
-        call.overrun_probability != null && ` · overrun ${percent(Math.min(call.overrun_probability, 0.99))}`),
+        call.overrun_probability != null && ` · overrun ${chance(call.overrun_probability)}`),
     ),
   );
 }

@@ -2,7 +2,7 @@
 
 import { chart } from "./chart.js";
 import { folded, html, legend, section } from "./dom.js";
-import { amount, compact, counted, percent, signed } from "./format.js";
+import { amount, chance, compact, counted, signed } from "./format.js";
 
 const GRIDS = {
   volumes: { title: "Node volumes", noun: "node", unit: "Volume an hour", few: 6 },
@@ -38,13 +38,12 @@ function peak(clock, { times }, series) {
   const place = series.forecast.indexOf(Math.max(...series.forecast));
   const text = `Peak ${amount(series.forecast[place])}, ${clock.moment(Date.parse(times[place]))}`;
   if (!series.capacity) return html("span", {}, text);
-  const risk = Math.max(0, ...(series.probability ?? []));
-  const odds = risk > 0.99 ? ">99%" : percent(risk);
+  const odds = chance(Math.max(0, ...(series.probability ?? [])));
   return html("span", {}, `${text} · `, html("em", { class: series.warned?.some(Boolean) ? "bad" : "" }, `${odds} to reach capacity`));
 }
 
 function year(total) {
   if (!total) return null;
-  const change = total.previous ? `, ${signed(total.forecast / total.previous - 1)} on the last` : "";
-  return html("span", {}, `Next 12 months: ${compact(total.forecast)} (${compact(total.low)} to ${compact(total.high)})${change}`);
+  const change = total.previous ? `, ${signed(total.forecast / total.previous - 1)} on the year` : "";
+  return html("span", {}, `12 months: ${compact(total.forecast)} (${compact(total.low)} to ${compact(total.high)})${change}`);
 }

@@ -10,7 +10,9 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 
 export const compact = (value) => COMPACT.format(value).replace("K", "k");
 export const percent = (share, digits = 0) => (share == null ? "–" : `${(100 * share).toFixed(digits)}%`);
-export const signed = (share) => `${share < 0 ? "−" : "+"}${percent(Math.abs(share))}`;
+export const signed = (share) => `${Math.abs(share) < 0.005 ? "" : share < 0 ? "−" : "+"}${percent(Math.abs(share))}`;
+// No forecast is certain, however it was rounded.
+export const chance = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : percent(share));
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 

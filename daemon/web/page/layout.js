@@ -11,7 +11,7 @@ export function places(graph, isQuay) {
   const spots = new Map();
   cranes.forEach((crane, place) => {
     const share = (place + 0.5) / cranes.length, angle = 2 * Math.PI * share + Math.PI;
-    const x = isQuay ? MARGIN + share * (WIDTH - 2 * MARGIN) : WIDTH / 2 + (WIDTH / 2 - 2.6 * MARGIN) * Math.cos(angle);
+    const x = isQuay ? MARGIN + share * (WIDTH - 2 * MARGIN) : WIDTH / 2 + (WIDTH / 2 - 3 * MARGIN) * Math.cos(angle);
     const y = isQuay ? 1.6 * MARGIN : HEIGHT / 2 + (HEIGHT / 2 - MARGIN) * Math.sin(angle);
     spots.set(crane.name, { x, y, node: crane });
   });

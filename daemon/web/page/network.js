@@ -1,7 +1,7 @@
 // The quay and yard networks of the last 20 minutes, and the classes of the windows to come.
 
 import { html, legend, section, svg } from "./dom.js";
-import { amount, counted, percent } from "./format.js";
+import { amount, chance, counted } from "./format.js";
 import { HEIGHT, WIDTH, places } from "./layout.js";
 
 const MOST_LABELS = 14, LABEL_LETTERS = 8;
@@ -46,7 +46,7 @@ function coming(clock, window) {
     { class: `class ${window.class}`, title: `${amount(forecast)} machines (${amount(low)} to ${amount(high)})` },
     html("span", {}, clock.time(Date.parse(window.time))),
     html("b", {}, window.class),
-    html("span", {}, percent(window.probabilities[window.class])),
+    html("span", {}, chance(window.probabilities[window.class])),
   );
 }
 
@@ -72,8 +72,10 @@ function drawing(name, graph) {
       ),
     ),
     labelled.map(({ x, y, node }) => {
-      const at = y > HEIGHT / 2 ? y + radius(node) + 11 : y - radius(node) - 4;
-      return svg("text", { x, y: at, "text-anchor": "middle" }, node.name.slice(-LABEL_LETTERS));
+      const side = name === "yard" && Math.abs(y - HEIGHT / 2) < HEIGHT / 4 ? Math.sign(x - WIDTH / 2) : 0;
+      const gap = radius(node) + 3, anchor = ["end", "middle", "start"][side + 1];
+      const at = { x: x + side * gap, y: side ? y + 4 : y > HEIGHT / 2 ? y + gap + 8 : y - gap };
+      return svg("text", { ...at, "text-anchor": anchor }, node.name.slice(-LABEL_LETTERS));
     }),
   );
 }

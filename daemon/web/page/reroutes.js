@@ -3,9 +3,14 @@
 import { html, section } from "./dom.js";
 import { counted, duration, signed } from "./format.js";
 
+const MOST_NODES = 10;
+
 export function routeChange(page, site) {
   const impact = site.jobs.volumes?.view.route_impact, { clock } = site;
-  const nodes = impact?.nodes.filter(({ node }) => page.matches(node)) ?? [];
+  const nodes = [...(impact?.nodes ?? []), ...(impact?.knock_on ?? [])]
+    .filter(({ node }) => page.matches(node))
+    .sort((one, other) => Math.abs(other.expected_change) - Math.abs(one.expected_change))
+    .slice(0, MOST_NODES);
   if (!nodes.length) return null;
   const start = Date.parse(impact.valid_from);
   const when = start > clock.now ? `In ${duration(start - clock.now)}, from` : "In force since";
@@ -31,7 +36,7 @@ export function routeChange(page, site) {
     ),
   );
   const note =
-    `${site.site} · ${when} ${clock.moment(start)}: ${counted(impact.routes_added, "route")} added and ` +
-    `${impact.routes_removed} removed, which touches ${counted(impact.nodes_touched, "node")}. The expected change in volume, with its range.`;
+    `${site.site} · ${when} ${clock.moment(start)}, with ${counted(impact.routes_added, "route")} added and ` +
+    `${impact.routes_removed} removed. The expected change in each node's volume, and its range.`;
   return section("reroutes", "Route change", note, html("div", { class: "card" }, rows));
 }

@@ -1,7 +1,7 @@
 // What needs attention: trouble with a site's feed or jobs, then alerts, then notices.
 
 import { folded, html, section } from "./dom.js";
-import { amount, counted, duration, percent, sentence } from "./format.js";
+import { amount, chance, counted, duration, sentence } from "./format.js";
 
 const FEW_ALERTS = 6, FEW_NOTICES = 3;
 
@@ -54,7 +54,7 @@ function card(page, { site, warning }) {
   return html(
     "article",
     { class: "card alert" },
-    html("p", { class: "headline" }, html("b", {}, headline(warning)), html("b", { class: "bad" }, chance(warning))),
+    html("p", { class: "headline" }, html("b", {}, headline(warning)), html("b", { class: "bad" }, chance(warning.probability))),
     html("p", { class: "when" }, when(site.clock, warning), page.sites.length > 1 && ` · ${site.site}`),
     html("p", {}, warning.why.map(sentence).join(" ")),
   );
@@ -70,14 +70,11 @@ function row(page, { site, warning }) {
       { "data-fold": id, "aria-expanded": isUnfolded },
       html("b", {}, headline(warning)),
       html("span", { class: "when" }, when(site.clock, warning), page.sites.length > 1 && ` · ${site.site}`),
-      html("b", { class: "chance" }, chance(warning)),
+      html("b", { class: "chance" }, chance(warning.probability)),
     ),
     isUnfolded && html("p", {}, warning.why.map(sentence).join(" ")),
   );
 }
-
-// No forecast is certain, however it was rounded.
-const chance = ({ probability }) => (probability > 0.99 ? ">99%" : percent(probability));
 
 function headline({ kind, subject, details, threshold }) {
   if (kind === "overrun") return `${details.vessel ?? subject} leaves late`;
