@@ -30,7 +30,8 @@ def regressions(teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]
     """The paper's baselines: the next month from the last twelve."""
     scale = teu[:split].max()
     windows, targets = sliding_window_view(teu[:-1] / scale, YEAR), teu[YEAR:split] / scale
-    for name, model in (("SVM", SVR(kernel="linear", epsilon=0.01)), ("DNN", MLPRegressor((32, 32), random_state=0))):
+    dense = MLPRegressor(hidden_layer_sizes=(32, 32), batch_size=16, random_state=0)
+    for name, model in (("SVM", SVR(kernel="linear", epsilon=0.01)), ("DNN", dense)):
         yield name, scale * model.fit(windows[: len(targets)], targets).predict(windows[len(targets) :])
 
 

@@ -13,11 +13,12 @@ import pandas as pd
 from .table import Column, each
 
 _EXACT_INTEGERS = 2**53
+_INVISIBLE = str.maketrans("\xa0", " ", "\ufeff\u200b")
 
 
 def tidy(text: str) -> str:
     text = text.strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text.strip("\ufeff\u200b").strip())
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
 def column_of(values: Iterable[Any]) -> Column:

@@ -100,6 +100,8 @@ def parse_dates(table: Table, times: Sequence[str], months: Sequence[str], state
     if serial := next((cell for cell in cells if from_serial(cell)), None):
         table.note(f"dates are read as a spreadsheet's day numbers, so {serial} is {from_serial(serial)}.")
     for field in times:
+        if serial and all(map(str.isdigit, filter(from_serial, distinct(table.columns[field])))):
+            table.columns[field] = each(table.columns[field], _day_of_serial)
         table.parse(field, partial(to_time, order=order), "a date or time such as 2024-10-02 08:00")
     for field in months:
         table.parse(field, partial(_month, order=order), "a month such as 2024-10")
@@ -110,11 +112,13 @@ def _month(cell: str, order: str) -> str | None:
     return text and (text[:7] if text[4] == "-" else None)
 
 
+def _day_of_serial(cell: str) -> str:
+    return moment.date().isoformat() if (moment := from_serial(cell)) else cell
+
+
 def _day_alone(cell: str) -> str:
-    if moment := from_serial(cell):
-        return moment.date().isoformat()
     spelling = split(cell)
-    return ("." if spelling.is_dotted else "-").join(spelling.parts) if spelling else cell
+    return ("." if spelling.is_dotted else "/").join(spelling.parts) if spelling else _day_of_serial(cell)
 
 
 def _holds_hour_ranges(cells: list[str]) -> bool:

@@ -84,14 +84,11 @@ def _groups(columns: list[Column], count: int) -> np.ndarray:
 
 
 def _add_up(table: Table, figures: Column, groups: np.ndarray, is_part: np.ndarray) -> None:
-    """A part that is empty or negative is left for the checks to refuse, and must not pass for the whole."""
-    amounts = each(figures, lambda figure: -1 if figure == "" else figure, float)
-    is_bad = np.isin(groups, groups[is_part]) & (amounts < 0)
-    is_summed = np.isin(groups, groups[is_part]) & ~is_bad
-    figures[is_summed] = np.bincount(groups, amounts * is_summed)[groups[is_summed]].round(9)
-    is_spare = is_summed & pd.Series(np.where(is_summed, groups, -1)).duplicated().to_numpy()
-    table.refuse(is_bad, lambda _: "its figure is empty or negative, and is not part of the sum")
-    table.keep(~is_spare[~is_bad])
+    is_given = figures != ""
+    is_summed = np.isin(groups, groups[is_part]) & np.isin(groups, groups[is_given])
+    sums = np.bincount(groups, np.where(is_given, figures, 0).astype(float))
+    figures[is_summed] = [float(f"{total:.15g}") for total in sums[groups[is_summed]]]
+    table.keep(~is_part)
 
 
 def _names(table: Table, identity: list[str]) -> str:
@@ -115,4 +112,6 @@ def _advice(table: Table, figure: str | None, differing: np.ndarray) -> str:
     times = set(table.get("time")[differing])
     if len({time[:13] for time in times}) <= 2 and all(time[10:13] in ("T01", "T02", "T03") for time in times):
         advice += " If the clocks went back in that hour, give --timezone instead."
+    elif table.unused:
+        advice += f" If another column tells them apart ({listed(table.unused, 3)}), name it with --column."
     return advice

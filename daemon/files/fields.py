@@ -17,11 +17,12 @@ from .navis import derive_fields
 from .numbers import parse_numbers
 from .outlines import flatten
 from .source import Reading
-from .table import Column, Table, distinct, each, listed
+from .table import Column, Table, distinct, each, listed, quoted
 from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
 
 _FLAGS: dict[str, bool] = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
+_NAMES = [("origin", "destination"), *zip(("site", "node", "flow", "name", "vessel", "quay_crane", "yard_crane"))]
 _MIDNIGHT = "T00:00:00"
 _FEWEST_DAYS = 3
 
@@ -47,6 +48,8 @@ def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
 def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
     if layout.kind == "moves":
         derive_fields(table, layout)
+    used = set(layout.used)
+    table.unused = [name for name, cells in table.columns.items() if name not in used and (cells != "").any()]
     table.summary = _summary(table, layout)
     flatten(table, layout)
     if layout.across:
@@ -62,6 +65,7 @@ def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
             table.columns[name] = each(table.columns[name], lambda text: text + "+00:00" * (len(text) == LOCAL_LENGTH))
     if layout.kind == "volumes" and "period" not in table.columns:
         _tell_days_from_midnights(table)
+    _refuse_incomplete(table, layout.kind)
     _note_lookalikes(table)
 
 
@@ -70,9 +74,8 @@ def _summary(table: Table, layout: Layout) -> str:
         f"{name}={'+'.join(found)}" for name, found in layout.fields.items() if list(map(key, found)) != [key(name)]
     ]
     how = [", ".join(renamed), wide.describe(layout) if layout.across else ""]
-    used = set(layout.used)
-    if unused := [name for name, cells in table.columns.items() if name not in used and (cells != "").any()]:
-        how.append(f"not used: {listed(unused)}")
+    if table.unused:
+        how.append(f"not used: {listed(table.unused)}")
     details = "; ".join(filter(None, how))
     return f"{table.name}: {len(table):,} row{'s' * (len(table) != 1)} of {layout.kind}{details and f' ({details})'}."
 
@@ -96,7 +99,7 @@ def _parse_the_rest(table: Table) -> None:
     for name in list(table.columns):
         if name in ("deleted", "twin"):
             table.parse(name, lambda cell: "" if means_nothing(cell) else _FLAGS.get(cell.lower()), "yes or no")
-        elif name in ("period", "absent"):
+        elif name in ("period", "absent", "kind"):
             table.columns[name] = each(table.columns[name], str.lower)
         elif name in ("routes", "shifts"):
             table.parse(name, lambda cell: cell if not cell or nested(cell) is not None else None, "a JSON array")
@@ -128,10 +131,20 @@ def _tell_days_from_midnights(table: Table) -> None:
             table.note("a date with no time is read as the hour from midnight, which no other row gives.")
 
 
+def _refuse_incomplete(table: Table, kind: str) -> None:
+    """Before duplicates are looked for, since a row that lacks a field is no rival to another."""
+    for name in REQUIRED[kind] if kind != "sites" else ():
+        if name in table.columns:
+            is_excused = each(table.get("deleted"), bool, bool) | (table.get("routes") != "")
+            table.refuse((table.columns[name] == "") & ~is_excused, lambda _, name=name: f"`{name}` is missing")
+
+
 def _note_lookalikes(table: Table) -> None:
-    for field in ("site", "node", "flow"):
+    for fields in _NAMES:
         seen: dict[str, str] = {}
-        for name in distinct(table.columns[field]) if field in table.columns else ():
+        for name in (name for field in fields if field in table.columns for name in distinct(table.columns[field])):
             if (first := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
-                table.note(f"{first!r} and {name!r} are read as two {field}s; if they are one, spell them alike.")
+                table.note(
+                    f"{quoted(first)} and {quoted(name)} are read as two names; if they are one, spell them alike."
+                )
                 break

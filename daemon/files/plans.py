@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...operators.records.times import parse_time
+from ...operators.records.types import MAX_NAME_LENGTH
 from .source import Rows
 from .table import Table, distinct, each
 from .vocabulary import ROUTE_FIELDS
@@ -31,8 +32,8 @@ def date_plans(plans: Sequence[Table], histories: Sequence[Table]) -> None:
 def refuse_broken_routes(table: Table) -> None:
     """Otherwise one faulty row would cost its whole plan."""
     for name in ("origin", "destination"):
-        is_whole = (table.get("routes") != "") | each(table.get("deleted"), bool, bool)
-        table.refuse((table.get(name) == "") & ~is_whole, lambda _, name=name: f"`{name}` is missing")
+        is_long = each(table.get(name), len, int) > MAX_NAME_LENGTH
+        table.refuse(is_long, lambda _, name=name: f"`{name}` has more than {MAX_NAME_LENGTH} characters")
     table.refuse(each(table.get("volume"), lambda volume: (volume or 0) < 0, bool), lambda _: "`volume` is negative")
 
 

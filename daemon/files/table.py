@@ -51,6 +51,8 @@ class Table:
     # Of a text file.
     separator: str | None = None
     rejections: list[Rejection] = field(default_factory=list)
+    # The headings that give no field.
+    unused: list[str] = field(default_factory=list)
     summary: str = ""
     notes: list[str] = field(default_factory=list)
 

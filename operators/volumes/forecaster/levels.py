@@ -114,8 +114,10 @@ def _follow(values: Floats, cover: Floats, breaks: Flags) -> tuple[Floats, Float
         is_fresh = (days < 2.5) | (mass <= 0.1)
         has_jumped = (side * last_side > 0) | ((days < 7) & (value > 5 * level) & (weight > 0.3))
         loss = 0.95 * loss + weight * (days > 1) * np.minimum(share(np.abs(gap), level), 2 * _OUTLIER * noise)
-        mass = np.where(has_jumped, 0.3 * (value < 5 * level), mass * keep ** np.minimum(weight + 0.5, 1)) + weight
+        mass = np.where(has_jumped, 0, mass * keep ** np.minimum(weight + 0.5, 1)) + weight
         level = level + share(weight, mass) * np.where(is_fresh | has_jumped, gap, np.clip(gap, -reach, reach))
+        # The odd day before vouches for this one.
+        mass += 0.5 * has_jumped
         last_side, days = np.where(weight > 0.3, side, last_side), days + weight
     relative = share(loss, loss.mean(axis=0), 1.0)
     relative = 0.4 * relative + 0.6 * relative.mean(axis=1, keepdims=True)

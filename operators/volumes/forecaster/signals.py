@@ -86,6 +86,9 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
         "skew": today.ranges[1][hour] * is_same,
         "analogue": analogues[which, hour] * (is_today & is_same),
     }
+    # Medians of small counts lie far below their means, which the spread accounts for.
+    for name in ("median", "skew"):
+        hints[name] = hints[name] * (base / (base + 3 * profile.unit))
     setting = {
         "lead": leads[:, None],
         "clock": hour[:, None],

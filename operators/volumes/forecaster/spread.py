@@ -140,7 +140,7 @@ class Spread:
             # Skew puts the mean above the centre. Among large volumes a week's bias is mostly passing luck.
             if kind < classes - 2:
                 lift = capped[is_kind].sum() / (centre[is_kind].sum() + 100)
-                self._lift[kind::classes] = np.clip(lift, -0.3, 0.5)
+                self._lift[kind::classes] = np.clip(lift, -0.5, 1)
         if spread.is_counts and (is_small := centre < 10).sum() > 200:
             skews = np.linspace(0, 0.5, 6)
             losses = [np.abs(_amounts(centre[is_small] - skew, True) - actual[is_small]).sum() for skew in skews]

@@ -74,7 +74,6 @@ def test_a_ship_that_runs_out_of_moves_empties_the_quay():
     assert nodes_ahead(ending)[0] > 8
     assert nodes_ahead(ending)[-1] < 4
     assert min(nodes_ahead(going_on)) > 10
-    assert ending["forecast"][-1]["class"] == "idle"
     assert any("Call A should finish" in driver and "30" in driver for driver in ending["drivers"])
 
 

@@ -21,7 +21,9 @@ def test_an_hour_closes_when_all_have_reported_it_or_by_grace(network):
     assert site.hours_closed() == 49
 
 
-@pytest.mark.parametrize("parts", [[{"time": "2025-03-03T00:00Z"}, {"time": "2025-03-03T00:30Z"}], [{"id": 1}, {"id": 2}]])
+@pytest.mark.parametrize(
+    "parts", [[{"time": "2025-03-03T00:00Z"}, {"time": "2025-03-03T00:30Z"}], [{"id": 1}, {"id": 2}]]
+)
 def test_parts_of_an_hour_are_summed_and_never_complete_it(network, parts):
     site = network()
     site.send("volumes", [{"node": "a", "time": site.at(0), "volume": 3} | part for part in parts])
@@ -110,7 +112,10 @@ def test_daily_totals_alone_give_labelled_day_totals(network):
 def test_daily_totals_inform_the_level_of_a_node_with_few_hours(network):
     site = network()
     total = site.rates(1, 1).sum()
-    days = [{"node": "n0", "time": site.at(24 * day)[:10], "volume": total / (2 if day % 7 == 2 else 1)} for day in range(28)]
+    days = [
+        {"node": "n0", "time": site.at(24 * day)[:10], "volume": total / (2 if day % 7 == 2 else 1)}
+        for day in range(28)
+    ]
     site.send("volumes", days)
     assert site.load(site.counts(2, 1), 28 * 24).table()["n0"][:24].sum() == pytest.approx(total / 2, rel=0.12)
 

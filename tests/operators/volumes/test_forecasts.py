@@ -12,7 +12,9 @@ def day_ahead(site, node="n0"):
     return site.table()[node][:24].sum() / site.rates(1)[:, int(node[1:])].sum()
 
 
-@pytest.mark.parametrize(("start", "hours"), [(datetime(2025, 3, 20, tzinfo=UTC), 23), (datetime(2025, 10, 16, tzinfo=UTC), 25)])
+@pytest.mark.parametrize(
+    ("start", "hours"), [(datetime(2025, 3, 20, tzinfo=UTC), 23), (datetime(2025, 10, 16, tzinfo=UTC), 25)]
+)
 def test_the_peak_stays_at_eight_when_the_clocks_change(network, start, hours):
     site = network(start, timezone="Europe/London")
     values = site.counts(13)
@@ -29,7 +31,13 @@ def test_quiet_nights_do_not_pull_the_peak_down(network):
     is_day = (np.arange(10 * 24) % 24 >= 8)[:, None]
     result = site.load(np.random.default_rng(0).poisson(600, (240, 3)) * is_day).publish("node-forecasts")[0]
     assert result["forecast"][:24] == pytest.approx([0] * 8 + [600] * 16, rel=0.04)
-    ladder = [result["quantiles"]["0.02"], result["low"], result["forecast"], result["high"], result["quantiles"]["0.98"]]
+    ladder = [
+        result["quantiles"]["0.02"],
+        result["low"],
+        result["forecast"],
+        result["high"],
+        result["quantiles"]["0.98"],
+    ]
     assert (np.diff([[0] * 48, *ladder], axis=0) >= 0).all()
 
 
@@ -77,7 +85,9 @@ def test_a_sale_leaves_the_profile_alone_and_informs_the_next(network):
     site = network()
     values = site.counts(12)
     values[9 * 24 :] *= 2
-    sales = [{"name": "sale", "from": site.at(24 * first), "to": site.at(24 * end)} for first, end in ((9, 12), (13, 14))]
+    sales = [
+        {"name": "sale", "from": site.at(24 * first), "to": site.at(24 * end)} for first, end in ((9, 12), (13, 14))
+    ]
     site.send("events", sales)
     assert day_ahead(site.load(values)) == pytest.approx(1, rel=0.05)
     assert site.table()["n0"][24:].sum() == pytest.approx(2 * site.rates(1)[:, 0].sum(), rel=0.07)

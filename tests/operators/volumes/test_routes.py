@@ -7,7 +7,10 @@ from quaycast.operators.volumes.routes.plans import build_plans
 
 
 def plan(*routes):
-    return {"valid_from": 0, "routes": [dict(zip(("origin", "destination", "volume"), one, strict=True)) for one in routes]}
+    return {
+        "valid_from": 0,
+        "routes": [dict(zip(("origin", "destination", "volume"), one, strict=True)) for one in routes],
+    }
 
 
 def test_flow_is_conserved_and_the_measures_follow_the_paper():
@@ -57,6 +60,9 @@ def test_a_plan_is_told_once_and_moves_forecasts_before_it_applies(network, seed
 def test_odd_plans_are_bounded(network):
     site = network()
     plans = [[], [("n0", "n0", 0)], [("n0", "n1", 1), ("n2", "n1", 1)], [("n0", "n1", 1), ("x", "n1", 9e11)], []]
-    site.send("routes", [plan(*routes) | {"valid_from": site.at(at)} for at, routes in zip((0, 9, 20, 100, 9e5), plans, strict=True)])
+    site.send(
+        "routes",
+        [plan(*routes) | {"valid_from": site.at(at)} for at, routes in zip((0, 9, 20, 100, 9e5), plans, strict=True)],
+    )
     assert len(site.load(site.counts(4)).publish("route-impacts")) == 5
     assert site.table().max().max() < 4 * site.rates(1).max()

@@ -30,7 +30,9 @@ def test_a_daily_peak_is_a_notice_and_unusual_load_an_alert(network):
 
 def test_a_capacity_applies_from_its_date_and_raising_it_clears_the_warning(network):
     site = network()
-    site.send("capacities", [{"node": "n0", "capacity": 900}, {"node": "n0", "capacity": 300, "valid_from": site.at(144)}])
+    site.send(
+        "capacities", [{"node": "n0", "capacity": 900}, {"node": "n0", "capacity": 300, "valid_from": site.at(144)}]
+    )
     (warning,) = alerts(site.load(site.counts(5)))
     assert warning["lead_hours"] > 24
     assert site.table("capacity")["n0"][[24, 25]].tolist() == [900, 300]
