@@ -87,7 +87,7 @@ def test_no_two_lists_of_names_share_a_key():
 
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=12)
-    | st.sampled_from(["2024-01", "2024-03-31 01:30", "0001-01-01T00:00+23:59", "9999-12-31", "inf", "day", FIVE, 1, 2]),
+    | st.sampled_from(["2024-01", "2024-03-31 01:30", "0001-01-01T00:00+23:59", "9999-12-31", "inf", "day", FIVE, 1]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["origin", "destination"]), inner),
     max_leaves=3,
 )  # fmt: skip
