@@ -1,0 +1,24 @@
+"""The speed benchmarks. Each is imported only to be run, since peers load slowly."""
+
+from importlib import import_module
+
+from .ratio import Figure, Ratio
+
+# A function's name, and its module.
+BENCHMARKS = {
+    "stream": "stream",
+    "measures": "measures",
+    "new_hour": "volumes",
+    "backtest": "volumes",
+    "retraining": "volumes",
+    "two_workers": "workers",
+    "latency": "latency",
+    "takeover": "takeover",
+    "commands": "commands",
+    "growth": "web",
+}
+
+
+def measure(name: str) -> list[Ratio | Figure]:
+    found = getattr(import_module(f"benchmarks.speed.{BENCHMARKS[name]}"), name)()
+    return found if isinstance(found, list) else [found]
