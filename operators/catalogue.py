@@ -35,3 +35,13 @@ JOBS = {
         JobEntry("throughput", ".throughput.job:ThroughputJob", ("throughput", "indicators"), "month", "throughput"),
     )
 }
+# What the jobs import only when they come to need it.
+LAZY_LIBRARIES = ("holidays", "lightgbm", "river.drift", "scipy.optimize", "sklearn.svm", "statsforecast.models")
+
+
+def import_everything() -> None:
+    """For a process that runs sites on several threads, whose first imports could deadlock with each other."""
+    for entry in JOBS.values():
+        entry.load()
+    for library in LAZY_LIBRARIES:
+        import_module(library)

@@ -3,6 +3,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools="$PWD/.tools"
 export PATH="$PWD/.venv/bin:$tools/bin:$PATH"
+# uv compiles nothing, and without bytecode each command takes three times as long to start.
+unset PYTHONDONTWRITEBYTECODE
 
 # Installs the locked dependencies into .venv. Arguments go to `uv sync`.
 install_python_packages() {

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from faust.types import TP
 
+from ...operators.catalogue import import_everything
 from ...state.connection import REDIS_ERRORS, Client, check_durability
 from ...state.reading import StoredState
 from ..inputs.decoders import input_decoders
@@ -117,6 +118,7 @@ class Worker:
             except KAFKA_ERRORS as error:
                 await publisher.stop()
                 await self._wait_for(f"Kafka at {settings.kafka} does not answer: {error}")
+        await asyncio.to_thread(import_everything)
         await asyncio.to_thread(remove_crashed_predecessors, settings)
         fetcher = Fetcher(settings)
         catch_up, trainer = CatchUp(settings, fetcher, partitions), Trainer(settings.trainer_seconds)
