@@ -17,7 +17,7 @@ from quaycast.operators.complexity.results import NETWORKS
 from quaycast.operators.complexity.trees import apply_trees
 from quaycast.operators.learning.contract import Model
 
-from .logs import Log, print_header, print_row, simulated, tianjin
+from .logs import FRESH_SEEDS, Log, print_header, print_row, simulated, tianjin
 
 _COUNTS = tuple(range(2, 9))
 _DROPPED_SHARES = (0.01, 0.02, 0.03, 0.04, 0.05)
@@ -68,7 +68,7 @@ def stability(name: str, lessons: ClassLessons) -> None:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="*", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="*", default=FRESH_SEEDS)
     parser.add_argument("--days", type=int, default=30)
     options = parser.parse_args()
     logs = [tianjin(), *(simulated(seed, options.days) for seed in options.seeds)]

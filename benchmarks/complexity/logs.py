@@ -17,6 +17,8 @@ from ..data import data_folder
 ZONE = ZoneInfo("Asia/Shanghai")
 SIMULATION_START = datetime(2025, 1, 6, tzinfo=ZONE)
 HORIZON = 6
+# For published figures only. Develop on other seeds, and replace these once a choice has been made by them.
+FRESH_SEEDS = (7301, 7302, 7303)
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,10 @@ def simulated(seed: int, days: int = 30, quay_cranes: int = 12, with_calls: bool
     return Log(name, tables, int((SIMULATION_START + timedelta(days=1)).timestamp()))
 
 
-def relative_rmse(forecasts: np.ndarray, series: np.ndarray, first: int) -> np.ndarray:
+def relative_rmse(forecasts: np.ndarray, series: np.ndarray, first: int, every: int = 1) -> np.ndarray:
     """Each series' RMSE over all leads, divided by persistence's. Row 0 forecasts the windows from `first` on."""
     padded = np.concatenate([series, np.full((HORIZON, series.shape[1]), np.nan)])
-    origins = np.arange(first, len(series))
+    origins = np.arange(first, len(series), every)
     actual = padded[origins[:, None] + np.arange(HORIZON)]
     error, naive = (
         np.sqrt(np.nanmean(np.square(values - actual), axis=(0, 1)))

@@ -11,9 +11,10 @@ from quaycast.operators.complexity.models.forecasters import ForecastLessons, fo
 from quaycast.operators.complexity.models.hybrid import LAGS, Hybrid, Weighing
 from quaycast.operators.complexity.models.search import ANGLES, SEARCHES
 from quaycast.operators.complexity.past import Past
+from quaycast.operators.complexity.workload import Workload
 from quaycast.operators.learning.contract import Model
 
-from .logs import Log, print_header, print_row, relative_rmse, simulated, tianjin
+from .logs import FRESH_SEEDS, Log, print_header, print_row, relative_rmse, simulated, tianjin
 
 _FITTED_SHARE = 0.7
 
@@ -31,7 +32,7 @@ def compare_models(past: Past, known: int) -> None:
         began = time.process_time()
         model = Model(name, parts=ForecastLessons(past, known).fit(name, threads=1) if name in batch else {})
         seconds = time.process_time() - began
-        values = forecast(model, past, known - 1, known).reshape(-1, past.horizon, len(SERIES))[:-1]
+        values = forecast(model, past, Workload.of(past), known - 1, known).reshape(-1, past.horizon, len(SERIES))[:-1]
         rmse = np.sqrt(np.square(values[:, 0] - past.series[known:]).mean(axis=0))
         print_row(name, *rmse.tolist(), float(np.nanmean(relative_rmse(values, past.series, known))), f"{seconds:.1f}")
 
@@ -64,7 +65,7 @@ def compare_searches(past: Past, known: int) -> None:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=101)
+    parser.add_argument("--seed", type=int, default=FRESH_SEEDS[0])
     for log in (tianjin(), simulated(parser.parse_args().seed, days=14, with_calls=False)):
         past = past_of(log)
         print(f"\n{log.name}: {len(past)} windows. RMSE one window ahead.")

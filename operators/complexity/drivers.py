@@ -15,8 +15,8 @@ _SLOW = 0.85
 _WORTH_SAYING = 0.2
 
 
-def explain(past: Past, names: Mapping[int, str], calendar: Calendar) -> dict[Network, list[str]]:
-    work, now = Workload.of(past), len(past) - 1
+def explain(past: Past, work: Workload, names: Mapping[int, str], calendar: Calendar) -> dict[Network, list[str]]:
+    now = len(past) - 1
 
     def clock(lead: int | np.integer) -> str:
         return calendar.text(past.origins[-1] + lead * WINDOW)[11:16]
@@ -32,9 +32,8 @@ def explain(past: Past, names: Mapping[int, str], calendar: Calendar) -> dict[Ne
         done = clock(np.argmax(crews.chance[row] < 0.5) + 1)
         quay.append(f"Call {name(crews, row)} should finish by {done} (moves left: {crews.moves_left[row]:.0f}).")
     for crews, state in ((work.berthed, "has berthed"), (work.expected, "is due")):
-        for row in np.flatnonzero((crews.origin == now) & (crews.chance[:, -1] >= _WORTH_SAYING))[
-            :_MOST_SHIPS
-        ].tolist():
+        coming = np.flatnonzero((crews.origin == now) & (crews.chance[:, -1] >= _WORTH_SAYING))
+        for row in coming[:_MOST_SHIPS].tolist():
             chance = f"a {crews.chance[row, -1]:.0%} chance of being worked at {clock(last)}"
             quay.append(f"Call {name(crews, row)} {state}, with {chance} (moves: {crews.moves_left[row]:.0f}).")
     if (rhythm := work.rhythm[-1]).min() < _SLOW and work.chance[-1, rhythm.argmin()] >= _WORTH_SAYING:

@@ -26,6 +26,7 @@ from .prospect import Prospect
 from .results import NETWORKS, ComplexityResult
 from .view import rolling_view
 from .windows import between, key_of
+from .workload import Workload
 
 # Three of each weekday, and a day to tell how far the ships then at berth had got.
 LOOK_BACK = 22 * DAY
@@ -54,8 +55,12 @@ class _Origin:
         )
 
     @cached_property
+    def workload(self) -> Workload:
+        return Workload.of(self.past)
+
+    @cached_property
     def prospect(self) -> Prospect:
-        return Prospect.of(self.models[0], self.past)
+        return Prospect.of(self.models[0], self.past, self.workload)
 
     @cached_property
     def outlook(self) -> pd.DataFrame:
@@ -68,7 +73,8 @@ class _Origin:
     @cached_property
     def newest(self) -> list[ComplexityResult]:
         context, (forecaster, classes) = self._context, self.models
-        chances, drivers = self.prospect.chances(classes), explain(self.past, self._call_names, context.calendar)
+        chances = self.prospect.chances(classes)
+        drivers = explain(self.past, self.workload, self._call_names, context.calendar)
         return [
             msgspec.structs.replace(
                 describe(context, network, self.past.windows[-1:], self._archive.names)[0],
@@ -104,14 +110,17 @@ class ComplexityJob(Job):
         models = context.model(COMPLEXITY_TASK.name), context.model(CLASSES_TASK.name)
         if is_revised or "calls" in changes or (self._origin and self._origin.models != models):
             self._origin = None if self.frontier is None else _Origin(context, archive, models)
-            self._has_news = True
+            self._has_news, self._view = True, None
 
         # A feed that is further behind than this says nothing of the last 20 minutes, not even that they were idle.
         heard = max(closed or 0, changes["moves"].last if "moves" in changes and closed is None else 0)
         is_live = -WINDOW <= now - heard <= 2 * WINDOW + context.settings.grace_seconds
-        self._live_minute = int(now) // MINUTE * MINUTE if is_live else None
-        self.wake_at = None if self._live_minute is None else self._live_minute + MINUTE
-        self._view = None
+        minute = int(now) // MINUTE * MINUTE if is_live else None
+        # Most fetches bring only moves of the present minute, which the view does not show yet.
+        is_view_revised = "moves" in changes and (minute is None or changes["moves"].first < minute)
+        if is_view_revised or minute != self._live_minute:
+            self._view = None
+        self._live_minute, self.wake_at = minute, None if minute is None else minute + MINUTE
 
     def results(self) -> Sequence[Result]:
         newest = self._origin.newest if self._origin else []

@@ -10,6 +10,7 @@ from .measures import COMMUNITIES, DEGREE, NODES, Floats, possible
 from .models.forecasters import forecast
 from .past import SLOTS, Past
 from .results import CLASSES, NETWORKS
+from .workload import Workload
 
 _HINDCASTS = 14 * SLOTS
 _ANALOGUES = 80
@@ -18,6 +19,8 @@ _DIGITS = 4
 # Made-up errors, as shares of the forecast, which fill in while a site has too few of its own.
 _FEWEST_ERRORS = 20
 _ASSUMED_ERRORS = np.linspace(-0.6, 0.6, _FEWEST_ERRORS)
+# Classes last longer than scenarios that are drawn one by one suggest, so the present class gets this much more.
+_STAYING = 0.2
 
 
 @dataclass(frozen=True)
@@ -28,33 +31,46 @@ class Prospect:
     low: Floats
     high: Floats
     scenarios: list[Floats]
+    # The newest window's measures.
+    present: Floats
 
     @classmethod
-    def of(cls, model: Model, past: Past) -> "Prospect":
+    def of(cls, model: Model, past: Past, work: Workload) -> "Prospect":
         # A batch model's errors on the windows that it was fitted to would flatter it.
         unseen = int(np.searchsorted(past.origins, model.fitted_until)) if model.version else 0
         since = min(max(unseen, len(past) - _HINDCASTS), len(past) - 1)
-        forecasts = forecast(model, past, since)
+        forecasts = forecast(model, past, work, since, len(past))
         expected, scale = forecasts[-1], past.measures.std(axis=0) + 1e-9
-        scenarios = []
+        # A young site has no hindcast in which work ran out, but a count of moves says that it will.
+        is_trusted = model.name == "workload" and work.is_counted[-1]
+        surely_idle, fleet, scenarios = (1 - work.busy[-1]) * is_trusted, past.fleet, []
         for lead in range(past.horizon):
             actual = past.measures[since + lead + 1 :]
             drawn = _scenarios(expected[lead], forecasts[: len(actual), lead], actual, scale)
             drawn[..., [NODES, COMMUNITIES]] = drawn[..., [NODES, COMMUNITIES]].round()
-            scenarios.append(possible(drawn, past.fleet))
+            scenarios.append(possible(_idling(drawn, surely_idle[lead]), fleet))
         low, high = np.stack([np.quantile(drawn, _LEVELS, axis=0, method="weibull") for drawn in scenarios], axis=1)
         low, high = np.minimum(low, expected), np.maximum(high, expected)
-        return cls(expected.round(_DIGITS), low.round(_DIGITS), high.round(_DIGITS), scenarios)
+        return cls(expected.round(_DIGITS), low.round(_DIGITS), high.round(_DIGITS), scenarios, past.measures[-1])
 
     def chances(self, classes: Model) -> Floats:
         """By lead, network and class."""
-        drawn, counts = np.concatenate(self.scenarios), np.array([len(part) for part in self.scenarios])
+        drawn, counts = np.concatenate([*self.scenarios, self.present[None]]), [*map(len, self.scenarios), 1]
         cells = np.repeat(np.arange(len(counts)), counts) * len(CLASSES)
         tallies = [
             np.bincount(cells + classify(classes, network, drawn[:, place]), minlength=len(counts) * len(CLASSES))
             for place, network in enumerate(NETWORKS)
         ]
-        return np.stack([tally.reshape(len(counts), -1) / counts[:, None] for tally in tallies], axis=1).round(_DIGITS)
+        shares = np.stack([tally.reshape(len(counts), -1) for tally in tallies], axis=1) / np.reshape(
+            counts, (-1, 1, 1)
+        )
+        return ((1 - _STAYING) * shares[:-1] + _STAYING * shares[-1]).round(_DIGITS)
+
+
+def _idling(scenarios: Floats, shares: Floats) -> Floats:
+    """Makes the quietest scenarios idle, up to each network's share."""
+    rank = scenarios[..., NODES].argsort(axis=0, kind="stable").argsort(axis=0)
+    return np.where((rank + 0.5 < shares * len(scenarios))[..., None], 0, scenarios)
 
 
 def _scenarios(expected: Floats, hindcasts: Floats, actual: Floats, scale: Floats) -> Floats:

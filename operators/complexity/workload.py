@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from ..periods import HOUR, WINDOW
@@ -34,6 +35,16 @@ class Workload:
     rhythm: Floats
     tasks: Floats
     landside: Floats
+
+    @property
+    def busy(self) -> Floats:
+        """By origin, lead and network, the chance of any move."""
+        return np.stack([self.chance, 1 - (1 - self.chance) * np.exp(-self.landside)], axis=-1)
+
+    @property
+    def is_counted(self) -> NDArray[np.bool_]:
+        """By origin, whether a ship is at work whose moves left are known."""
+        return np.bincount(self.working.origin, np.isfinite(self.working.moves_left), len(self.chance)) > 0
 
     @classmethod
     def of(cls, past: Past) -> "Workload":

@@ -9,10 +9,11 @@ from ...learning.contract import Model, Task
 from ...periods import DAY
 from ..measures import SERIES, Floats, possible
 from ..past import SLOTS, Past
+from ..workload import Workload
 from .arima import Arima, fit_ensemble
 from .hybrid import Hybrid
 from .lstm import arima_lstm_forecasts, fit_lstm
-from .structural import Structural
+from .structural import workload_forecasts
 
 COMPLEXITY_TASK = Task(
     "complexity",
@@ -31,10 +32,10 @@ _LONGEST_FITTED = 14 * SLOTS
 _ONLINE_ADVANTAGE = 0.95
 
 
-def forecast(model: Model, past: Past, since: int, known: int | None = None) -> Floats:
+def forecast(model: Model, past: Past, work: Workload, since: int, known: int) -> Floats:
     """By origin from the `since`th on, lead, network and measure. Online models learn from `known` windows."""
     if model.name == "workload":
-        values = Structural.of(past, len(past) if known is None else known).forecasts[since:]
+        values = workload_forecasts(past, work, known)[since:]
     else:
         each = zip(SERIES, past.series.T, strict=True)
         values = np.stack([_forecast_series(model, name, seen, past.horizon, since) for name, seen in each], axis=-1)
@@ -80,7 +81,7 @@ class ForecastLessons:
         actual = past.outcomes(past.measures)[since:]
         error, naive = (
             np.sqrt(np.nanmean(np.square(values - actual), axis=(0, 1)))
-            for values in (forecast(model, past, since, self.known), past.measures[since:, None])
+            for values in (forecast(model, past, Workload.of(past), since, self.known), past.measures[since:, None])
         )
         # Keeps a series that stood still from deciding alone.
         floor = 0.05 * past.measures.std(axis=0) + 1e-9

@@ -1,7 +1,5 @@
 """Our online model: project the work, turn work into measures, and correct by how the latest windows ran."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..measures import Floats
@@ -31,27 +29,17 @@ _PRIOR_WEIGHT, _PRIOR_STRENGTH = np.array(
 ).T
 
 
-@dataclass(frozen=True)
-class Structural:
-    """By origin, lead and series."""
-
-    workload: Workload
-    projection: Floats
-    corrections: Floats
-    forecasts: Floats
-
-    @classmethod
-    def of(cls, past: Past, known: int) -> "Structural":
-        """Forecasts from every origin, with weights learnt from the first `known` windows."""
-        work, rows, seen = Workload.of(past), past.windows, past.series
-        tasks = rows["tasks"][:, 0].astype(float)
-        terms = _terms(np.sign(tasks), rows["cranes"][:, 0].astype(float), tasks, rows["landside"].astype(float))
-        effects = _effects(terms[:known], seen[:known])
-        projection = _terms(work.chance, work.cranes, work.tasks, work.landside) @ effects
-        corrections = _corrections(past, work, projection, seen - terms @ effects)
-        errors = past.outcomes(seen) - projection - corrections @ _PRIOR_WEIGHT
-        weights = _weights(corrections, np.where((past.targets < known)[..., None], errors, np.nan))
-        return cls(work, projection, corrections, projection + np.einsum("olsc,lsc->ols", corrections, weights))
+def workload_forecasts(past: Past, work: Workload, known: int) -> Floats:
+    """By origin, lead and series, with weights learnt from the first `known` windows."""
+    rows, seen = past.windows, past.series
+    tasks = rows["tasks"][:, 0].astype(float)
+    terms = _terms(np.sign(tasks), rows["cranes"][:, 0].astype(float), tasks, rows["landside"].astype(float))
+    effects = _effects(terms[:known], seen[:known])
+    projection = _terms(work.chance, work.cranes, work.tasks, work.landside) @ effects
+    corrections = _corrections(past, work, projection, seen - terms @ effects)
+    errors = np.where((past.targets < known)[..., None], past.outcomes(seen) - projection, np.nan)
+    weights = _weights(corrections, errors.transpose(1, 2, 0) - _PRIOR_WEIGHT @ corrections)
+    return projection + (weights[:, :, None] @ corrections)[:, :, 0].transpose(2, 0, 1)
 
 
 def _terms(chance: Floats, cranes: Floats, tasks: Floats, landside: Floats) -> Floats:
@@ -80,31 +68,31 @@ def _effects(terms: Floats, seen: Floats) -> Floats:
 
 
 def _corrections(past: Past, work: Workload, projection: Floats, unexplained: Floats) -> Floats:
+    """By lead, series, correction and origin, which is the order that the regression reads fastest."""
     seen = past.series
     was_busy = np.repeat(past.windows["cranes"] > 0, len(MEASURES), axis=1).astype(float)
-    will_be_busy = np.stack([work.chance, 1 - (1 - work.chance) * np.exp(-work.landside)], axis=-1)
-    will_be_busy = np.repeat(will_be_busy, len(MEASURES), axis=-1)
+    will_be_busy = np.repeat(work.busy, len(MEASURES), axis=-1)
     misses = [unexplained, *(smooth(unexplained, rate) / (smooth(was_busy, rate) + 0.05) for rate in (0.25, 0.04))]
     levels = [seen, smooth(seen, 0.3), smooth(seen, 0.02)]
     # Where the ships' moves are counted, the projection knows better than the latest levels do.
-    is_counted = np.bincount(work.working.origin, np.isfinite(work.working.moves_left), len(past)) > 0
-    pull = np.where(is_counted, _PULL_WITH_CALLS, 1)[:, None, None]
+    pull = np.where(work.is_counted, _PULL_WITH_CALLS, 1)[:, None, None]
     corrections = [miss[:, None] * will_be_busy for miss in misses]
     corrections += [pull * (level[:, None] - projection) for level in levels]
     per_crane = (smooth(seen, 0.02) / (smooth(past.windows["cranes"][:, 0], 0.02)[:, None] + 0.5))[:, None]
     arriving = work.cranes - work.working.total(work.working.cranes, len(past))
     corrections += [per_crane * work.cranes[..., None] - projection, per_crane * arriving[..., None]]
-    return np.stack([*corrections, (work.rhythm - 1)[..., None] * projection, projection], axis=-1)
+    corrections += [(work.rhythm - 1)[..., None] * projection, projection]
+    stacked = np.empty((*projection.shape[1:], len(corrections), len(past)))
+    return np.stack([each.transpose(1, 2, 0) for each in corrections], axis=2, out=stacked)
 
 
 def _weights(corrections: Floats, errors: Floats) -> Floats:
     """Ridge regression towards the prior, for each lead and series. Neighbouring leads share evidence."""
     is_known, errors = np.isfinite(errors), np.nan_to_num(errors)
-    noise = np.sqrt(np.square(errors).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)) + 1e-3
-    inputs = (corrections * (is_known / noise)[..., None]).transpose(1, 2, 0, 3)
-    gram = inputs.swapaxes(2, 3) @ inputs
-    moments = inputs.swapaxes(2, 3) @ (errors / noise).transpose(1, 2, 0)[..., None]
-    leads = np.arange(errors.shape[1])
+    noise = np.sqrt(np.square(errors).sum(axis=2) / np.maximum(is_known.sum(axis=2), 1))[..., None] + 1e-3
+    inputs = corrections * (is_known / noise)[:, :, None]
+    gram, moments = inputs @ inputs.swapaxes(2, 3), inputs @ (errors / noise)[..., None]
+    leads = np.arange(len(errors))
     sharing = 0.5 ** np.abs(leads[:, None] - leads) + np.eye(len(leads))
     sharing /= sharing.sum(axis=1, keepdims=True)
     gram, moments = np.tensordot(sharing, gram, 1), np.tensordot(sharing, moments, 1)

@@ -74,7 +74,15 @@ def test_a_ship_that_runs_out_of_moves_empties_the_quay():
     assert nodes_ahead(ending)[0] > 8
     assert nodes_ahead(ending)[-1] < 4
     assert min(nodes_ahead(going_on)) > 10
+    assert ending["forecast"][-1]["class"] == "idle"
     assert any("Call A should finish" in driver and "30" in driver for driver in ending["drivers"])
+
+
+def test_the_first_ship_is_seen_to_end_though_the_quay_has_never_been_idle():
+    moves = steady(60, call="A")
+    ending, going_on = (newest(bench_with(moves, [call(len(moves) + left)]))["forecast"][-1] for left in (30, 900))
+    assert (ending["class"], ending["nodes"]["low"]) == ("idle", 0)
+    assert going_on["probabilities"]["idle"] == 0
 
 
 def test_a_count_that_the_moves_have_passed_is_not_believed():

@@ -148,6 +148,18 @@ def test_the_view_rolls_by_the_minute_and_publishes_nothing():
     assert bench.job("complexity").wake_at is None
 
 
+def test_moves_of_the_present_minute_recompute_nothing_and_late_ones_show_at_once():
+    bench = bench_with(steady(1))
+    bench.now = START + WINDOW + 5 * 60
+    job = bench.job("complexity")
+    view, outlook = job.view(), job.outlook()
+    bench.send("moves", [move(WINDOW + 5 * 60, "now")])
+    assert bench.job("complexity").view() is view
+    bench.send("moves", [move(WINDOW + 60, "late")])
+    assert bench.job("complexity").view()["networks"]["quay"]["tasks"] == view["networks"]["quay"]["tasks"] + 1
+    assert job.outlook() is outlook
+
+
 def test_the_view_of_a_huge_network_is_bounded():
     view = bench_with([move(n % 1000, n, f"Q{n % 40}", f"V{n % 899}") for n in range(4000)]).job("complexity").view()
     graph = json.loads(json.dumps(view))["networks"]["quay"]["graph"]
