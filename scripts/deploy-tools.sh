@@ -1,4 +1,4 @@
-# Sourced by scripts/check after setup.sh. Installs what tests/deploy needs into the checkout.
+# Sourced by scripts/check after setup.sh. Installs what the tests of deploy/ and of the pages need into the checkout.
 # A tool that cannot be installed is no failure: its tests skip, and say so.
 
 # link_unpacked PROGRAM FOLDER, for a program that came in the package of another.
@@ -15,6 +15,19 @@ relocate_alertmanager() {
   if [ -f "$launcher" ] && ! grep -q '^cd ' "$launcher"; then
     LC_ALL=C sed -i 's|/\(usr/share/prometheus/alertmanager\)|\1/|g' "$program"
     printf '#!/bin/sh\ncd "%s" && exec "%s" "$@"\n' "$tools/debian" "$program" >"$launcher"
+  fi
+}
+
+# Debian's launcher starts the browser from /usr/lib, so this one takes its place. The libraries and fonts that the
+# machine lacked were unpacked beside it.
+relocate_chromium() {
+  local root="$tools/debian" launcher="$tools/bin/chromium" libraries
+  libraries="lib/$(uname -m)-linux-gnu"
+  if [ -f "$launcher" ]; then
+    printf '<fontconfig><include ignore_missing="yes">/etc/fonts/fonts.conf</include><dir>%s</dir></fontconfig>\n' \
+      "$root/usr/share/fonts" >"$root/fonts.conf"
+    printf '#!/bin/sh\nFONTCONFIG_FILE="%s" LD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$root/fonts.conf" \
+      "$root/usr/$libraries:$root/usr/$libraries/pulseaudio:$root/$libraries" "$root/usr/lib/chromium/chromium" >"$launcher"
   fi
 }
 
@@ -40,6 +53,8 @@ try_program prometheus prometheus -
 link_unpacked promtool debian/usr/bin
 try_program prometheus-alertmanager prometheus-alertmanager -
 relocate_alertmanager
+try_program chromium chromium -
+relocate_chromium
 try_program helm - kubernetes-helm
 try_program etcd - etcd
 try_program kube-apiserver - kubernetes-server
