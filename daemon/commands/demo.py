@@ -39,7 +39,7 @@ def demo(
     settings = load_settings(None, host=host, port=port)
     with serve_sites(settings, port=port, mode="simulated") as page, closing(Demo()) as played, until_interrupted():
         ending = "Ctrl-C ends it" if seconds is None else f"It ends after {seconds:g} seconds live (see --seconds)"
-        _say(f"\n    Open {page.url}\n\nEach second is {speed} simulated minutes. {ending}.\n")
+        _say(f"\n    Open {page.url}\n\nEach second is {speed} min of simulated time. {ending}.\n")
         _play(played, page, speed, seconds)
     _sum_up(played)
 

@@ -27,7 +27,7 @@ def number_ticks(least: float, most: float, suffix: str = "", whole: bool = Fals
 
 def time_ticks(first: float, last: float) -> Ticks:
     """Both ends are clock readings, counted as if they were UTC."""
-    step = next((step for step in _TIME_STEPS if (last - first) / step <= _MOST_TIME_TICKS), None)
+    step = next((step for step in _TIME_STEPS if (last - first) // step <= _MOST_TIME_TICKS), None)
     if step:
         places = np.arange(math.ceil(first / step) * step, last + 1, step)
         times = pd.to_datetime(places, unit="s")

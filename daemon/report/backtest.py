@@ -10,7 +10,7 @@ import pandas as pd
 from ..offline.recording import DEFAULT_SITE
 from ..offline.scores import score
 from . import panels
-from .page import WORDING, Wording, figure, render
+from .page import WORDING, Wording, day, figure, render
 from .panels import Panel
 from .series import KEY, largest, rows_of
 
@@ -93,7 +93,8 @@ def _facts(issued: pd.DataFrame, scores: Mapping[str, Any], words: Wording) -> s
     def counted(count: int, noun: str) -> str:
         return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
-    first, last = (str(issued["time"].iloc[at])[:10] for at in (issued["instant"].argmin(), issued["instant"].argmax()))
+    dated = issued.dropna(subset="actual") if scores["count"] else issued
+    first, last = (day(dated["time"].iloc[at]) for at in (dated["instant"].argmin(), dated["instant"].argmax()))
     sites, series = issued["site"].unique().tolist(), len(issued.drop_duplicates(KEY))
     where = "" if sites == [DEFAULT_SITE] else f" of {sites[0] if len(sites) == 1 else counted(len(sites), 'site')}"
     models = ", ".join(scores["models"][:6]) + (" and others" if len(scores["models"]) > 6 else "")

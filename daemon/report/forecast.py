@@ -1,16 +1,21 @@
-"""A plotted forecast: recent history, then the median with its band."""
+"""A plotted forecast: where capacity will not do, then recent history and the median with its band."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ...operators.periods import HOUR
 from . import panels
-from .page import WORDING, figure, render
-from .series import largest, rows_of
+from .page import WORDING, amount, day, moment, render
+from .series import KEY, largest, rows_of
 
 _MOST_CURVES = 60
 _MOST_CALLS = 200
+_MOST_OVERLOADS = 50
+_FEWEST_PAST_PERIODS = 24
 
 
 def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
@@ -21,7 +26,7 @@ def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> st
 
 def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[str, Any]:
     words, has_sites = WORDING[job], len(forecast["site"].unique()) > 1
-    section = {"words": words, "curves": [], "calls": [], "has_sites": has_sites}
+    section = {"words": words, "curves": [], "calls": [], "overloads": None, "has_sites": has_sites}
     if job == "berth":
         calls = forecast.sort_values("instant", kind="stable").head(_MOST_CALLS).to_dict("records")
         which = (
@@ -29,11 +34,34 @@ def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[st
         )
         return section | {"calls": calls, "note": f"{which}, in {words.unit}."}
     chosen, count = largest(forecast, "forecast", _MOST_CURVES)
+    which = f"The {len(chosen)} largest of {count:,} {words.series}s" if len(chosen) < count else f"Each {words.series}"
+    if "capacity" in forecast and forecast["capacity"].notna().any():
+        overloads = _overloads(forecast)
+        section |= {"overloads": overloads.head(_MOST_OVERLOADS).to_dict("records"), "overload_count": len(overloads)}
+        overloaded = list(zip(overloads["site"], overloads["series"], strict=True))
+        chosen = list(dict.fromkeys(overloaded + chosen))[:_MOST_CURVES]
+        which += ", with the overloaded first" if overloaded else ""
     rows = pd.concat([history, forecast]) if len(history) else forecast
     for (site, series), own in zip(chosen, rows_of(rows.sort_values("instant", kind="stable"), chosen), strict=True):
         peak = own.iloc[own["forecast"].argmax()]
-        when = peak["time"][:7] if job == "throughput" else peak["time"][:16].replace("T", " ")
-        note = f"Peak {figure(peak['forecast'])} ({figure(peak['low'])} to {figure(peak['high'])}), {when}."
-        section["curves"].append(panels.curve(f"{site}: {series}" if has_sites else series, note, own))
-    which = f"The {len(chosen)} largest of {count:,} {words.series}s" if len(chosen) < count else ""
-    return section | {"note": f"{which or f'Each {words.series}'} ({words.unit}), in local time."}
+        when = f"{datetime.fromisoformat(peak['time']):%b %Y}" if job == "throughput" else moment(peak["time"])
+        note = f"Peak {amount(peak['forecast'])} ({amount(peak['low'])} to {amount(peak['high'])}), {when}."
+        section["curves"].append(panels.curve(f"{site}: {series}" if has_sites else series, note, _in_view(own)))
+    start = day(forecast["time"].iloc[forecast["instant"].argmin()])
+    return section | {"note": f"{which} ({words.unit}). Forecasts start on {start}, and times are local."}
+
+
+def _overloads(forecast: pd.DataFrame) -> pd.DataFrame:
+    """Each run of hours that is warned of against a stated capacity, the soonest first."""
+    hours = forecast.loc[forecast["warned"].eq(True) & forecast["capacity"].notna()].sort_values([*KEY, "instant"])
+    runs = np.cumsum(hours.groupby(KEY)["instant"].diff().to_numpy() != HOUR)
+    firsts = {name: (name, "first") for name in (*KEY, "time", "instant")}
+    highest = {name: (name, "max") for name in ("forecast", "probability")}
+    found = hours.groupby(runs).agg(**firsts, **highest, capacity=("capacity", "min"), hours=("time", "size"))
+    return pd.DataFrame(found).sort_values("instant", kind="stable")
+
+
+def _in_view(rows: pd.DataFrame) -> pd.DataFrame:
+    """Leaves the forecast a third of the plot, unless it is very short."""
+    coming = int(rows["forecast"].count())
+    return rows.tail(coming + max(2 * coming, _FEWEST_PAST_PERIODS))

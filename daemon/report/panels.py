@@ -22,14 +22,16 @@ class Panel(NamedTuple):
 
 
 def curve(title: str, note: str, rows: pd.DataFrame) -> Panel:
-    """Whichever the rows have of `actual`, `forecast` with `low` and `high`, and `threshold`, over `time`."""
+    """Whichever the rows have of `actual`, `forecast`, `low`, `high`, `threshold` and `capacity`, over `time`."""
     x = pd.to_datetime(rows["time"].str[:19]).to_numpy("datetime64[s]").astype(float)
     actual, forecast, low, high, threshold = _columns(rows, "actual", "forecast", "low", "high", "threshold")
     span = float(x.min()), float(x.max())
     y_ticks = _from_zero(actual, forecast, high)
     plot = Plot(title, time_ticks(*span), y_ticks, span)
     plot.band(x, low, high)
-    plot.line(x, np.where(threshold <= y_ticks[-1][0], threshold, np.nan), "threshold")
+    is_in_view, is_stated = threshold <= y_ticks[-1][0], np.isfinite(*_columns(rows, "capacity"))
+    plot.line(x, np.where(is_in_view & is_stated, threshold, np.nan), "threshold")
+    plot.line(x, np.where(is_in_view & ~is_stated, threshold, np.nan), "baseline dashed")
     plot.line(x, forecast, "forecast")
     plot.line(x, actual, "actual")
     return Panel(title, note, plot)

@@ -32,6 +32,8 @@ class Plot:
         self._y_span = y_ticks[0][0], y_ticks[-1][0]
         self._floor = height - _BOTTOM
         self._marks: list[str] = []
+        # Of what has been drawn, for a legend.
+        self.styles: list[str] = []
         for value, label in y_ticks:
             y = self._y(value)
             self._marks.append(f'<path class="grid" d="M{_LEFT} {y:.1f}H{_WIDTH - _RIGHT}"/>')
@@ -44,6 +46,7 @@ class Plot:
     def line(self, xs: ArrayLike, ys: ArrayLike, style: str) -> None:
         x, y = self._x(xs), self._y(ys)
         for run in _runs(np.isfinite(y)):
+            self.styles.append(style)
             if len(run) == 1:
                 self._marks.append(_dot(x[run].item(), y[run].item(), 2.5, style))
             else:
@@ -51,16 +54,19 @@ class Plot:
 
     def band(self, xs: ArrayLike, lows: ArrayLike, highs: ArrayLike) -> None:
         x, low, high = self._x(xs), self._y(lows), self._y(highs)
+        self.styles.append("band")
         for run in _runs(np.isfinite(low + high)):
             outline = _points(np.append(x[run], x[run][::-1]), np.append(low[run], high[run][::-1]))
             self._marks.append(f'<path class="{"band" if len(run) > 1 else "whisker"}" d="M{outline}Z"/>')
 
     def whiskers(self, xs: ArrayLike, lows: ArrayLike, highs: ArrayLike) -> None:
+        self.styles.append("band")
         ends = zip(self._x(xs), self._y(lows), self._y(highs), strict=True)
         strokes = "".join(f"M{x:.1f} {low:.1f}V{high:.1f}" for x, low, high in ends if np.isfinite(low + high))
         self._marks.append(f'<path class="whisker" d="{strokes}"/>')
 
     def dots(self, xs: ArrayLike, ys: ArrayLike, style: str, radii: ArrayLike = 2.5) -> None:
+        self.styles.append(style)
         spots = zip(*np.broadcast_arrays(self._x(xs), self._y(ys), np.asarray(radii, float)), strict=True)
         self._marks += [_dot(x, y, radius, style) for x, y, radius in spots if np.isfinite(x + y)]
 

@@ -77,7 +77,7 @@ class Demo:
         self._waiter.shutdown()
 
     def _publish(self, playback: Playback) -> list[WarningResult]:
-        """Returns the warnings that are new, or have just become alerts."""
+        """Returns the warnings that are new, or have become alerts for the first time."""
         playback.advance(self.now, train=False)
         messages = playback.site.publish(self.now)
         self.published.update(message.topic for message in messages)
@@ -90,7 +90,7 @@ class Demo:
         for warning in warnings:
             before = self._severities.pop(warning.key, None)
             if warning.status != "cleared":
-                self._severities[warning.key] = warning.severity
+                self._severities[warning.key] = "alert" if before == "alert" else warning.severity
                 news += [warning] if before not in ("alert", warning.severity) else []
         return news
 

@@ -20,6 +20,18 @@ class ApiError(Exception):
         self.status = status
 
 
+class _Curves(msgspec.Struct):
+    """With the numbers left as text, since few of them are wanted."""
+
+    past: msgspec.Raw
+    times: msgspec.Raw
+    series: list[dict[str, msgspec.Raw]]
+
+
+class _Job(msgspec.Struct):
+    curves: _Curves | None
+
+
 class Source(Protocol):
     """Where the sites come from: a worker with its Redis, or a demo or replay."""
 
@@ -68,11 +80,11 @@ def warnings(source: Source, query: Query) -> dict[str, Any]:
 
 def forecast(source: Source, query: Query) -> dict[str, Any]:
     site, name = _required(query, "site"), _required(query, "series")
-    for job, shown in msgspec.json.decode(_fields(source, site)["jobs"]).items():
-        if (curves := shown["curves"]) and query.get("job", job) == job:
-            for series in curves["series"]:
-                if series["name"] == name:
-                    return {"site": site, "job": job, "past": curves["past"], "times": curves["times"], **series}
+    for job, shown in msgspec.json.decode(_fields(source, site)["jobs"], type=dict[str, _Job]).items():
+        if (curves := shown.curves) and query.get("job", job) == job:
+            for series in curves.series:
+                if msgspec.json.decode(series["name"]) == name:
+                    return {"site": site, "job": job, "past": curves.past, "times": curves.times, **series}
     reason = f"site {site!r} shows no series {name!r}; a status holds only those most at risk, and the topics hold all"
     raise ApiError(HTTPStatus.NOT_FOUND, reason)
 

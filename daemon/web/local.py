@@ -14,7 +14,7 @@ from ..settings import Settings
 from . import catalogue
 from .routes import listening
 from .scrape import scrape
-from .status import SiteStatus, as_json
+from .status import SiteStatus
 from .watch import Watch
 
 Mode = Literal["simulated", "replay"]
@@ -53,7 +53,7 @@ class LocalPage:
         return list(self._shown)
 
     def status_json(self, site: str) -> bytes | None:
-        return as_json(self._shown[site][0]) if site in self._shown else None
+        return self._shown[site][0].json if site in self._shown else None
 
     def now(self, site: str) -> float:
         return self._shown[site][1]

@@ -17,7 +17,7 @@ from .api import ApiError
 from .routes import listening
 from .samples import Sample
 from .scrape import scrape
-from .status import as_json, stored_json
+from .status import stored_json
 from .statuses import Statuses
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class _Replica:
     def status_json(self, site: str) -> bytes | None:
         for statuses in self._worker.statuses():
             if status := statuses.sites.get(site):
-                return as_json(status)
+                return status.json
         with self._stored() as state:
             return stored_json(state.holding(site).status(site))
 

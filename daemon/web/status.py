@@ -2,6 +2,7 @@
 
 import zlib
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -81,7 +82,7 @@ class WarningCount(Struct, frozen=True):
     count: int
 
 
-class SiteStatus(Struct, frozen=True):
+class SiteStatus(Struct, frozen=True, dict=True):
     site: str
     refused: str | None = None
     timezone: str = "UTC"
@@ -93,6 +94,10 @@ class SiteStatus(Struct, frozen=True):
     warnings: list[WarningResult] = field(default_factory=list)
     warning_counts: list[WarningCount] = field(default_factory=list)
     jobs: dict[str, JobStatus] = field(default_factory=dict)
+
+    @cached_property
+    def json(self) -> bytes:
+        return as_json(self)
 
 
 def instant(text: str) -> float:
@@ -109,7 +114,7 @@ def as_json(value: object) -> bytes:
 
 
 def to_stored(status: SiteStatus) -> bytes:
-    return zlib.compress(as_json(status), 1)
+    return zlib.compress(status.json, 1)
 
 
 def stored_json(stored: bytes | None) -> bytes | None:

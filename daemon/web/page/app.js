@@ -86,7 +86,16 @@ function draw() {
     ? [troubles(page), warnings(page), BY_SITE.map((part) => page.sites.map((site) => part(page, site))), accuracy(page)]
     : [html("p", { class: "card trouble" }, page.mode === "live" ? "No site has sent records yet." : "Learning from history…")];
   update(element("sections"), parts.flat(2).filter(Boolean));
+  const titles = new Map([...element("sections").querySelectorAll("h2")].map((title) => [title.parentNode.className, title.textContent]));
+  const alerts = openCount(page.sites, "alert");
+  const link = ([name, title]) => html("button", { "data-section": name }, title, name === "warnings" && alerts > 0 && html("b", {}, `${alerts}`));
+  update(element("contents"), [...titles].map(link));
   drawReadout();
+}
+
+function find(text) {
+  page.search = text.trim().toLowerCase();
+  draw();
 }
 
 function drawReadout() {
@@ -110,14 +119,16 @@ element("sections").addEventListener("click", ({ target }) => {
   const id = target.closest("[data-fold]")?.dataset.fold;
   if (id && !page.unfolded.delete(id)) page.unfolded.add(id);
   if (id) draw();
+  if (target.dataset.find) find((element("search").value = target.dataset.find));
+});
+element("contents").addEventListener("click", ({ target }) => {
+  const name = target.closest("button")?.dataset.section;
+  if (name) document.querySelector(`section.${name}`).scrollIntoView();
 });
 element("site").addEventListener("change", ({ target }) => {
   location.hash = target.value && new URLSearchParams({ site: target.value });
 });
-element("search").addEventListener("input", ({ target }) => {
-  page.search = target.value.trim().toLowerCase();
-  draw();
-});
+element("search").addEventListener("input", ({ target }) => find(target.value));
 element("login").addEventListener("submit", (event) => {
   event.preventDefault();
   sessionStorage.setItem("token", element("token").value.trim());

@@ -1,7 +1,8 @@
 // Ships at berth and to come, on a time line.
 
 import { folded, html, legend, section } from "./dom.js";
-import { DAY, HOUR, chance, counted, duration, percent } from "./format.js";
+import { HOUR, chance, counted, duration, percent } from "./format.js";
+import { timeline } from "./timeline.js";
 
 const FEW = 8, BEHIND = 18 * HOUR, AHEAD = 54 * HOUR;
 
@@ -10,13 +11,7 @@ export function berths(page, site) {
   const matching = view?.calls?.filter((call) => page.matches(call.call, call.vessel, call.berth)) ?? [];
   if (!matching.length) return null;
   const [calls, more] = folded(page, `berths/${site.site}`, matching, FEW, "calls");
-  const first = clock.now - BEHIND;
-  const x = (instant) => Math.min(Math.max((100 * (instant - first)) / (BEHIND + AHEAD), 0), 100);
-  const midnights = [1, 2, 3]
-    .map((days) => first + days * DAY)
-    .map((instant) => instant - (clock.wall(instant) % DAY))
-    .filter((instant) => x(instant) < 88);
-  const days = midnights.map((at) => html("small", { style: `left: ${x(at)}%` }, clock.day(at + HOUR)));
+  const line = timeline(clock, BEHIND, AHEAD);
   return section(
     "berths",
     "Berths",
@@ -24,18 +19,16 @@ export function berths(page, site) {
     html(
       "div",
       { class: "card" },
-      html("div", { class: "call days" }, html("span", {}), html("span", { class: "track" }, days), html("span", {})),
-      calls.map((call) => row(clock, call, x)),
+      html("div", { class: "call days" }, html("span", {}), line.days(), html("span", {})),
+      calls.map((call) => row(clock, call, line)),
     ),
     html("div", { class: "foot" }, legend({ done: "moves done", band: "expected stay", actual: "departure, 80% interval", planned: "planned departure" }), more),
   );
 }
 
-function row(clock, call, x) {
+function row(clock, call, { bar, track }) {
   const [arrival, departure, low, high, planned] = ["arrival", "departure", "departure_low", "departure_high", "planned_departure"]
     .map((name) => Date.parse(call[name]));
-  const bar = (style, from, to) => from <= to && x(to) > 0 && x(from) < 100 &&
-    html("i", { class: style, style: `left: ${x(from)}%; width: ${x(to) - x(from)}%` });
   const isAtBerth = call.status === "at_berth", late = departure - planned;
   const state = isAtBerth ? (call.progress ? `${percent(call.progress)} done` : "at berth") : arrival ? `berths ${clock.moment(arrival)}` : "planned";
   const lateness = late >= HOUR / 2 ? `${duration(late)} late` : planned ? "on time" : `${call.stay_hours} h at berth`;
@@ -43,12 +36,10 @@ function row(clock, call, x) {
     "div",
     { class: "call" },
     html("span", {}, html("b", {}, call.vessel ?? call.call), html("small", {}, call.berth && `${call.berth} · `, state)),
-    html(
-      "span",
-      { class: "track" },
+    track(
       bar(isAtBerth ? "stay" : "stay coming", arrival, departure),
       isAtBerth && call.progress && bar("done", arrival, arrival + call.progress * (departure - arrival)),
-      bar("range", low, high), bar("planned", planned, planned), bar("present", clock.now, clock.now),
+      bar("range", low, high), bar("planned", planned, planned),
     ),
     html(
       "span",

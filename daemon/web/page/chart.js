@@ -29,7 +29,7 @@ export function chart(curves, series, clock, isMonthly) {
     ]),
     marks([...curves.past, ...curves.times], clock, isMonthly).map(([instant, label]) => [
       svg("path", { class: "grid", d: `M${x(instant)} ${TOP}V${FLOOR + 4}` }),
-      x(instant) < WIDTH - 36 && svg("text", { x: x(instant) + 2, y: HEIGHT - 5 }, label),
+      x(instant) < WIDTH - 6 * label.length && svg("text", { x: x(instant) + 2, y: HEIGHT - 5 }, label),
     ]),
     svg("path", {
       class: series.capacity ? "warned" : "warned mild",

@@ -44,6 +44,6 @@ function peak(clock, { times }, series) {
 
 function year(total) {
   if (!total) return null;
-  const change = total.previous ? `, ${signed(total.forecast / total.previous - 1)} on the year` : "";
-  return html("span", {}, `12 months: ${compact(total.forecast)} (${compact(total.low)} to ${compact(total.high)})${change}`);
+  const change = total.previous ? `, ${signed(total.forecast / total.previous - 1)}` : "";
+  return html("span", {}, `Year ahead: ${compact(total.forecast)} (${compact(total.low)} to ${compact(total.high)})${change}`);
 }

@@ -31,7 +31,7 @@ function card(clock, name, network) {
       {},
       html("b", {}, name === "quay" ? "Quay " : "Yard "),
       html("b", { class: `class ${network.class}` }, network.class),
-      network.provisional && html("small", {}, " provisional: too little history to learn the site's own classes"),
+      network.provisional && html("small", {}, " provisional, until the site's own classes are learnt"),
       html("span", {}, facts, !network.graph.complete && " · only the busiest are drawn"),
     ),
     drawing(name, network.graph),

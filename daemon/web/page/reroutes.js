@@ -35,8 +35,8 @@ export function routeChange(page, site) {
       html("span", {}, change == null ? "no history" : [html("b", {}, signed(change)), html("small", {}, ` ${signed(low)} to ${signed(high)}`)]),
     ),
   );
-  const note =
-    `${site.site} · ${when} ${clock.moment(start)}, with ${counted(impact.routes_added, "route")} added and ` +
-    `${impact.routes_removed} removed. The expected change in each node's volume, and its range.`;
+  const edits = Object.entries({ added: impact.routes_added, removed: impact.routes_removed })
+    .map(([edit, count]) => (count ? `, ${counted(count, "route")} ${edit}` : ""));
+  const note = `${site.site} · ${when} ${clock.moment(start)}${edits.join("")}. The expected change in each node's volume, and its range.`;
   return section("reroutes", "Route change", note, html("div", { class: "card" }, rows));
 }

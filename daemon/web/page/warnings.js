@@ -1,9 +1,10 @@
 // What needs attention: trouble with a site's feed or jobs, then alerts, then notices.
 
-import { folded, html, section } from "./dom.js";
-import { amount, chance, counted, duration, sentence } from "./format.js";
+import { folded, html, legend, section } from "./dom.js";
+import { HOUR, amount, chance, counted, duration, sentence } from "./format.js";
+import { timeline } from "./timeline.js";
 
-const FEW_ALERTS = 6, FEW_NOTICES = 3;
+const FEW_ALERTS = 8, FEW_SUBJECTS = 6, BEHIND = 4 * HOUR, AHEAD = 48 * HOUR;
 
 const isOpen = (site, { valid_until }) => Date.parse(valid_until) > site.clock.now;
 
@@ -36,7 +37,8 @@ export function warnings(page) {
   const open = all.filter(({ site, warning }) => isOpen(site, warning));
   const of = (severity) => open.filter(({ warning }) => warning.severity === severity);
   const [alerts, moreAlerts] = folded(page, "alerts", of("alert"), FEW_ALERTS, "alerts");
-  const [notices, moreNotices] = folded(page, "notices", of("notice"), FEW_NOTICES, "notices");
+  const [notices, moreNotices] = folded(page, "notices", of("notice"), 0, "notices");
+  const [subjects, moreSubjects] = folded(page, "subjects", bySubject([...of("alert"), ...of("notice")]), FEW_SUBJECTS, "rows");
   const [lapsed, moreLapsed] = folded(page, "lapsed", all.filter((each) => !open.includes(each)), 0, "that have lapsed");
   const counts = ["alert", "notice"].map((severity) => openCount(page.sites, severity));
   const list = (items) => items.length > 0 && html("div", { class: "card notices" }, items.map((each) => row(page, each)));
@@ -45,9 +47,38 @@ export function warnings(page) {
     "Open warnings",
     counts.some(Boolean) && `${counted(counts[0], "alert")} and ${counted(counts[1], "notice")}, the soonest first.`,
     !counts.some(Boolean) && html("p", { class: "card calm" }, "No warning is open."),
-    html("div", { class: "plots" }, alerts.map((each) => card(page, each))),
-    moreAlerts, list(notices), moreNotices, list(lapsed), moreLapsed,
+    html("div", { class: "plots alerts" }, alerts.map((each) => card(page, each))),
+    moreAlerts,
+    subjects.length > 0 && agenda(subjects),
+    html("div", { class: "foot" }, open.length > 0 && legend({ "block threshold": "alert", "block notice": "notice" }), html("span", {}, moreSubjects, moreNotices, moreLapsed)),
+    list(notices), list(lapsed),
   );
+}
+
+function bySubject(items) {
+  const groups = new Map();
+  for (const { site, warning } of items) {
+    const id = JSON.stringify([site.site, warning.kind, warning.subject]);
+    groups.set(id, { site, warnings: [...(groups.get(id)?.warnings ?? []), warning] });
+  }
+  return [...groups.values()];
+}
+
+// One row for each subject, so that what falls in the same shift is seen together.
+function agenda(subjects) {
+  let shownDays, line;
+  const rows = subjects.map(({ site: { clock }, warnings }) => {
+    // Sites in another zone, or at another point of a replay, have other days.
+    const ownDays = `${clock.zone} ${Math.floor(clock.now / HOUR)}`, isNew = ownDays !== shownDays;
+    if (isNew) [shownDays, line] = [ownDays, timeline(clock, BEHIND, AHEAD)];
+    const { bar, days, track } = line, [{ kind, subject, details }] = warnings;
+    const bars = warnings.map((warning) => bar(`warning-${warning.severity}`, Date.parse(warning.from), Date.parse(warning.to)));
+    const name = details.vessel ?? subject;
+    const heading = isNew && html("div", { class: "days" }, html("span", {}), days());
+    const label = kind === "complexity" ? html("b", {}, `${name} network`) : html("button", { class: "find", "data-find": name, title: `Show only ${name}` }, name);
+    return [heading, html("div", {}, label, track(bars))];
+  });
+  return html("div", { class: "card agenda" }, rows);
 }
 
 function card(page, { site, warning }) {

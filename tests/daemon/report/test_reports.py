@@ -106,8 +106,20 @@ def test_a_forecast_follows_its_history():
     past, future = (points(plots(page)[MARKUP], style) for style in ("actual", "forecast"))
     assert (len(past), len(future)) == (8, 4)
     assert past[:, 0].max() < future[:, 0].min()
-    assert "440.0 h 360.0 to 520.0 h" in words(page)
+    assert "440 h 360 to 520 h" in words(page)
     assert "<script" not in page
+
+
+def test_a_forecast_starts_with_its_overloads_against_stated_capacities():
+    rows = forecasts(names=["large", MARKUP], origins=1, leads=8).drop(columns="actual")
+    rows["capacity"] = rows["threshold"].where(rows["series"] == MARKUP)
+    page = render_forecast({"volumes": (rows.head(0), rows)})
+    assert re.findall(r"Thu 1 Jan (\S+) 2&nbsp;h 440 350 80%", words(page)) == ["02:00", "06:00"]
+    drawn = plots(page)
+    assert list(drawn) == [MARKUP, "large"]
+    assert len(points(drawn[MARKUP], "threshold")) == len(points(drawn["large"], "baseline dashed")) == 8
+    assert "<script" not in page
+    assert "No stated capacity" in render_forecast({"volumes": (rows.head(0), rows.assign(warned=False))})
 
 
 @given(st.floats(0, 1e15))

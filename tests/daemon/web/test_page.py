@@ -81,6 +81,10 @@ def test_every_part_is_drawn_warnings_first_from_this_server_alone(tab, page, si
     assert fits(tab, 360)
     assert all(url.startswith(page.url) for url in tab.requested)
 
+    tab.get_by_role("navigation").get_by_text("Berths").click()
+    expect(tab.locator(".berths h2")).to_be_in_viewport()
+    expect(tab.get_by_role("navigation")).to_be_in_viewport()
+
     tab.get_by_label("Site").select_option("port")
     expect(tab.locator("h2")).to_have_text(["Open warnings", "Monthly throughput", "Accuracy"])
 
@@ -93,6 +97,13 @@ def test_it_follows_the_site_in_the_sites_time_and_keeps_what_the_reader_opened(
     expect(tab.locator(".alert").first).to_contain_text("hub over capacity")
     expect(tab.locator(".alert").first).to_contain_text("In 12 h: Thu 20:00 to 21:00")
     expect(tab).to_have_title("(2) quaycast · simulated")
+    hub = tab.locator(".agenda > div", has_text="hub")
+    evenings = [tab.locator(".agenda small", has_text="18:00").nth(day).bounding_box()["x"] for day in (0, 1)]
+    starts = [bar.bounding_box()["x"] for bar in hub.locator(".warning-alert").all()]
+    assert starts == pytest.approx([x + (evenings[1] - evenings[0]) * 2 / 24 for x in evenings], abs=1)
+    hub.get_by_role("button").click()
+    expect(tab.locator(".volumes figcaption b")).to_have_text(["hub"])
+    tab.get_by_role("searchbox").clear()
     tab.locator(".volumes svg").first.hover(position={"x": 40, "y": 40})
     expect(tab.locator("#readout")).to_have_text(re.compile(r"^Tue \d\d:00: 10\d$"))
     tab.get_by_role("button", name="Show all 9 nodes").click()
@@ -124,7 +135,7 @@ def test_names_stay_text(tab, page):
     partition.settle(300)
     page.show(partition.fleet.sites[NAME], partition.now)
     tab.goto(page.url)
-    for part in (".alert .headline", ".volumes figcaption", ".call b", ".graph title"):
+    for part in (".alert .headline", ".agenda button", ".volumes figcaption", ".call b", ".graph title"):
         expect(tab.locator(part).first).to_contain_text(NAME)
     assert tab.locator("img").count() == 0
     assert tab.evaluate("window.broken") is None
