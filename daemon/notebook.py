@@ -3,19 +3,21 @@
 Data is understood exactly as the commands understand files, and the keywords are their options.
 """
 
+import inspect
 import logging
 import os
+import traceback
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
 from ..operators.periods import Calendar
-from ..operators.records.decode import Rejection
 from .errors import UserError
 from .files.reader import Data, Reading
 from .offline.inputs import Inputs, Listener, check_time
@@ -28,7 +30,6 @@ __all__ = ["Backtest", "DataWarning", "Options", "UserError", "backtest", "forec
 JobName = Literal["volumes", "equipment", "complexity", "berth", "throughput"]
 
 _BACKTEST_COLUMNS = ["job", "site", "series", "origin", "time", "lead", "forecast", "low", "high", "baseline", "actual"]
-_REJECTIONS_LISTED = 20
 
 log = logging.getLogger(__name__)
 
@@ -70,9 +71,9 @@ def forecast(
     **options: Unpack[Options],
 ) -> pd.DataFrame:
     """What comes after the history: a row for each series and lead, with the median and the 80% interval."""
-    check_period(by)
     inputs = _read(data, options)
-    outlooks = final_outlooks(inputs.playbacks(inputs.jobs([job] if job else None), horizon, model), by)
+    check_period(by, jobs := inputs.jobs([job] if job else None))
+    outlooks = final_outlooks(inputs.playbacks(jobs, horizon, model), by)
     rows = pd.concat([outlook.shown.assign(job=outlook.job) for outlook in outlooks], ignore_index=True)
     zone = _shared_zone([outlook.calendar for outlook in outlooks])
     times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
@@ -111,18 +112,16 @@ def _read(data: Sequence[Data], options: Options) -> Inputs:
     config = options.get("config")
     settings = load_settings(Path(config) if config else None, site=options.get("site"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
-    return Inputs(data, reading, settings, stated, Listener(log.info, _warn, _warn_of_rows))
+    return Inputs(
+        data, reading, settings, stated, Listener(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
+    )
 
 
 def _warn(text: str) -> None:
-    warnings.warn(text, DataWarning, stacklevel=5)
-
-
-def _warn_of_rows(rejections: Sequence[Rejection]) -> None:
-    if rejections:
-        first = sorted(rejections)[:_REJECTIONS_LISTED]
-        lines = [f"{origin.topic}, line {origin.offset}: {reason}" for origin, _, reason, _ in first]
-        _warn("\n".join([f"Rows left out: {len(rejections):,}", *lines]))
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    # The warning points at the user's own line.
+    ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("quaycast."), frames)
+    warnings.warn(text, DataWarning, stacklevel=len(list(ours)) + 1)
 
 
 def _shared_zone(calendars: Sequence[Calendar]) -> str:

@@ -5,11 +5,11 @@ from contextlib import nullcontext
 from typing import Any
 
 from ..errors import UserError
-from ..files.reader import Reading, Source, read_files
+from ..files.reader import Reading
 from ..offline.inputs import Inputs, Listener
 from ..settings import load_settings
 from .options import FileOptions
-from .terminal import errors, printable, report_rejections
+from .terminal import errors, printable
 
 
 def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: Any) -> Inputs:
@@ -21,17 +21,13 @@ def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: A
             reading,
             load_settings(given.config, site=given.site, **settings),
             {"timezone": given.timezone, "absent": given.absent, "country": given.country},
-            Listener(_say, _say, report_rejections),
+            Listener(_say, _say, lambda sentences: _say(*sentences)),
             share_indicators,
         )
 
 
-def read_sources(files: Sequence[str], kind: str | None, columns: Sequence[str] | None) -> list[Source]:
-    return read_files(files, Reading(kind, _mapping(columns)))
-
-
-def _say(text: str) -> None:
-    errors.print(printable(text))
+def _say(*sentences: str) -> None:
+    errors.print("\n".join(map(printable, sentences)))
 
 
 def _mapping(columns: Sequence[str] | None) -> dict[str, str]:

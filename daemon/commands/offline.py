@@ -34,22 +34,22 @@ def forecast(
     from .inputs import read_inputs
     from .terminal import errors, printable, progress, show_table
 
-    check_period(by)
     for path in out or ():
         check_target(path, given.files)
     inputs = read_inputs(given)
-    jobs = inputs.jobs(job)
+    check_period(by, jobs := inputs.jobs(job))
     with progress() as bars:
-        playbacks = bars.track(inputs.playbacks(jobs, horizon, model), len(inputs.sites(jobs)), description="Learning")
+        playbacks, sites = inputs.playbacks(jobs, horizon, model), len(inputs.sites(jobs))
+        # One site is one step of unknown length, so its bar pulses.
+        playbacks = bars.track(playbacks, sites if sites > 1 else None, description="Learning")
         outlooks = final_outlooks(playbacks, by)
     for path in out or ():
         write_forecasts(outlooks, path)
         errors.print(printable(f"Wrote {sum(len(outlook.forecasts) for outlook in outlooks):,} forecasts to {path}."))
     for outlook in () if out else outlooks:
-        rows = outlook.shown
-        site = f"{rows['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
-        rows = rows.drop(columns=["site", "origin"])
-        title = f"{site}{_TITLES[outlook.job]}: the median, and an 80% interval from low to high"
+        site = f"{outlook.forecasts['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
+        title = f"{site}{_TITLES[outlook.job]}: median, 80% interval ({outlook.calendar.zone.key})"
+        rows = outlook.on_screen
         show_table(title, list(rows), rows.itertuples(index=False))
 
 
@@ -57,7 +57,7 @@ def forecast(
 def replay(
     given: FileOptions,
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets a .jsonl file for each output topic.")] = None,
-    since: Annotated[str | None, Option("--from", metavar="TIME", help="Only learn from what is earlier.")] = None,
+    since: Annotated[str | None, Option("--from", metavar="TIME", help="Publish from this time on.")] = None,
     serve: Annotated[bool, Option("--serve", help="Show the status page while playing, and afterwards.")] = False,
     host: Host = None,
     port: Port = None,
@@ -79,6 +79,7 @@ def replay(
     check_time(since)
     inputs = read_inputs(given)
     inputs.jobs(None)
+    played = 0
     with ExitStack() as stack:
         page = None
         if serve:
@@ -91,13 +92,16 @@ def replay(
             for playback in inputs.playbacks(list(JOBS)):
                 steps = playback.steps()
                 steps = (steps[steps >= instant_of(since, playback.calendar)] if since else steps).tolist()
+                played += len(steps)
                 for step in bars.track(steps, description=printable(playback.site.name)):
                     topics.write(playback.publish(step, is_last=step == steps[-1]))
                     if page:
                         page.show(playback.site, step, is_last=step == steps[-1])
                 topics.write(map(rejected_message, playback.rejections))
-        if since and not topics.counts.keys() - {"rejected"}:
-            raise UserError(f"Nothing was published from {since} on; is that after the end of the data?")
+        if not played:
+            raise UserError(
+                f"There is nothing to replay: {f'the data ends before {since}' if since else 'every row was left out'}."
+            )
         if out:
             counts = ", ".join(f"{count:,} {topic}" for topic, count in topics.counts.items())
             errors.print(printable(f"Wrote {counts or 'nothing'} to {out}."))
@@ -135,10 +139,12 @@ def backtest(
 
         for found in inputs.backtests(jobs, since, every, horizon, model, start_bar):
             findings.add(*found)
+        bars.add_task("Scoring", total=None)
+        scores = findings.write(out)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
         (name, s["count"], s["wape"], s["baseline"]["wape"], s["mape"], s["mae"], s["rmse"], s["coverage"])
-        for name, s in findings.write(out).items()
+        for name, s in scores.items()
     ]
     show_table("Scores", header, rows)
     errors.print(printable(f"Wrote forecasts.csv, scores.json and report.html to {out}."))

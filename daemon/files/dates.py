@@ -1,11 +1,13 @@
 """Columns of times and months in the records' own spelling. One table uses one order of day and month."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import partial
 
 from ...operators.periods import DAY, HOUR
+from ...operators.records.times import parse_time
 from .spellings import ORDERS, Spelling, from_serial, split, start_of_range, to_clock, to_date, to_month
 from .table import Column, Table, distinct, each, quoted, sample
 from .vocabulary import means_nothing
@@ -43,6 +45,20 @@ def is_time(cell: str) -> bool:
     return any(to_time(cell, order) for order in ORDERS)
 
 
+def is_date(text: str) -> bool:
+    """Of what `to_time` gives: whether it is a day with no time."""
+    return len(text) == DATE_LENGTH and text[4] == "-"
+
+
+def seconds_of(texts: Iterable[str]) -> list[int]:
+    """Of what `to_time` gives, leaving out those that the records' checks will refuse."""
+    seconds = []
+    for text in texts:
+        with suppress(ValueError):
+            seconds.append(parse_time(text).seconds)
+    return seconds
+
+
 def holds_times(column: Column) -> bool:
     cells = sample(column)
     return bool(cells) and 2 * sum(map(is_time, cells)) >= len(cells)
@@ -71,16 +87,17 @@ def holds_clocks(column: Column) -> bool:
     return bool(cells) and 2 * sum(to_clock(start_of_range(cell)) is not None for cell in cells) >= len(cells)
 
 
-def with_hours(table: Table, days: Column, hours: Column, are_periods: bool) -> Column:
+def with_hours(table: Table, days: Column, hours: Column, are_periods: bool, are_ends: bool) -> Column:
     """Joins dates with times of day. A cell that cannot be read is passed on, to be refused with its line."""
     cells = distinct(hours)
     # Among 800 and 1430, 30 is half past midnight.
     width = 4 if 2 * sum(cell.isdigit() and len(cell) > 2 for cell in cells) > len(cells) else 0
     clocks = {cell: clock for cell in cells if (clock := to_clock(start_of_range(cell).zfill(width)))}
     seconds = [clock[0] for clock in clocks.values()]
-    step = min(*seconds, HOUR) if are_periods and DAY in seconds else 0
+    step = min(*seconds, HOUR) if are_periods and seconds and (are_ends or DAY in seconds) else 0
     if step:
-        table.note("the hours end at 24 and none is 0, so each is read as the end of its period.")
+        why = "the heading says so" if are_ends else "they run to 24 and none is 0"
+        table.note(f"each hour is read as the end of its period, since {why}.")
 
     def spell(cell: str) -> str:
         if cell not in clocks:
@@ -135,10 +152,10 @@ def _holds_hour_ranges(cells: list[str]) -> bool:
 def _order_of(table: Table, cells: list[str], are_months: bool) -> str:
     examples = {spelling._replace(clock=None): cell for cell in reversed(cells) if (spelling := split(cell))}
     read = {order: [to_date(parts, is_dotted, order) for parts, is_dotted, _ in examples] for order in ORDERS}
-    is_date = [any(days) for days in zip(*read.values(), strict=True)]
-    if not any(is_date):
+    are_dates = [any(days) for days in zip(*read.values(), strict=True)]
+    if not any(are_dates):
         return "ymd"
-    shown = [cell for cell, fits in zip(examples.values(), is_date, strict=True) if fits]
+    shown = [cell for cell, fits in zip(examples.values(), are_dates, strict=True) if fits]
     whole = {order: found for order, days in read.items() if len(found := list(filter(None, days))) == len(shown)}
     if not whole:
         raise table.error(
@@ -164,8 +181,9 @@ def _likeliest(readings: dict[str, list[date]], are_months: bool, example: Spell
     if are_months:
         counts = {order: len({(day.year, day.month) for day in days}) for order, days in readings.items()}
         readings = {order: days for order, days in readings.items() if counts[order] == max(counts.values())}
+        return {order: days for order, days in readings.items() if {day.day for day in days} == {1}} or readings
     others = {order: days for order, days in readings.items() if order != "ymd"}
-    if "ymd" not in readings or not others or are_months:
+    if "ymd" not in readings or not others:
         return readings
     spread, narrowest = _spread(readings["ymd"]), min(map(_spread, others.values()))
     if narrowest * _MISREAD_SPREAD < spread:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,11 @@ def read_delimited(name: str, text: str, reading: Reading) -> Table:
     top = [line for line in lines[: 10 * TOP_ROWS] if line.strip()][:TOP_ROWS]
     separator = max(_SEPARATORS, key=lambda separator: _fitness(top, separator, reading))
     # Room for the longest row, so that one with too many cells can be named and the others still read.
-    width = max(line.count(separator) for line in lines) + 1
+    width = max(map(str.count, lines, repeat(separator))) + 1
     check_size(name, rows=len(lines), columns=width)
     try:
         frame = pd.read_csv(
-            io.StringIO(f"{separator * width}\n{text}"),
+            io.BytesIO(f"{separator * width}\n{text}".encode(errors="replace")),
             sep=separator,
             header=None,
             dtype=object,

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ...operators.records.kinds import KINDS
 from ...operators.records.times import parse_time
-from .dates import DATE_LENGTH, LOCAL_LENGTH
-from .table import Column, Table, each, listed
+from .dates import LOCAL_LENGTH, is_date
+from .table import Column, Table, each, groups_of, listed
 
 _FIGURES = {"volumes": "volume", "routes": "volume", "throughput": "teu", "capacities": "capacity"}
 # These are logs, in which a later line corrects an earlier one.
@@ -18,7 +18,7 @@ def settle_duplicates(table: Table, kind: str, stated: str | None) -> None:
     if kind == "heartbeats" or not len(table):
         return
     identity = _identity(table, kind)
-    groups = _groups(list(identity.values()), len(table))
+    groups = groups_of(list(identity.values()), len(table))
     is_repeat = pd.Series(groups).duplicated().to_numpy()
     if not is_repeat.any():
         return
@@ -28,7 +28,8 @@ def settle_duplicates(table: Table, kind: str, stated: str | None) -> None:
     if stated == "sum" and figure in table.columns:
         _add_up(table, table.columns[figure or ""], groups, is_repeat & ~is_withdrawn)
         return
-    versions = _groups([groups, *(cells for name, cells in table.columns.items() if name not in identity)], len(table))
+    others = [cells for name, cells in table.columns.items() if name not in identity]
+    versions = groups_of([groups, *others], len(table))
     is_copy = pd.Series(versions).duplicated().to_numpy() & ~is_withdrawn
     differing = np.flatnonzero(is_repeat & ~is_copy & ~is_withdrawn)
     policy = stated if stated not in (None, "sum") else "last" if kind in _CORRECTED else None
@@ -56,7 +57,7 @@ def _identity(table: Table, kind: str) -> dict[str, Column]:
     if "time" in identity:
         identity["time"] = each(identity["time"], _instant)
     if "period" in identity:
-        is_day = each(table.get("time"), lambda text: len(text) == DATE_LENGTH and text[4] == "-", bool)
+        is_day = each(table.get("time"), is_date, bool)
         identity["period"] = is_day | (identity["period"] == "day")
     if "flow" in identity:
         identity["flow"] = each(identity["flow"], lambda flow: flow or "total")
@@ -72,15 +73,6 @@ def _instant(text: str) -> str | int:
         return text if len(text) <= LOCAL_LENGTH and text[4:5] == "-" else parse_time(text).seconds
     except ValueError:
         return text
-
-
-def _groups(columns: list[Column], count: int) -> np.ndarray:
-    """The same number for rows that are alike in all these columns."""
-    groups = np.zeros(count, np.int64)
-    for cells in columns:
-        codes, values = pd.factorize(cells)
-        groups = pd.factorize(groups * len(values) + codes)[0]
-    return groups
 
 
 def _add_up(table: Table, figures: Column, groups: np.ndarray, is_part: np.ndarray) -> None:

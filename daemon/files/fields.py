@@ -1,36 +1,40 @@
 """From a table under its own headings to one with a column for each field, in the records' spellings."""
 
+import re
 import unicodedata
 from functools import cache
-from typing import Any
 
-import msgspec
-import numpy as np
 import pyarrow as pa
 
 from ...operators.records.columns import stored_schema, time_columns
 from ...operators.records.kinds import KINDS
 from . import wide
-from .dates import DATE_LENGTH, LOCAL_LENGTH, parse_dates, with_hours
+from .dates import LOCAL_LENGTH, parse_dates, with_hours
 from .layouts import Headings, Layout
 from .navis import derive_fields
-from .numbers import parse_numbers
+from .numbers import holds_numbers, parse_numbers
 from .outlines import flatten
-from .source import Reading
+from .periods import settle_periods
+from .source import NESTED, Reading, nested
 from .table import Column, Table, distinct, each, listed, quoted
 from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
 
 _FLAGS: dict[str, bool] = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
 _NAMES = [("origin", "destination"), *zip(("site", "node", "flow", "name", "vessel", "quay_crane", "yard_crane"))]
-_MIDNIGHT = "T00:00:00"
-_FEWEST_DAYS = 3
+_LABELS = {*(name for names in _NAMES for name in names), "vehicle", "block", "berth", "call", "container", "id"}
+_TELLING_FIELDS = 3
+_WHOLE = re.compile(r"\d+\.0", re.ASCII)
 
 
 def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
     kinds = [stated_kind] if stated_kind else list(REQUIRED)
     layout = headings.best(kinds)
     may_be_wide = headings.listed or (layout.kind == "throughput" and wide.has_flows(headings.table))
+    # A move log that lacks its containers has figures too, but they are no nodes.
+    words = [name for name, *_ in layout.fields.values() if not holds_numbers(headings.samples[name])]
+    if layout.missing and layout.kind not in wide.SHAPES and len(words) >= _TELLING_FIELDS:
+        kinds = []
     if layout.missing or may_be_wide:
         widened = (wide.widen(headings, kind) for kind in wide.SHAPES if kind in kinds)
         # A withdrawal needs only its identity.
@@ -42,7 +46,18 @@ def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
     if strange := layout.fixed.keys() - set(fields_of(layout.kind)):
         fields = ", ".join(fields_of(layout.kind))
         raise headings.table.error(f"{layout.kind} have no field {min(strange)!r}; they have {fields}.")
+    _join_minutes(headings, layout)
     return layout
+
+
+def _join_minutes(headings: Headings, layout: Layout) -> None:
+    """Without their minutes, the parts of an hour would look like repeats."""
+    minute, columns = headings.part("minute"), headings.table.columns
+    parts = [name for name in layout.fields.get("time", ()) if name not in minute]
+    if minute and len(parts) > 1 and parts[-1:] == headings.hour and all(map(str.isdigit, headings.samples[parts[-1]])):
+        minutes = each(columns.pop(minute[0]), lambda cell: cell.zfill(2))
+        columns[name := f"{parts[-1]}+{minute[0]}"] = columns.pop(parts[-1]) + ":" + minutes
+        layout.fields["time"] = [*parts[:-1], name]
 
 
 def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
@@ -64,7 +79,7 @@ def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
         if any(IN_UTC.search(heading) for heading in layout.fields.get(name, ())):
             table.columns[name] = each(table.columns[name], lambda text: text + "+00:00" * (len(text) == LOCAL_LENGTH))
     if layout.kind == "volumes" and "period" not in table.columns:
-        _tell_days_from_midnights(table)
+        settle_periods(table)
     _refuse_incomplete(table, layout.kind)
     _note_lookalikes(table)
 
@@ -87,7 +102,9 @@ def _joined(table: Table, layout: Layout, name: str) -> Column:
     joined = parts[0]
     for part in parts[1:]:
         joined = joined + "-" + part
-    return joined if hours is None else with_hours(table, joined, hours, layout.kind == "volumes")
+    if hours is None:
+        return joined
+    return with_hours(table, joined, hours, layout.kind == "volumes", "ending" in key(layout.fields[name][-1]))
 
 
 @cache
@@ -101,42 +118,20 @@ def _parse_the_rest(table: Table) -> None:
             table.parse(name, lambda cell: "" if means_nothing(cell) else _FLAGS.get(cell.lower()), "yes or no")
         elif name in ("period", "absent", "kind"):
             table.columns[name] = each(table.columns[name], str.lower)
-        elif name in ("routes", "shifts"):
+        elif name in NESTED:
             table.parse(name, lambda cell: cell if not cell or nested(cell) is not None else None, "a JSON array")
-
-
-def nested(cell: str) -> list[Any] | None:
-    """A plan's routes or a site's shifts, which stay text until the rows are made."""
-    try:
-        return msgspec.json.decode(cell, type=list[dict[str, str | int | float | None]])
-    except (msgspec.MsgspecError, RecursionError):
-        return None
-
-
-def _tell_days_from_midnights(table: Table) -> None:
-    """Databases add a midnight to a day's date, and some exports drop it from an hour's."""
-    times = table.get("time")
-    texts = distinct(times)
-    clocks = {text[DATE_LENGTH:LOCAL_LENGTH] if text[4] == "-" else text for text in texts}
-    if clocks == {_MIDNIGHT} and len(texts) >= _FEWEST_DAYS:
-        table.columns["time"] = each(times, lambda text: text[:DATE_LENGTH])
-        table.note("every time is midnight, so the volumes are read as days' totals; FILE:period=hour says otherwise.")
-    elif "" in clocks and len(clocks) > 1 and _MIDNIGHT not in clocks:
-        is_bare = each(times, lambda text: len(text) == DATE_LENGTH and text[4] == "-", bool)
-        days, volumes = each(times, lambda text: text[:DATE_LENGTH]), each(table.get("volume"), lambda v: v or 0, float)
-        bare_days, timed_days = set(days[is_bare]), set(days[~is_bare])
-        # They are far too small to be the totals of those days.
-        if len(bare_days - timed_days) <= 1 and 2 * volumes[is_bare].sum() < volumes[~is_bare].sum():
-            table.columns["time"] = np.where(is_bare, times + _MIDNIGHT, times)
-            table.note("a date with no time is read as the hour from midnight, which no other row gives.")
+        elif name in _LABELS and len(cells := distinct(table.columns[name])) > 1 and all(map(_WHOLE.fullmatch, cells)):
+            # A tool that took the names for numbers has saved them, and other files will have them plain.
+            table.columns[name] = each(table.columns[name], lambda cell: cell.removesuffix(".0"))
+            table.note(f"`{name}` {cells[0]} is read as {cells[0].removesuffix('.0')}, and the others likewise.")
 
 
 def _refuse_incomplete(table: Table, kind: str) -> None:
     """Before duplicates are looked for, since a row that lacks a field is no rival to another."""
     for name in REQUIRED[kind] if kind != "sites" else ():
-        if name in table.columns:
+        if name in table.columns and (is_empty := table.columns[name] == "").any():
             is_excused = each(table.get("deleted"), bool, bool) | (table.get("routes") != "")
-            table.refuse((table.columns[name] == "") & ~is_excused, lambda _, name=name: f"`{name}` is missing")
+            table.refuse(is_empty & ~is_excused, lambda _, name=name: f"`{name}` is missing")
 
 
 def _note_lookalikes(table: Table) -> None:

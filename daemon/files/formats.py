@@ -71,7 +71,8 @@ def _read_parquet(name: str, content: bytes) -> Table:
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         check_size(name, size, about.num_rows, about.num_columns)
         # As dictionaries, or a long text that every row repeats would be copied for each.
-        file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=file.schema_arrow.names)
+        flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+        file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=flat)
         return table_of_frame(name, file.read().to_pandas(integer_object_nulls=True))
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, OverflowError) as error:
         raise UserError(f"{name} cannot be read as Parquet: {str(error).strip().rstrip('.')}.") from None

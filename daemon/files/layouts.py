@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from ...operators.records.columns import time_columns
 from ...operators.records.kinds import KINDS
 from ..errors import UserError
 from .dates import holds_clocks, holds_days, holds_months, holds_times
-from .table import Table, listed, sample
+from .numbers import holds_numbers
+from .table import Column, Table, distinct, listed, sample
 from .vocabulary import REQUIRED, fields_of, key, names_of, names_of_part
 
 
@@ -63,6 +66,11 @@ class Headings:
             if found:
                 self.matched.add(name)
 
+    @cached_property
+    def samples(self) -> dict[str, Column]:
+        """Each column's distinct cells, which tell what it holds far sooner than all of them."""
+        return {name: np.array(distinct(cells), object) for name, cells in self.table.columns.items()}
+
     def layout(self, kind: str) -> Layout:
         fields = [name for name in fields_of(kind) if name not in self.fixed]
         layout = Layout(kind, {name: self.stated[name] for name in fields if name in self.stated}, dict(self.fixed))
@@ -82,7 +90,16 @@ class Headings:
     @cached_property
     def hour(self) -> list[str]:
         named = (column for known in names_of_part("hour") for column in self._by_key.get(known, ()))
-        return [column for column in named if holds_clocks(self.table.columns[column])][:1]
+        # 2024-03-14 could also be read as 20:24 with an offset.
+        return [name for name in named if holds_clocks(self.samples[name]) and not holds_times(self.samples[name])][:1]
+
+    @cached_property
+    def _has_days(self) -> bool:
+        """Then a column of months only describes the rows."""
+        cells = [self.samples[column] for column in self.layout("volumes").fields.get("time", ())]
+        if len(cells) > 1:
+            return len(cells[-1]) > 1
+        return bool(cells) and not holds_months(cells[0], 1)
 
     def check_unique(self, layout: Layout) -> None:
         for name, columns in layout.fields.items():
@@ -118,7 +135,7 @@ class Headings:
         taken = [*layout.used, *(column for columns in self.stated.values() for column in columns)]
         named = [column for known in names_of(layout.kind, name) for column in self._by_key.get(known, ())]
         named = [column for column in named if column not in taken]
-        cells = self.table.columns
+        cells = self.samples
         # A column under our own name is taken whatever it holds, so that its faults are listed.
         own = [column for column in named if key(column) == key(name)][:1]
         if name == "time":
@@ -128,12 +145,15 @@ class Headings:
             return months[:1] or self._parts("year", "month") or own
         if name == "period":
             return [column for column in own if {cell.lower() for cell in sample(cells[column])} & {"hour", "day"}]
+        if name in ("origin", "destination"):
+            # `from` and `to` may be an event's dates. Nodes may have numbers that would pass for dates.
+            named = [c for c in named if c in own or not holds_times(cells[c]) or holds_numbers(cells[c])]
         if name in time_columns(KINDS[layout.kind]):
             return own or [column for column in named if holds_times(cells[column])][:1]
         return named[:1]
 
     def _time(self, dated: list[str]) -> list[str]:
-        if timed := [column for column in dated if not holds_days(self.table.columns[column])]:
+        if timed := [column for column in dated if not holds_days(self.samples[column])]:
             return timed[:1]
         day = dated[:1] or self._parts("year", "month", "day")
         return day and day + self.hour
@@ -146,9 +166,10 @@ class Headings:
         required = REQUIRED[layout.kind]
         found = {name: columns for name, columns in layout.fields.items() if name in required}
         # `name, from, to` may be routes or events.
-        is_sound = "from" not in found or holds_times(self.table.columns[found["from"][0]])
+        is_sound = "from" not in found or holds_times(self.samples[found["from"][0]])
+        is_sound &= "month" not in found or not self._has_days
         is_ours = all(name in self.stated or key(columns[0]) == key(name) for name, columns in found.items())
         stated = len({*self.stated, *self.listed, *self.fixed} & set(fields_of(layout.kind)))
         if layout.missing:
-            return 0, stated, len(found), -len(layout.missing), layout.kind == "volumes"
+            return 0, stated, len(found), len(layout.fields), layout.kind == "volumes", -len(layout.missing)
         return 1, is_sound, stated, len(found) if is_ours else 0, len(layout.fields)

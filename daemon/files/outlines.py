@@ -15,6 +15,9 @@ _FEWEST_ROWS = 4
 def flatten(table: Table, layout: Layout) -> None:
     times = [name for field in (*time_columns(KINDS[layout.kind]), "month") for name in layout.fields.get(field, ())]
     is_series = bool(times) and layout.kind in ("volumes", "throughput")
+    if layout.kind == "throughput" and layout.across == "month":
+        # The rows are flows, and `total` is one.
+        return
     is_total = _totals(table, times, is_series)
     if is_series:
         _fill_down(table, [*times, *layout.fields.get("node", ())])

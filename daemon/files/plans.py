@@ -1,14 +1,13 @@
 """Route plans. A file has a row for each route, and a record holds the whole plan."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...operators.records.times import parse_time
 from ...operators.records.types import MAX_NAME_LENGTH
-from .source import Rows
+from .dates import seconds_of
+from .source import Row
 from .table import Table, distinct, each
 from .vocabulary import ROUTE_FIELDS
 
@@ -37,8 +36,8 @@ def refuse_broken_routes(table: Table) -> None:
     table.refuse(each(table.get("volume"), lambda volume: (volume or 0) < 0, bool), lambda _: "`volume` is negative")
 
 
-def gather_plans(rows: Rows) -> Rows:
-    records: Rows = []
+def gather_plans(rows: Iterable[Row]) -> list[Row]:
+    records: list[Row] = []
     plans: dict[tuple[Any, Any], list[dict[str, Any]]] = {}
     for line, row in rows:
         route = {name: row.pop(name) for name in ROUTE_FIELDS if name in row}
@@ -53,8 +52,5 @@ def gather_plans(rows: Rows) -> Rows:
 
 
 def _first_day(tables: Sequence[Table], field: str = "time") -> str | None:
-    seconds = []
-    for text in (text for table in tables for text in distinct(table.get(field))):
-        with suppress(ValueError):
-            seconds.append(parse_time(text).seconds)
+    seconds = seconds_of(text for table in tables for text in distinct(table.get(field)))
     return str(np.datetime64(min(seconds), "s").astype("datetime64[D]")) if seconds else None

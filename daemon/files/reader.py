@@ -19,11 +19,11 @@ from ...operators.records.types import check_place
 from ..errors import UserError
 from .clocks import ZoneOf, settle_clock_changes
 from .duplicates import settle_duplicates
-from .fields import choose_layout, nested, to_fields
+from .fields import choose_layout, to_fields
 from .formats import read_tables, table_of_frame
 from .layouts import Headings, NoKindError
 from .plans import date_plans, gather_plans, refuse_broken_routes
-from .source import Reading, Rows, Source
+from .source import Reading, Source, TableRows
 from .table import Table, each, listed
 
 __all__ = ["Data", "Reading", "Source", "read_file", "read_files"]
@@ -124,7 +124,7 @@ def _finish(draft: _Draft, zone_of: ZoneOf) -> Source:
         refuse_broken_routes(table)
     settle_clock_changes(table, kind, zone_of)
     settle_duplicates(table, kind, duplicates)
-    rows = gather_plans(_rows(table)) if kind == "routes" else _rows(table)
+    rows = gather_plans(TableRows(table)) if kind == "routes" else TableRows(table)
     return Source(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
 
 
@@ -133,13 +133,3 @@ def _name_calls(table: Table) -> None:
     arrivals = each(np.where(arrivals != "", arrivals, table.get("planned_arrival")), lambda time: time[:16])
     table.columns["call"] = np.where((vessels != "") & (arrivals != ""), vessels + " " + arrivals, "")
     table.note("no column names the call, so each is named by its vessel and arrival.")
-
-
-def _rows(table: Table) -> Rows:
-    rows = [{} for _ in range(len(table))]
-    for name, cells in table.columns.items():
-        is_nested = name in ("routes", "shifts")
-        for row, cell in zip(rows, cells.tolist(), strict=True):
-            if cell != "":
-                row[name] = nested(cell) if is_nested else cell
-    return list(zip(table.lines.tolist(), rows, strict=True))

@@ -1,16 +1,21 @@
 """How to read files, and what comes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import KINDS, Kind
 from ..errors import UserError
+from .table import Table
 from .vocabulary import fields_of
 
-Rows = list[tuple[int, dict[str, Any]]]
+Row = tuple[int, dict[str, Any]]
 
+# A plan's routes and a site's shifts stay JSON text until the rows are made.
+NESTED = ("routes", "shifts")
 _CHOICES = {
     "kind": tuple(KINDS),
     "dates": ("dmy", "mdy", "ymd"),
@@ -19,13 +24,39 @@ _CHOICES = {
 }
 
 
+def nested(cell: str) -> list[Any] | None:
+    try:
+        return msgspec.json.decode(cell, type=list[dict[str, str | int | float | None]])
+    except (msgspec.MsgspecError, RecursionError):
+        return None
+
+
+@dataclass(frozen=True)
+class TableRows:
+    """A table's lines and their filled cells. Rows are made as they are asked for, since they take far more memory."""
+
+    table: Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __iter__(self) -> Iterator[Row]:
+        names = list(self.table.columns)
+        columns = [
+            [cell and nested(cell) for cell in cells] if name in NESTED else cells.tolist()
+            for name, cells in self.table.columns.items()
+        ]
+        for line, *cells in zip(self.table.lines.tolist(), *columns, strict=True):
+            yield line, {name: cell for name, cell in zip(names, cells, strict=True) if cell != ""}
+
+
 @dataclass(frozen=True)
 class Source:
     """One table's records in their own field names and spellings, each with its line. A line may give several."""
 
     name: str
     kind: Kind
-    rows: Rows
+    rows: list[Row] | TableRows
     # Rows that could not be put in those spellings.
     rejections: list[Rejection] = field(default_factory=list)
     # For its owner: what the table was taken for, and whatever was assumed or passed over.

@@ -2,16 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-_FORMULA_START = r"^(?=[=+\-@\t\r])"
+_NAMES = ("site", "series", "name")
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """A name that a spreadsheet would run as a formula gets the apostrophe that marks text."""
-    safe = {
-        column: frame[column].astype("string").str.replace(_FORMULA_START, "'", regex=True)
-        for column in ("site", "series", "name")
-        if column in frame
-    }
-    frame.assign(**safe).to_csv(path, index=False, float_format="%.10g")
+    texts = {}
+    for name, column in frame.items():
+        if name in _NAMES or column.dtype == float:
+            # Each distinct value once, which is several times quicker than `float_format`. A missing one is code -1.
+            codes, values = column.factorize()
+            spelt = map(_as_text if name in _NAMES else "{:.10g}".format, values.tolist())
+            texts[name] = np.array([*spelt, ""], object)[codes]
+    frame.assign(**texts).to_csv(path, index=False)
+
+
+def _as_text(name: object) -> str:
+    # A carriage return would not be quoted, and what follows it would start a row.
+    return "'" * str(name).startswith(_FORMULA_STARTS) + str(name).replace("\r", "\n")

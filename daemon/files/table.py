@@ -24,6 +24,15 @@ def each(column: Column, convert: Callable[[Any], Any], dtype: type = object) ->
     return np.fromiter(map(convert, values), dtype, len(values))[codes]
 
 
+def groups_of(columns: list[Column], count: int) -> np.ndarray:
+    """The same number, counting from 0, for rows that are alike in all these columns."""
+    groups = np.zeros(count, np.int64)
+    for place, cells in enumerate(columns):
+        codes, values = pd.factorize(cells)
+        groups = pd.factorize(groups * len(values) + codes)[0] if place else codes
+    return groups
+
+
 def distinct(column: Column) -> list[str]:
     return [value for value in np.asarray(pd.unique(column)).tolist() if value != ""]
 
@@ -60,13 +69,16 @@ class Table:
         return len(self.lines)
 
     def filled(self, text: str = "") -> Column:
-        return np.full(len(self), text, object)
+        # np.full would copy the text for every cell.
+        return np.array([text], object).repeat(len(self))
 
     def get(self, name: str) -> Column:
         return self.columns[name] if name in self.columns else self.filled()
 
     def keep(self, rows: np.ndarray) -> None:
         """Takes a mask or positions."""
+        if rows.dtype == bool and rows.all():
+            return
         self.lines = self.lines[rows]
         self.columns = {name: column[rows] for name, column in self.columns.items()}
 
@@ -83,11 +95,11 @@ class Table:
 
     def parse(self, name: str, convert: Callable[[str], Any], expected: str) -> None:
         """Replaces a column with its converted cells, and refuses the rows that give None."""
-        cells = self.columns[name]
-        parsed = each(cells, convert)
+        codes, cells = pd.factorize(self.columns[name])
+        parsed = np.fromiter(map(convert, cells), object, len(cells))
         is_bad = pd.isna(parsed)
-        self.columns[name] = np.where(is_bad, cells, parsed)
-        self.refuse(is_bad, lambda row: f"`{name}`: {quoted(cells[row])} is not {expected}")
+        self.columns[name] = np.where(is_bad, cells, parsed)[codes]
+        self.refuse(is_bad[codes], lambda row: f"`{name}`: {quoted(cells[codes[row]])} is not {expected}")
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")

@@ -31,10 +31,11 @@ _NODE = """node, node id, node name, center, centre, sorting center, sorting cen
     hub id, depot, station, station name, station id, facility, location, warehouse, branch, gate, terminal,
     unique id, series, standort, centro, 分拣中心, 站点, 网点"""
 _VOLUME = """volume, quantity, qty, parcels, packages, pieces, items, shipments, count, throughput, moves, containers,
-    boxes, units, entries, ridership, amount, value, y, menge, anzahl, cantidad, quantité, 货量, 件量, 数量, 물량"""
+    boxes, units, entries, ridership, amount, value, y, menge, anzahl, pakete, cantidad, quantité,
+    货量, 件量, 数量, 물량"""
 _DATE = "date, business date, actual date, day, datum, fecha, 日期, 날짜, 일자"
 _TIME = f"""time, timestamp, datetime, time completed, event time, move time, start time, period start, hour start,
-    interval start, ts, ds, zeit, zeitpunkt, 时间, 일시, {_DATE}, hour, period"""
+    interval start, ts, ds, zeit, zeitpunkt, zeitstempel, 时间, 일시, {_DATE}, hour, period, start"""
 _NAMES = {
     "node": _NODE,
     "volume": f"{_VOLUME}, teu, teus",
@@ -87,6 +88,7 @@ _PARTS = {
     "day": "day, day of month, 日, 일",
     "hour": "hour, hr, hour of day, hour ending, time, time of day, time slot, slot, interval, stunde, uhrzeit, zeit, "
     "hora, heure, 小时, 时间, 时段, 시간",
+    "minute": "minute, min, 分钟, 분",
 }
 _FLOWS = {
     "import": "import, imports, loaded import, loaded imports, import loads, loaded inbound, inbound loaded",

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
+import msgspec
 import pandas as pd
 
 from ...operators.arrow import pc
-from ...operators.catalogue import JOBS
+from ...operators.catalogue import JOBS, JobEntry
 from ...operators.errors import RefusedError
 from ...operators.periods import HOUR, Calendar
 from ...operators.records.decode import Rejection
+from ...operators.records.kinds import ALL_SITES
 from ...operators.records.times import parse_time
+from ...operators.records.types import check_place
+from ...operators.settings import SiteSettings
 from ..errors import UserError
 from ..files.reader import Data, Reading, read_files
 from ..settings import Settings
 from .backtest import backtest
 from .playback import Playback
 from .recording import DEFAULT_SITE, Tables, record_sources
+from .rejections import describe_rejections
 
 # Asked for by name only, because a move log's first question is its complexity.
 _OPTIONAL_JOBS = ("equipment",)
@@ -43,7 +47,7 @@ class Listener(NamedTuple):
 
     summary: Callable[[str], object]
     note: Callable[[str], object]
-    rejections: Callable[[Sequence[Rejection]], object]
+    rejections: Callable[[list[str]], object]
 
 
 class Inputs:
@@ -60,7 +64,7 @@ class Inputs:
     ) -> None:
         self.settings, self._listener = settings, listener
         self.stated = {name: value for name, value in stated.items() if value is not None}
-        settings.of_site("", **self.stated)
+        _check_options(self.stated, settings.site)
         self.sources = read_files(data, reading, self._zone_of)
         self.recording = record_sources(self.sources, settings.site, share_indicators)
         self._reported: set[tuple[Any, str]] = set()
@@ -97,16 +101,24 @@ class Inputs:
         self, jobs: Sequence[str], horizon: int | None = None, model: str | None = None
     ) -> Iterator[Playback]:
         """One for each of those sites."""
+        return self._playbacks(jobs, self._overrides(jobs, horizon, model))
+
+    def _overrides(self, jobs: Sequence[str], horizon: int | None, model: str | None) -> dict[str, Any]:
+        """A model is used by those of the jobs that have it."""
         overrides: dict[str, Any] = dict(self.stated)
         for entry in map(JOBS.__getitem__, jobs):
             if horizon is not None and entry.horizon_in:
                 overrides[entry.horizon_in] = {"horizon": horizon}
+                _check_horizon(entry, horizon)
         if model is not None:
             tasks = [task for job in jobs for task in JOBS[job].load().tasks]
             overrides["models"] = {task.name: model for task in tasks if model in task.online + task.batch}
             if not overrides["models"]:
                 known = ", ".join(dict.fromkeys(name for task in tasks for name in task.online + task.batch))
                 raise UserError(f"There is no model {model!r} for {' or '.join(jobs)}; choose from {known}.")
+        return overrides
+
+    def _playbacks(self, jobs: Sequence[str], overrides: dict[str, Any]) -> Iterator[Playback]:
         for name in self.sites(jobs):
             tables = self.recording.sites[name]
             playback = Playback(name, tables, self.settings.of_site(name, **overrides), jobs)
@@ -130,15 +142,16 @@ class Inputs:
     ) -> Iterator[tuple[str, pd.DataFrame, Calendar]]:
         """Each job's rows at each site. `start_bar` gets a title and a count, and gives what to call at each origin."""
         is_empty, spans = True, []
+        overrides = self._overrides(jobs, horizon, model)
         for job in jobs:
-            for playback in self.playbacks([job], horizon, model):
+            for playback in self._playbacks([job], overrides):
                 start = instant_of(since, playback.calendar)
-                advance = start_bar(f"{playback.site.name}: {job}", len(playback.origins(job, start)[::every]))
+                advance = start_bar(f"{playback.site.name}: {job}", len(playback.origins(job, start, every)))
                 if len(rows := backtest(playback, job, start, every, advance)):
                     is_empty = False
                     yield job, rows, playback.calendar
                 elif len(steps := playback.steps()):
-                    spans += playback.calendar.texts(steps[[0, -1]])
+                    spans += playback.calendar.texts(steps[[0, -1]] - 1)
         if is_empty:
             span = f"; the data runs from {min(spans)[:10]} to {max(spans)[:10]}" if spans else ""
             raise UserError(f"There is no origin from {since} on with history before it and data after it{span}.")
@@ -146,7 +159,9 @@ class Inputs:
     def _report(self, rejections: Sequence[Rejection]) -> None:
         """Once each, though every job of a backtest plays the same records."""
         news = {(rejection.origin, rejection.reason): rejection for rejection in rejections}
-        self._listener.rejections([rejection for key, rejection in news.items() if key not in self._reported])
+        untold = [rejection for key, rejection in news.items() if key not in self._reported]
+        if sentences := describe_rejections(untold, can_replay=bool(self.recording.sites)):
+            self._listener.rejections(sentences)
         self._reported |= news.keys()
 
     def _zone_of(self, site: str) -> str:
@@ -157,15 +172,42 @@ class Inputs:
         return in_file or "absent" in self.settings.as_site_record(site) | self.stated
 
 
+def _check_options(stated: dict[str, Any], site: str | None) -> None:
+    if (absent := stated.get("absent", "zero")) not in ("zero", "missing"):
+        raise UserError(f"--absent {absent} is not zero or missing.")
+    if site == ALL_SITES:
+        raise UserError(f"--site {site} is kept for indicators that apply to all sites; choose another name.")
+    try:
+        check_place(stated.get("timezone"), stated.get("country"))
+    except ValueError as error:
+        raise UserError(f"{error}.") from None
+
+
+def _check_horizon(entry: JobEntry, horizon: int) -> None:
+    try:
+        msgspec.convert({entry.horizon_in: {"horizon": horizon}}, SiteSettings)
+    except msgspec.ValidationError as error:
+        limit = (
+            str(error)
+            .partition(" - at")[0]
+            .replace("Expected `int` <=", "at most")
+            .replace("Expected `int` >=", "at least")
+        )
+        raise UserError(
+            f"--horizon {horizon} does not suit the {entry.name} job, which takes {limit} {entry.period}s."
+        ) from None
+
+
 def _absent_hours(tables: Tables) -> str | None:
     """Counted between each node's first and last hour, since nodes open and close."""
     if "volumes" not in tables:
         return None
-    rows = tables["volumes"].filter((pc.field("period") == "hour") & ~pc.field("deleted"))
-    hours = rows.select(["node"]).append_column("hour", [rows["time"].to_numpy() // HOUR])
-    nodes = hours.group_by("node").aggregate([("hour", "min"), ("hour", "max"), ("hour", "count_distinct")])
-    spanned = int(np.sum(nodes["hour_max"].to_numpy() - nodes["hour_min"].to_numpy() + 1))
-    absent = spanned - int(np.sum(nodes["hour_count_distinct"].to_numpy()))
+    rows = tables["volumes"].select(["node", "time", "period", "deleted"])
+    rows = rows.filter((pc.field("period") == "hour") & ~pc.field("deleted"))
+    nodes = pc.dictionary_encode(rows["node"].combine_chunks()).indices.to_numpy()
+    hours = pd.Series(rows["time"].to_numpy() // HOUR).groupby(nodes).agg(["min", "max", "nunique"]).sum()
+    spanned = int(hours["max"] - hours["min"]) + len(pd.unique(nodes))
+    absent = spanned - int(hours["nunique"])
     if absent <= _MANY_ABSENT * spanned:
         return None
     return (

@@ -30,14 +30,25 @@ class Outlook(NamedTuple):
     def shown(self) -> pd.DataFrame:
         return self.forecasts.loc[:, [name for name in _SHOWN if name in self.forecasts]]
 
+    @property
+    def on_screen(self) -> pd.DataFrame:
+        """Without what is the same on every row, and with times as a clock or a calendar shows them."""
+        rows = self.shown.drop(columns=["site", "origin"])
+        is_daily = "name" in rows and bool((rows["name"] == "day").all())
+        example = "2025-03" if JOBS[self.job].period == "month" else "2025-03-22" if is_daily else "2025-03-22 08:00"
+        rows = rows.assign(time=rows["time"].str[: len(example)].str.replace("T", " "))
+        return rows.drop(columns="name") if is_daily else rows
+
 
 def with_local_times(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
     return rows.assign(origin=calendar.texts(rows["origin"]), time=calendar.texts(rows["time"]))
 
 
-def check_period(by: str) -> None:
+def check_period(by: str, jobs: Iterable[str]) -> None:
     if by not in PERIODS:
         raise UserError(f"--by {by} is not hour, shift or day.")
+    if by != "hour" and not any(JOBS[job].period == "hour" for job in jobs):
+        raise UserError(f"--by {by} adds up hourly volumes; for those of a move log's machines, add --job equipment.")
 
 
 def final_outlooks(playbacks: Iterable[Playback], by: str = "hour") -> list[Outlook]:
@@ -59,7 +70,8 @@ def _of_site(playback: Playback, by: str) -> Iterator[Outlook]:
     site, calendar = playback.site.name, playback.calendar
     for name, runner in playback.site.runners.items():
         if runner.running and (job := runner.running.job).frontier is not None:
-            totals = None if by == "hour" else job.totals(by)
+            period = "day" if name == "volumes" and playback.timeline.is_daily and by == "hour" else by
+            totals = None if period == "hour" else job.totals(period)
             if len(rows := job.outlook() if totals is None else totals):
                 rows = with_local_times(rows.assign(site=site, instant=rows["time"]), calendar)
                 rows = rows.astype({"series": object}).sort_values(["series", "lead"], kind="stable")
@@ -77,10 +89,10 @@ def _recent(job: Job, seconds: int) -> pd.DataFrame:
 
 def _why_none(playback: Playback, by: str) -> Iterator[str]:
     timeline = playback.timeline
-    if "volumes" in timeline.rows and not len(timeline.times("volumes")) and by != "day":
-        yield "the volumes are days' totals, so add --by day, or a file of hours"
-    elif "volumes" in timeline.rows and by != "hour":
-        yield f"no whole {by} lies within the horizon, so give a longer --horizon"
+    if timeline.is_daily and by == "shift":
+        yield "the volumes are days' totals, so shifts need a file of hours too"
+    elif timeline.is_daily or ("volumes" in timeline.rows and by != "hour"):
+        yield f"no whole {'day' if timeline.is_daily else by} lies within --horizon, which counts hours"
     elif "calls" in timeline.rows:
         yield (
             "every call has ended, so add the coming ones with a `planned_arrival` and no `departure`, "

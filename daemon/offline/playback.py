@@ -59,8 +59,12 @@ class Playback:
             return np.sort(np.concatenate([steps, *dated]))[:1]
         return np.unique(steps)
 
-    def origins(self, job: str, since: int) -> Seconds:
-        """The start of each of the job's periods, from `since` to the last that has data."""
+    def origins(self, job: str, since: int, every: int = 1) -> Seconds:
+        """The start of every `every`-th of the job's periods from `since` on, as far as there is data."""
+        starts = self._starts(job, since)[::every]
+        return starts[starts >= self.steps().min(initial=ALL_TIME.last)]
+
+    def _starts(self, job: str, since: int) -> Seconds:
         entry, timeline, calendar = JOBS[job], self.timeline, self.calendar
         if entry.period == "arrival":
             arrivals = timeline.times("calls", "arrival")
@@ -68,5 +72,9 @@ class Playback:
         if entry.period == "month":
             first = int(calendar.month_of([since - 1])[0]) + 1
             return calendar.month_start(np.arange(first, timeline.times("throughput", "month").max(initial=0) + 1))
+        if job == "volumes" and timeline.is_daily:
+            # A day's total is known at the next midnight, and the last has no day after it.
+            midnights = np.unique(timeline.known["volumes"])[:-1]
+            return midnights[midnights >= since]
         period = HOUR if entry.period == "hour" else WINDOW
         return np.arange(calendar.ceil(since, period), timeline.last.get(entry.kinds[0], since - 1) + 1, period)

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from ...operators.records.decode import Origin, Rejection, decode_rows
 from ...operators.records.kinds import ALL_SITES, KINDS
-from ..files.source import Source
+from ..files.source import Source, TableRows
+from .columnar import decode_volumes
 
 DEFAULT_SITE = "default"
 
@@ -34,7 +35,11 @@ def record_sources(
     for number, source in enumerate(sources):
         # Indicators that name no site apply to all.
         site = ALL_SITES if source.kind.name == "indicators" else default_site or DEFAULT_SITE
-        decoded = decode_rows(source.kind, Origin(sent + number, source.name, 0, 0), source.rows, site)
+        origin, rows = Origin(sent + number, source.name, 0, 0), source.rows
+        if source.kind.name == "volumes" and isinstance(rows, TableRows) and len(rows):
+            decoded = decode_volumes(origin, rows.table, site)
+        else:
+            decoded = decode_rows(source.kind, origin, rows, site)
         recording.rejections += source.rejections + decoded.rejections
         for name, table in decoded.sites.items():
             parts[name][source.kind.name].append(table)

@@ -6,29 +6,30 @@ import numpy as np
 import pandas as pd
 
 _RELIABILITY_BINS = 10
+_JUDGED = ["lead", "actual", "threshold", "probability", "warned"]
 
 
 def score(forecasts: pd.DataFrame) -> dict[str, Any]:
     """Scores the rows that have an outcome: in all, and by lead, site and series."""
     rows = forecasts.dropna(subset="actual")
-    scores = _errors(rows) | {"models": sorted(set(forecasts["model"]))}
+    figures = rows.loc[:, ["actual", "forecast", "low", "high", "baseline"]].to_numpy(float)
+    scores = _errors(figures) | {"models": sorted(forecasts["model"].unique())}
     for column in ("lead", "site", "series"):
-        scores[f"by_{column}"] = {str(name): _errors(part) for name, part in rows.groupby(column)}
-    if "probability" in rows and len(judged := rows.dropna(subset=["threshold", "probability"])):
+        parts = sorted(rows.groupby(column).indices.items())
+        scores[f"by_{column}"] = {str(name): _errors(figures[part]) for name, part in parts}
+    if "probability" in rows and len(judged := rows.loc[:, _JUDGED].dropna(subset=["threshold", "probability"])):
         scores["warnings"] = {str(lead): _warnings(part) for lead, part in judged.groupby("lead")}
         scores["reliability"] = _reliability(judged)
     return scores
 
 
-def _errors(rows: pd.DataFrame) -> dict[str, Any]:
-    actual, forecast, low, high, baseline = (
-        rows[name].to_numpy(float) for name in ("actual", "forecast", "low", "high", "baseline")
-    )
+def _errors(figures: np.ndarray) -> dict[str, Any]:
+    actual, forecast, low, high, baseline = figures.T
     has_baseline = ~np.isnan(baseline)
     return {
-        "count": len(rows),
+        "count": len(actual),
         **_point_errors(forecast, actual),
-        "coverage": _ratio(100 * ((low <= actual) & (actual <= high)).sum(), len(rows)),
+        "coverage": _ratio(100 * ((low <= actual) & (actual <= high)).sum(), len(actual)),
         "baseline": _point_errors(baseline[has_baseline], actual[has_baseline]),
     }
 

@@ -35,6 +35,11 @@ class Timeline:
                 self.rows[kind], self.known[kind] = rows.take(order), known[order]
         self.last = {kind: int(times.max()) for kind in ("volumes", "moves") if len(times := self.times(kind))}
 
+    @property
+    def is_daily(self) -> bool:
+        """Whether the volumes are all days' totals."""
+        return "volumes" in self.rows and "volumes" not in self.last
+
     def take(self, until: int) -> Iterator[tuple[str, pa.Table]]:
         """What has become known by `until`, and was not taken before."""
         for kind, known in self.known.items():

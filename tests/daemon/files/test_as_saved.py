@@ -13,21 +13,25 @@ def records(real_data):
 
 
 @pytest.mark.parametrize(
-    ("name", "site", "count", "options"),
+    ("name", "site", "count", "differing", "options"),
     [
-        ("long_beach_teu.csv", "Long Beach", 1113, {}),
-        ("los_angeles_opendata_teu_2009_2016.csv", "Los Angeles", 93, {}),
-        ("busan_portmis_container_2006_2019.csv", "Busan", 159, {"duplicates": "sum"}),
+        ("long_beach_teu.csv", "Long Beach", 1113, 0, {}),
+        # The file itself gives March 2015 as 0.3 TEU more than its twin does.
+        ("los_angeles_opendata_teu_2009_2016.csv", "Los Angeles", 93, 1, {}),
+        # The twin has the subtotals. The parts are rounded, and so may add up to one TEU more or less.
+        ("busan_portmis_container_2006_2019.csv", "Busan", 159, 26, {"duplicates": "sum"}),
     ],
 )
-def test_throughput(records, name, site, count, options):
+def test_throughput(records, name, site, count, differing, options):
     def by_month(rows):
         return {(row["month"], row.get("flow", "total")): row["teu"] for row in rows}
 
     tidy = by_month(row for row in records("ports/throughput.csv") if row["site"] == site)
     found = by_month(records(f"as-saved/{name}", **options))
     assert len(found) == count
-    assert found == {month: tidy[month] for month in found}
+    gaps = [abs(teu - tidy[month]) for month, teu in found.items()]
+    assert sum(map(bool, gaps)) == differing
+    assert max(gaps) <= 1
 
 
 def test_throughput_in_parts_names_the_option_that_adds_them(records):
@@ -57,4 +61,8 @@ def test_calls_with_korean_headings_and_no_ids(records):
     found, tidy = calls("as-saved/busan_hpnt_calls.csv"), calls("busan-calls/calls.csv")
     shared = found.keys() & tidy.keys()
     assert len(shared) > 10_700
-    assert [call for call in shared if found[call] != tidy[call]] == []
+    assert len(shared) == len(found)
+    # The twin corrects two departures that the file has wrong.
+    differing = [field for call in shared for field, value in found[call].items() if value != tidy[call][field]]
+    assert differing == ["departure"] * 2
+    assert all(found[call].keys() == tidy[call].keys() for call in shared)

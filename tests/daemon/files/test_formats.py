@@ -97,7 +97,7 @@ def test_sheets_are_tables_of_their_own(tmp_path, read):
     hours = [["time", "volume"], [datetime(2024, 3, 14, 8), 5]]
     (path := tmp_path / "a.xlsx").write_bytes(workbook(About=[["Made by"], ["planning"]], North=hours, South=hours))
     north, south = read_files([path], Reading())
-    assert [source.rows[0][1]["node"] for source in (north, south)] == ["North", "South"]
+    assert [row["node"] for source in (north, south) for _, row in source.rows] == ["North", "South"]
     assert "sheet=About" in south.notes[-1]
     assert read(None, "a.xlsx", ":sheet=South").values("node") == ["South"]
     with pytest.raises(UserError, match="it has About, North, South"):

@@ -48,7 +48,7 @@ def test_a_mapping_applies_where_a_file_has_its_column_and_must_match_one(tmp_pa
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     paths, columns = [tmp_path / name for name in files], {"node": "Shed", "time": "On+At", "volume": "Sacks"}
-    hours, days, routes = (source.rows[0][1] for source in read_files(paths, Reading(columns=columns)))
+    hours, days, routes = (next(iter(source.rows))[1] for source in read_files(paths, Reading(columns=columns)))
     assert (hours["time"], days["time"]) == (EIGHT, "2024-03-13")
     assert routes == {"valid_from": "2024-03-13", "routes": [{"origin": "A", "destination": "B", "volume": 3}]}
     with pytest.raises(UserError, match=r"time=On\+Att matches no file"):
@@ -165,3 +165,35 @@ def test_routes_without_a_date_or_a_history_say_how_to_give_one(read):
     with pytest.raises(UserError, match=r"export\.csv:valid_from=YYYY-MM-DD"):
         read("origin,destination\nA,B")
     assert read(None, suffix=":valid_from=2024-03-14").values("valid_from") == ["2024-03-14"]
+
+
+def test_a_column_of_dates_that_is_called_time_holds_days(read):
+    assert read("node,time,volume\nA,2025-03-01,1\nA,2025-03-02,2\n").values("time") == ["2025-03-01", "2025-03-02"]
+
+
+def test_columns_for_the_year_and_month_do_not_make_hours_monthly(read):
+    found = read("Year,Month,Date,Hour,Depot,Parcels\n2024,Mar,2024-03-14,8,A,1\n2024,Mar,2024-03-15,9,A,2\n")
+    assert (found.kind, found.values("time")) == ("volumes", [EIGHT, "2024-03-15T09:00:00"])
+
+
+@pytest.mark.parametrize("columns", [{}, {"time": "Date+Hour+Minute"}])
+def test_a_column_of_minutes_tells_the_parts_of_an_hour_apart(read, columns):
+    found = read("node,Date,Hour,Minute,volume\nA,2024-03-14,8,0,5\nA,2024-03-14,8,30,5\n", columns=columns)
+    assert found.values("time") == [EIGHT, "2024-03-14T08:30:00"]
+
+
+def test_a_heading_can_say_that_hours_are_named_by_their_end(read):
+    found = read("node,Date,Hour Ending,volume\nA,2024-03-14,9,1\nA,2024-03-14,10,1\n")
+    assert found.values("time") == [EIGHT, NINE]
+
+
+@pytest.mark.parametrize(
+    ("text", "lacking"),
+    [
+        (f"Time Completed,Move Kind,Crane CHE Name,Twin Carry\n{EIGHT},Load,Q1,1\n{NINE},Load,Q1,0", "`container`"),
+        ("from,to,node\n2024-03-14,2024-03-15,A", "events it lacks `name`"),
+    ],
+)
+def test_a_table_that_lacks_a_column_is_not_taken_for_another_kind(read, text, lacking):
+    with pytest.raises(UserError, match=lacking):
+        read(text)

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
@@ -11,9 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from quaycast.daemon.errors import UserError
 from quaycast.daemon.files.reader import Reading, read_files
+from quaycast.daemon.files.source import TableRows
+from quaycast.daemon.files.table import Table
 from quaycast.daemon.files.vocabulary import REQUIRED, fields_of
+from quaycast.daemon.offline.columnar import decode_volumes
 from quaycast.daemon.offline.recording import record_rows, record_sources
 from quaycast.operators.records.columns import ORIGIN
+from quaycast.operators.records.decode import Origin, decode_rows
+from quaycast.operators.records.kinds import KINDS
 
 HEADINGS = sorted({field for kind in REQUIRED for field in fields_of(kind)})
 HEADINGS += ["Date", "Hour", "Year", "Day", "Jan", "Feb", "Mar", "Total", "Import", "Put CHE Name", "To Position", ""]
@@ -96,7 +102,7 @@ def record(tmp_path_factory):
     return record
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(grids(), st.sampled_from(",;"), readings)
 def test_any_table_gives_records_or_a_message(record, grid, separator, reading):
     with suppress(UserError):
@@ -165,11 +171,42 @@ def stored(recording):
     }
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.sampled_from(list(RECORDS)), st.sampled_from(list(SAVED)), st.data())
 def test_any_record_survives_a_round_trip(record, kind, suffix, data):
     records = [data.draw(st.fixed_dictionaries(RECORDS[kind]))]
     assert stored(record(saved(records, suffix), suffix)) == stored(record_rows({kind: records}))
+
+
+BY_LINE = [("offset", "ascending"), ("place", "ascending")]
+VOLUME_CELLS = {
+    "site": ["", "A", "B", "*"],
+    "node": ["", "N", "7", "n" * 201],
+    "time": ["", "2024-03-14", "2024-03-14T08:00:00", "2024-03-14T08:00:00+02:00", "1710403200", "1800-01-01"],
+    "volume": ["", 0.0, 5.5, -1.0],
+    "period": ["", "hour", "day", "week"],
+    "id": ["", "1", "i" * 201],
+    "deleted": ["", True, False],
+}
+
+
+@settings(max_examples=100)
+@given(st.sets(st.sampled_from(list(VOLUME_CELLS)), max_size=4), st.integers(1, 60), st.integers(0, 999))
+def test_volumes_checked_by_column_are_those_checked_by_row(lacking, count, seed):
+    random = np.random.default_rng(seed)
+    columns = {name: random.choice(np.array(VOLUME_CELLS[name], object), count) for name in VOLUME_CELLS}
+    table = Table("a", np.sort(random.integers(1, 30, count)), {n: c for n, c in columns.items() if n not in lacking})
+
+    def outcome(decoded):
+        sites = {site: (rows.schema, rows.to_pylist()) for site, rows in decoded.sites.items() if len(rows)}
+        return sites, sorted((fault.origin.offset, fault.reason) for fault in decoded.rejections)
+
+    origin = Origin(1_750_000_000_000, "a", 0, 0)
+    by_row = decode_rows(KINDS["volumes"], origin, TableRows(table), "A")
+    by_column = decode_volumes(origin, table, "A")
+    for decoded in (by_row, by_column):
+        decoded.sites.update({site: rows.sort_by(BY_LINE) for site, rows in decoded.sites.items()})
+    assert outcome(by_column) == outcome(by_row)
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from quaycast.daemon.errors import UserError
 
@@ -183,3 +184,26 @@ def test_only_an_empty_hour_may_be_one_that_the_clocks_skip(read):
 
 def test_names_that_differ_only_in_case_are_pointed_out(read):
     assert "'North' and 'NORTH'" in read("node,capacity\nNorth,1\nNORTH,2\n").said
+
+
+def test_names_that_were_saved_as_decimals_are_whole_again(read):
+    found = read("node,capacity\n3183.0,1\n3184.0,2\n")
+    assert found.values("node") == ["3183", "3184"]
+    assert "3183.0 is read as 3183" in found.said
+    assert read("node,capacity\n1.0,1\n1.1,2\n007,3\n").values("node") == ["1.0", "1.1", "007"]
+
+
+@pytest.mark.parametrize(
+    ("step", "spelling", "message", "period"),
+    [
+        ("8h", "%F %H:%M", "8 hours apart", "hour"),
+        ("24h", "%FT%H:%MZ", "24 hours apart", "day"),
+        ("7D", "%F", "7 days apart", "day"),
+        ("MS", "%F", "--kind throughput", "day"),
+    ],
+)
+def test_totals_of_longer_periods_are_not_taken_for_an_hours_or_a_days(read, step, spelling, message, period):
+    times = list(pd.date_range("2024-01-01 06:00", periods=12, freq=step).strftime(spelling))
+    with pytest.raises(UserError, match=message):
+        read(volumes(times))
+    assert read(None, suffix=f":period={period}").values("period") == [period] * 12
