@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from aiokafka import ConsumerRecord
 
 from ...operators.records.decode import MAX_MESSAGE_BYTES, Decoded, Origin, Rejection, decode_messages
 from ...operators.records.kinds import KINDS
+from ..kafka.envelope import Received
 from ..settings import Input, Settings
 from .registry import SchemaRegistry
 
@@ -20,11 +20,11 @@ class InputDecoder:
         self._is_plain = source == Input(topic=source.topic, kind=source.kind)
         self._names = [field.encode_name for field in msgspec.structs.fields(self.kind.record)]
 
-    def decode(self, partition: int, records: Sequence[ConsumerRecord], clock: int | None) -> Decoded:
+    def decode(self, partition: int, records: Sequence[Received], clock: int | None) -> Decoded:
         topic, rejections = self._source.topic, []
         if self._is_plain:
-            messages = [(record.timestamp or 0, record.offset, record.value) for record in records]
-            return decode_messages(self.kind, topic, partition, messages, self._default_site, clock)
+            plain = ((record.timestamp or 0, record.offset, record.value) for record in records)
+            return decode_messages(self.kind, topic, partition, plain, self._default_site, clock)
         messages = []
         for record in records:
             try:
@@ -37,7 +37,7 @@ class InputDecoder:
         rejections += [rejection._replace(content=theirs[rejection.origin.offset]) for rejection in decoded.rejections]
         return Decoded(decoded.sites, rejections)
 
-    def _translated(self, message: ConsumerRecord) -> bytes | None:
+    def _translated(self, message: Received) -> bytes | None:
         if not message.value or len(message.value) > MAX_MESSAGE_BYTES:
             return message.value
         content = self._registry.read(message.value) if self._registry else msgspec.json.decode(message.value)

@@ -1,7 +1,7 @@
 """Messages on the internal topic. The key is the site; headers say what the value is."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -13,6 +13,17 @@ _MAX_BATCH_BYTES = 2**19
 _MAX_BATCH_ROWS = 50_000
 
 Headers = list[tuple[str, bytes]]
+
+
+class Received(Protocol):
+    """A message of any topic, as aiokafka has parsed it."""
+
+    offset: int
+    timestamp: int | None
+    timestamp_type: int | None
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
 
 
 class Label(NamedTuple):

@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, OffsetAndMetadata, TopicPartition
+from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError, UnknownMemberIdError
@@ -19,6 +20,7 @@ from aiokafka.protocol.group import JoinGroupRequest
 from faust.types import TP
 
 from ..kafka.clients import client_options
+from ..kafka.envelope import Received
 from ..kafka.members import member_name
 from ..settings import Settings
 
@@ -33,7 +35,7 @@ _REQUEST_SECONDS = 15
 class Fetch:
     partition: TP
     asked: int
-    records: list[ConsumerRecord]
+    records: list[Received]
     # The offset to ask for next. It passes transaction markers and aborted records too.
     end: int
     has_more: bool
@@ -55,6 +57,10 @@ class _Coordinator(GroupCoordinator):
         if isinstance(request, JoinGroupRequest) and response.error_code == UnknownMemberIdError.errno:
             self.member_id = JoinGroupRequest.UNKNOWN_MEMBER_ID
         return response
+
+
+# aiokafka copies each record that it has parsed into a dataclass, which takes longer than decoding its JSON.
+PartitionRecords._consumer_record = lambda self, tp, record: record
 
 
 class _Consumer(AIOKafkaConsumer):
@@ -150,7 +156,7 @@ class Fetcher:
             news.cancel()
         return [fetch for tp, offset in asked.items() if (fetch := self._hand(tp, offset, fetched.get(tp, [])))]
 
-    def _hand(self, partition: TP, asked: int, records: list[ConsumerRecord]) -> Fetch | None:
+    def _hand(self, partition: TP, asked: int, records: list[Received]) -> Fetch | None:
         subscriptions = self._consumer._subscription
         if self._wanted.get(partition) != asked or not subscriptions.is_assigned(partition):
             self._handed_until.pop(partition, None)

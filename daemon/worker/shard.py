@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 import pyarrow as pa
-from aiokafka import ConsumerRecord
 
 from ...operators.arrow import unpack
 from ...operators.errors import RefusedError
@@ -21,8 +20,8 @@ from ...operators.site import Site
 from ...operators.warnings import WarningResult
 from ...state.lease import Commit
 from ...state.reading import StoredPartition
-from ..kafka.envelope import COMMAND, label_of
-from ..settings import Settings
+from ..kafka.envelope import COMMAND, Received, label_of
+from ..settings import INTERNAL_TOPIC, Settings
 from ..web.statuses import Statuses
 from .catch_up import Mark
 from .fetches import Fetch
@@ -35,7 +34,7 @@ _SLICE_SECONDS = 2
 
 class Shard:
     def __init__(self, number: int, stored: StoredPartition, settings: Settings, now: float) -> None:
-        self.number, self._stored = number, stored
+        self.number, self._stored, self._topic = number, stored, settings.topic(INTERNAL_TOPIC)
         self.fleet = Fleet(*stored.load(), settings.of_site, now)
         for name, reason in self.fleet.refused.items():
             log.error("Site %r is refused: %s. Import an export of it, or drop it.", name, reason)
@@ -109,7 +108,7 @@ class Shard:
             )
         self._is_rewound = False
         rejections: list[Rejection] = []
-        run: list[ConsumerRecord] = []
+        run: list[Received] = []
         for record in fetch.records:
             if label_of(record.headers).kind != COMMAND:
                 run.append(record)
@@ -122,15 +121,15 @@ class Shard:
         fleet.offset = fetch.end
         return rejections
 
-    def _store(self, records: Sequence[ConsumerRecord], now: float) -> list[Rejection]:
+    def _store(self, records: Sequence[Received], now: float) -> list[Rejection]:
         rejections: list[Rejection] = []
         batches: dict[str, dict[str, list[pa.Table]]] = defaultdict(lambda: defaultdict(list))
         for record in records:
             name, label = _site_of(record), label_of(record.headers)
             if not name or not self.fleet.wants(name, record.offset):
-                rejections += [] if name else [_foreign(record)]
+                rejections += [] if name else [self._foreign(record)]
             elif (rows := _rows_of(record, label.kind)) is None:
-                rejections.append(_foreign(record))
+                rejections.append(self._foreign(record))
             else:
                 batches[name][label.kind].append(rows)
                 if label.is_backlog or name not in self.fleet.sites:
@@ -140,11 +139,11 @@ class Shard:
             rejections += self.fleet.add(name, tables, records[-1].offset, now)
         return rejections
 
-    def _obey(self, record: ConsumerRecord, rejections: list[Rejection], now: float) -> bool:
+    def _obey(self, record: Received, rejections: list[Rejection], now: float) -> bool:
         try:
             command = msgspec.json.decode(record.value or b"", type=Command)
         except (msgspec.MsgspecError, ValueError):
-            rejections.append(_foreign(record))
+            rejections.append(self._foreign(record))
             return False
         name = _site_of(record)
         self._is_rewound = self.fleet.obey(name, command, record.offset, lambda: self._stored.uploaded(command.id), now)
@@ -152,6 +151,12 @@ class Shard:
             self.fleet.sites[name].forget_published()
             self._behind_since[name] = now
         return self._is_rewound
+
+    def _foreign(self, record: Received) -> Rejection:
+        reason = "this topic is internal to quaycast; send records to an input topic"
+        return Rejection(
+            Origin(record.timestamp or 0, self._topic, self.number, record.offset), record.value or b"", reason
+        )
 
     def _take_answers(self, now: float) -> None:
         while self.answers:
@@ -203,18 +208,13 @@ class Shard:
         return Commit(own, sites, counts, replaced, self.statuses.refresh(sites.keys() | replaced, now), messages)
 
 
-def _site_of(record: ConsumerRecord) -> str:
+def _site_of(record: Received) -> str:
     return (record.key or b"").decode(errors="replace")
 
 
-def _rows_of(record: ConsumerRecord, kind: str) -> pa.Table | None:
+def _rows_of(record: Received, kind: str) -> pa.Table | None:
     try:
         rows = unpack(record.value or b"")
     except (pa.ArrowException, OSError):
         return None
     return rows if kind in KINDS and rows.schema == stored_schema(KINDS[kind]) else None
-
-
-def _foreign(record: ConsumerRecord) -> Rejection:
-    origin = Origin(record.timestamp or 0, record.topic, record.partition, record.offset)
-    return Rejection(origin, record.value or b"", "this topic is internal to quaycast; send records to an input topic")

@@ -5,7 +5,7 @@ Names are strings, amounts are floats, times are epoch seconds and months count 
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from operator import attrgetter
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from ..arrow import pc
 from ..periods import DAY
 from . import types
 from .kinds import Kind
-from .times import Stamp, parse_month, parse_time
+from .times import Stamp, parse_alike_times, parse_month, parse_time
 
 # Of two versions of a record, the one that sorts last by these wins. `sent` is in milliseconds.
 ORIGIN = pa.schema(
@@ -43,6 +43,7 @@ _ARROW_TYPES: dict[Any, pa.DataType] = {
     list[types.Route] | None: _ROUTES,
     types.Shifts | None: _SHIFTS,
 }
+_BLANK = pa.scalar("")
 _MOVE_KINDS = {
     "dsch": "discharge",
     "unload": "discharge",
@@ -59,16 +60,16 @@ Problems = dict[int, str]
 
 
 @cache
-def _fields(kind: Kind) -> list[tuple[str, str, pa.DataType]]:
+def _fields(kind: Kind) -> list[tuple[str, pa.DataType]]:
     return [
-        (field.name, field.encode_name, _ARROW_TYPES.get(field.type | None, pa.string()))
+        (field.encode_name, _ARROW_TYPES.get(field.type | None, pa.string()))
         for field in msgspec.structs.fields(kind.record)
     ]
 
 
 @cache
 def time_columns(kind: Kind) -> tuple[str, ...]:
-    return tuple(column for _, column, arrow_type in _fields(kind) if arrow_type == _TIME)
+    return tuple(column for column, arrow_type in _fields(kind) if arrow_type == _TIME)
 
 
 @cache
@@ -77,7 +78,7 @@ def stored_schema(kind: Kind) -> pa.Schema:
 
     `appended` is when the record reached Kafka, in seconds, by a clock that its producer does not set.
     """
-    fields = [(column, arrow_type) for _, column, arrow_type in _fields(kind) if column != "site"]
+    fields = [(column, arrow_type) for column, arrow_type in _fields(kind) if column != "site"]
     return pa.schema([*fields, ("local", pa.uint8()), *ORIGIN, ("appended", pa.int64())])
 
 
@@ -87,12 +88,16 @@ def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> 
     columns: dict[str, pa.Array] = {}
     local = np.zeros(len(records), np.uint8)
     dates: dict[str, np.ndarray] = {}
-    for attribute, column, arrow_type in _fields(kind):
-        values = list(map(attrgetter(attribute), records))
-        if values.count(None) == len(values):
+    fields = _fields(kind)
+    flat = list(chain.from_iterable(map(msgspec.structs.astuple, records)))
+    for place, (column, arrow_type) in enumerate(fields):
+        values = flat[place :: len(fields)]
+        if not values or (values[0] is None and values.count(None) == len(values)):
             columns[column] = pa.nulls(len(values), arrow_type)
         elif arrow_type == _TIME:
-            stamps, absent = _parse_each(values, parse_time, Stamp(0), column, problems)
+            stamps, absent = parse_alike_times(values), None
+            if stamps is None:
+                stamps, absent = _parse_each(values, parse_time, Stamp(0), column, problems)
             columns[column] = pa.array(np.ascontiguousarray(stamps[:, 0]), mask=absent)
             local |= stamps[:, 1].astype(np.uint8) << time_columns(kind).index(column)
             dates[column] = stamps[:, 2].astype(bool)
@@ -133,9 +138,12 @@ def _parse_each(
 
 
 def _names(values: list[Any]) -> pa.Array:
-    if int in set(map(type, values)):
-        values = [None if value is None else str(value) for value in values]
-    return pa.array([value or None for value in values] if "" in values else values, pa.string())
+    try:
+        names = pa.array(values, pa.string())
+    except pa.ArrowTypeError:
+        names = pa.array([None if value is None else str(value) for value in values], pa.string())
+    is_blank = pc.equal(names, _BLANK)
+    return pc.if_else(is_blank, None, names) if is_blank.true_count else names
 
 
 def _routes(plan: list[types.Route] | None) -> list[tuple[str, str, float | None]] | None:

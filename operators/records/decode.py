@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -61,7 +62,7 @@ def decode_messages(
     """
     decode = _decoder(kind.record | list[kind.record])
     records: list[Record] = []
-    origins: list[tuple[int, int, int]] = []
+    origins: list[int] = []
     rejections: list[Rejection] = []
     for sent, offset, value in messages:
         try:
@@ -69,14 +70,14 @@ def decode_messages(
         except _UNREADABLE:
             for place, record in _salvage(kind, Origin(sent, topic, partition, offset), value, rejections):
                 records.append(record)
-                origins.append((sent, offset, place))
+                origins += sent, offset, place
             continue
         if type(decoded) is list:
             records += decoded
-            origins += [(sent, offset, place) for place in range(len(decoded))]
+            origins += chain.from_iterable(zip(repeat(sent), repeat(offset), range(len(decoded))))
         else:
             records.append(decoded)
-            origins.append((sent, offset, 0))
+            origins += sent, offset, 0
     return _by_site(kind, records, _origin_table(topic, partition, origins, clock), default_site, rejections)
 
 
@@ -85,12 +86,12 @@ def decode_rows(
 ) -> Decoded:
     """Checks (line, fields) rows of a file or a simulation just as messages are checked."""
     records: list[Record] = []
-    origins: list[tuple[int, int, int]] = []
+    origins: list[int] = []
     rejections: list[Rejection] = []
     for line, place, row in placed(rows):
         try:
             records.append(msgspec.convert(row, kind.record, strict=False))
-            origins.append((source.sent, line, place))
+            origins += source.sent, line, place
         except msgspec.ValidationError as error:
             rejections.append(
                 Rejection(source._replace(offset=line, place=place), msgspec.json.encode(row), _plain(error))
@@ -152,14 +153,13 @@ def _plain(error: Exception) -> str:
     return _AT_FIELD.sub(r"`\2`: \1", text)
 
 
-def _origin_table(
-    topic: str, partition: int, origins: Sequence[tuple[int, int, int]], clock: int | None = None
-) -> pa.Table:
-    sent, offset, place = zip(*origins, strict=True) if origins else ((), (), ())
-    count = len(origins)
+def _origin_table(topic: str, partition: int, origins: Sequence[int], clock: int | None = None) -> pa.Table:
+    """`origins` holds each record's `sent`, `offset` and `place` in turn."""
+    count = len(origins) // 3
+    sent, offset, place = np.fromiter(origins, np.int64, 3 * count).reshape(count, 3).T.copy()
     columns = [sent, pa.repeat(topic, count), np.full(count, partition, np.int32), offset, place]
     table = pa.table(columns, schema=ORIGIN)
-    appended = table["sent"].to_numpy() // 1000 if clock is None else np.full(count, clock)
+    appended = sent // 1000 if clock is None else np.full(count, clock)
     return table.append_column("appended", [appended])
 
 

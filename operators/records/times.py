@@ -4,11 +4,17 @@ import re
 from datetime import date, datetime
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import pc
+
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (1900, 2200))
 # As epoch seconds, anything smaller is before 1974: more likely a date such as 20240131.
 _SMALLEST_EPOCH = 10**8
 _SMALLEST_MILLISECONDS = 10**11
+_DATE_LENGTH = len("2024-10-02")
 _EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?", re.ASCII)
 _MONTH_TEXT = re.compile(r"(\d{4})-(\d\d?)(-.*)?", re.ASCII)
 
@@ -27,7 +33,7 @@ def parse_time(value: str | float) -> Stamp:
         except ValueError:
             raise ValueError(f"{value!r} is not a time such as 2024-10-02T08:00:00+08:00") from None
         if moment.tzinfo is None:
-            stamp = Stamp(int((moment - _EPOCH).total_seconds()), True, len(value) <= len("2024-10-02"))
+            stamp = Stamp(int((moment - _EPOCH).total_seconds()), True, len(value) <= _DATE_LENGTH)
         else:
             stamp = Stamp(int(moment.timestamp()))
     else:
@@ -38,6 +44,20 @@ def parse_time(value: str | float) -> Stamp:
     if not _FIRST <= stamp.seconds < _LAST:
         raise ValueError(f"{value!r} is not between the years 1900 and 2200")
     return stamp
+
+
+def parse_alike_times(values: list[str | float | None]) -> np.ndarray | None:
+    """A row of `Stamp`'s fields for each value, if Arrow can read them all at once, as it can one producer's."""
+    try:
+        texts = pa.array(values, pa.string())
+        is_local = parse_time(values[0] or "").is_local
+        microseconds = texts.cast(pa.timestamp("us", None if is_local else "UTC")).cast(pa.int64()).to_numpy()
+    except (ValueError, TypeError):
+        return None
+    if microseconds.min() < 0 or microseconds.max() >= _LAST * 10**6:
+        return None
+    is_date = pc.binary_length(texts).to_numpy() <= _DATE_LENGTH
+    return np.column_stack([microseconds // 10**6, np.full(len(values), is_local), is_date])
 
 
 def parse_month(value: str) -> int:

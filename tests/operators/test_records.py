@@ -53,6 +53,17 @@ def test_a_bad_message_is_rejected_with_its_offset_and_costs_no_other(bad, reaso
     assert len(rejected_message(rejection).value) < 15_000
 
 
+@given(
+    st.lists(st.datetimes(datetime(1890, 1, 1), datetime(2210, 1, 1)), min_size=1, max_size=3),
+    st.sampled_from(["%Y-%m-%d", "%Y-%m-%dT%H", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f"]),
+    st.sampled_from(["", "Z", "+08:00", "-0330", "+05", "+25:00"]),
+)
+def test_a_time_is_read_alike_among_its_like_and_beside_another_spelling(moments, spelling, offset):
+    records = [GOOD | {"time": moment.strftime(spelling) + offset} for moment in moments]
+    alike, mixed = decode("volumes", *records, None), decode("volumes", *records, GOOD | {"time": FIVE})
+    assert [row for rows in alike.sites.values() for row in rows.to_pylist()] == mixed.sites["s"].to_pylist()[:-1]
+
+
 def test_a_bad_record_costs_no_other_in_its_array():
     decoded = decode("volumes", [GOOD, GOOD | {"volume": "x"}, GOOD | {"time": "x"}, GOOD])
     assert [rejection.origin.place for rejection in decoded.rejections] == [1, 2]
