@@ -13,6 +13,7 @@ BENCHMARKS = {
     "retraining": "volumes",
     "two_workers": "workers",
     "latency": "latency",
+    "redis_bytes": "latency",
     "takeover": "takeover",
     "commands": "commands",
     "growth": "web",

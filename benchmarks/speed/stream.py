@@ -1,0 +1,78 @@
+"""Simulated moves, one a message, from Kafka to classed windows with durable state."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from quaycast.daemon.simulator.terminal import simulate_terminal
+
+from .ratio import Ratio
+from .rig import Encoded, Record, Rig, cpu_of, encoded
+
+_START = datetime(2025, 3, 3, tzinfo=UTC)
+_PEERS = (("quix", "Quix Streams", 2), ("per_event", "per-event Faust, networkx and redis-py", 10))
+
+# By site, network and time: the measures and the class.
+Windows = dict[tuple[str, str, str], tuple[object, ...]]
+
+
+class Load(NamedTuple):
+    messages: list[Encoded]
+    windows: set[tuple[str, str, str]]
+
+
+def terminals(name: str, count: int, days: int, cranes: int = 26) -> Load:
+    moves, windows = [], set()
+    for number in range(count):
+        site = f"{name}-{number}"
+        for move in simulate_terminal(number, _START, days, cranes)["moves"]:
+            moves.append(move | {"site": site, "id": f"{len(moves):08}"})
+            time = datetime.fromisoformat(move["time"])
+            start = time.replace(minute=time.minute // 20 * 20, second=0).isoformat()
+            windows |= {(site, network, start) for network in ("quay", "yard") if move.get(f"{network}_crane")}
+        # The peers close a window only when a later record arrives.
+        moves.append(moves[-1] | {"id": "last", "time": (_START + timedelta(days, hours=1)).isoformat()})
+    return Load(encoded(sorted(moves, key=lambda move: move["time"])), windows)
+
+
+def receive(rig: Rig, load: Load) -> Windows:
+    found: Windows = {}
+
+    def take(result: Record) -> bool:
+        if (key := (result["site"], result["network"], result["time"])) in load.windows:
+            measures = (round(result[name], 6) for name in ("nodes", "degree", "clustering", "communities"))
+            found[key] = (*measures, result["class"])
+        return len(found) == len(load.windows)
+
+    rig.read_until("complexity", take)
+    return found
+
+
+def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
+    """The CPU seconds of the program and of Redis. Its start, and a first small site, are not counted."""
+    with Rig() as rig:
+        if peer:
+            places = rig.broker.address, rig.redis.url, rig.deployment.settings.topic_prefix, rig.folder / "state"
+            process = subprocess.Popen([sys.executable, "-Wignore", "-m", f"{__package__}.peers.{peer}", *places])
+            rig.callback(process.kill)
+        else:
+            process = rig.deployment.start_worker().process
+        rig.send("moves", warm_up.messages)
+        receive(rig, warm_up)
+        before = cpu_of(process.pid, rig.redis.process.pid)
+        rig.send("moves", load.messages)
+        windows = receive(rig, load)
+        return cpu_of(process.pid, rig.redis.process.pid) - before, windows
+
+
+def stream() -> list[Ratio]:
+    warm_up, load = terminals("warm-up", 1, 1, 4), terminals("terminal", 2, 21)
+    ours, windows = run(None, warm_up, load)
+    count, ratios = len(load.messages), []
+    for module, peer, target in _PEERS:
+        theirs, their_windows = run(module, warm_up, load)
+        assert their_windows == windows, f"{peer} gave other windows"
+        note = f"{count / ours:,.0f} against {count / theirs:,.0f} records per CPU second, and the same windows."
+        ratios.append(Ratio(f"{count:,} moves, from Kafka to classed windows", peer, ours, theirs, target, note))
+    return ratios
