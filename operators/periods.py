@@ -55,10 +55,14 @@ class Calendar:
 
     def from_wall(self, wall: ArrayLike, repeated: Literal["first", "second"] = "first") -> Seconds:
         """Instants from clock readings. A reading that the clock skips becomes the moment of the jump."""
-        naive = pd.DatetimeIndex(np.asarray(wall, dtype="int64").astype("datetime64[s]"))
+        # pandas asks the zone about each value, and clocks change only on a quarter of an hour.
+        quarters, rest = np.divmod(np.asarray(wall, dtype="int64"), 15 * MINUTE)
+        places, distinct = pd.factorize(quarters * 15 * MINUTE)
+        naive = pd.DatetimeIndex(distinct.astype("datetime64[s]"))
         is_summer = np.full(len(naive), repeated == "first")
         local = naive.tz_localize(self.zone, ambiguous=is_summer, nonexistent="shift_forward")
-        return local.tz_convert(None).to_numpy("datetime64[s]").astype("int64")
+        starts = local.tz_convert(None).to_numpy("datetime64[s]").astype("int64")
+        return starts[places] + rest * (self.wall(starts) == distinct)[places]
 
     def month_of(self, instants: ArrayLike) -> Seconds:
         """Local months, counted from January 1970."""

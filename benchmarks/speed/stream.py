@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -54,7 +55,9 @@ def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
     with Rig() as rig:
         if peer:
             places = rig.broker.address, rig.redis.url, rig.deployment.settings.topic_prefix, rig.folder / "state"
-            process = subprocess.Popen([sys.executable, "-Wignore", "-m", f"{__package__}.peers.{peer}", *places])
+            process = subprocess.Popen(
+                [sys.executable, "-Wignore", "-m", f"{__package__}.peers.{peer}", *places], stdout=subprocess.DEVNULL
+            )
             rig.callback(process.kill)
         else:
             process = rig.deployment.start_worker().process
@@ -66,13 +69,16 @@ def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
         return cpu_of(process.pid, rig.redis.process.pid) - before, windows
 
 
-def stream() -> list[Ratio]:
-    warm_up, load = terminals("warm-up", 1, 1, 4), terminals("terminal", 2, 21)
+def compare(load: Load, peers: Iterable[tuple[str, str, float]]) -> Iterator[Ratio]:
+    warm_up, count = terminals("warm-up", 1, 1, 4), len(load.messages)
     ours, windows = run(None, warm_up, load)
-    count, ratios = len(load.messages), []
-    for module, peer, target in _PEERS:
+    for module, peer, target in peers:
         theirs, their_windows = run(module, warm_up, load)
         assert their_windows == windows, f"{peer} gave other windows"
         note = f"{count / ours:,.0f} against {count / theirs:,.0f} records per CPU second, and the same windows."
-        ratios.append(Ratio(f"{count:,} moves, from Kafka to classed windows", peer, ours, theirs, target, note))
-    return ratios
+        yield Ratio(f"{count:,} moves, from Kafka to classed windows", peer, ours, theirs, target, note)
+
+
+def stream() -> list[Ratio]:
+    """The larger input would keep per-event Faust for many minutes."""
+    return [*compare(terminals("terminal", 1, 3), _PEERS), *compare(terminals("terminal", 2, 21), _PEERS[:1])]

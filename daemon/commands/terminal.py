@@ -4,14 +4,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table
-from rich.text import Text
-
-from ...operators.records.decode import Rejection
-
-_REJECTIONS_LISTED = 20
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -27,13 +22,16 @@ def printable(text: object) -> str:
 
 
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*header, title=Text(printable(title)), title_justify="left", box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(_cell(value) for value in row))
-    console = Console(highlight=False)
-    # Cutting cells to fit would hide figures, so a wide table runs over instead.
-    console.width = 1000
-    console.print(table)
+    """rich's own table takes a second for each 1,500 rows, and cuts cells to fit the terminal."""
+    rows = list(rows)
+    columns = []
+    for place, name in enumerate(header):
+        values = [row[place] for row in rows]
+        texts = [name, *map(_cell, values)]
+        width, is_figure = max(map(cell_len, texts)), any(isinstance(value, int | float) for value in values)
+        padded = ((text, " " * (width - cell_len(text))) for text in texts)
+        columns.append([space + text if is_figure else text + space for text, space in padded])
+    print(printable(title), *("  ".join(line).rstrip() for line in zip(*columns, strict=True)), sep="\n")
 
 
 def show_records(title: str, header: Sequence[str], rows: Sequence[Mapping[str, Any]], as_json: bool = False) -> None:
@@ -43,22 +41,15 @@ def show_records(title: str, header: Sequence[str], rows: Sequence[Mapping[str, 
         show_table(title, [name.replace("_", " ") for name in header], ([row[name] for name in header] for row in rows))
 
 
-def report_rejections(rejections: Sequence[Rejection]) -> None:
-    for rejection in sorted(rejections)[:_REJECTIONS_LISTED]:
-        errors.print(printable(f"{rejection.origin.topic}, line {rejection.origin.offset}: {rejection.reason}"))
-    if rejections:
-        errors.print(f"{len(rejections):,} {'row was' if len(rejections) == 1 else 'rows were'} left out.")
-
-
-def _cell(value: object) -> Text:
+def _cell(value: object) -> str:
     if value is None or value != value:
-        return Text("-", justify="right")
+        return "-"
     if isinstance(value, bool):
-        return Text("yes" if value else "no")
+        return "yes" if value else "no"
     if isinstance(value, dict):
         value = [f"{name} {number:.4g}" for name, number in value.items()]
     if isinstance(value, list):
         value = ", ".join(map(str, value))
     if isinstance(value, float):
-        return Text(f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}", justify="right")
-    return Text(printable(value), justify="right" if isinstance(value, int) else "left")
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}"
+    return printable(value)

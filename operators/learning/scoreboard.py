@@ -53,9 +53,13 @@ class Scoreboard:
         self._leads, self._patience = leads, patience_seconds
         self.scores = store.read("scores", Scores, Scores())
         self._pending = {(int(time), int(lead)) for time, lead in map(str.split, self._issued.names())}
+        self._last_outlook: pd.DataFrame | None = None
 
     def issue(self, outlook: pd.DataFrame) -> None:
         """Keeps the scored leads. A reissue does not replace what consumers were told first."""
+        if outlook is self._last_outlook:
+            return
+        self._last_outlook = outlook
         kept = np.flatnonzero(np.isin(outlook["lead"].to_numpy(), self._leads))
         if not len(kept):
             return

@@ -43,12 +43,12 @@ def latest(messages):
 
 
 class WorkerProcess:
-    def __init__(self, deployment, program=QUAYCAST, environment=None):
+    def __init__(self, deployment, program, environment, options):
         self.port = free_port()
         self.log_path = deployment.folder / f"worker-{len(deployment.workers)}.log"
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [*program, "run", "--config", deployment.config, "--port", str(self.port)],
+                [*program, "run", "--config", deployment.config, "--port", str(self.port), *options],
                 stdout=log,
                 stderr=log,
                 env=os.environ | (environment or {}),
@@ -110,8 +110,8 @@ class Deployment:
             if worker.is_alive:
                 worker.end()
 
-    def start_worker(self, program=QUAYCAST, environment=None):
-        self.workers.append(WorkerProcess(self, program, environment))
+    def start_worker(self, program=QUAYCAST, environment=None, options=()):
+        self.workers.append(WorkerProcess(self, program, environment, options))
         return self.workers[-1]
 
     def create_topics(self):

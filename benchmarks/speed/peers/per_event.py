@@ -6,14 +6,13 @@ from collections import defaultdict
 from datetime import datetime
 
 import faust
-from redis import Redis
+from redis.asyncio import Redis
 
 from .windows import GRACE_SECONDS, WINDOW_SECONDS, classed
 
 kafka, redis_url, prefix, folder = sys.argv[1:]
 app = faust.App(prefix, broker=f"kafka://{kafka}", datadir=folder, web_enabled=False, topic_disable_leader=True)
 results = app.topic(f"{prefix}complexity")
-# The blocking client, which costs less for each call than the asynchronous one.
 redis = Redis.from_url(redis_url)
 open_windows: dict[str, set[float]] = defaultdict(set)
 
@@ -24,11 +23,12 @@ async def measure(stream: faust.Stream[bytes]) -> None:
         move = json.loads(value)
         site, time = move["site"], datetime.fromisoformat(move["time"]).timestamp()
         open_windows[site].add(start := time - time % WINDOW_SECONDS)
-        redis.hset(f"{site}:{start}", move["id"], value)
+        await redis.hset(f"{site}:{start}", move["id"], value)
         for start in [start for start in open_windows[site] if start + WINDOW_SECONDS + GRACE_SECONDS <= time]:
-            for result in classed(site, start, [json.loads(held) for held in redis.hvals(f"{site}:{start}")]):
+            held = await redis.hvals(f"{site}:{start}")
+            for result in classed(site, start, list(map(json.loads, held))):
                 await results.send(key=site, value=result)
-            redis.delete(f"{site}:{start}")
+            await redis.delete(f"{site}:{start}")
             open_windows[site].remove(start)
 
 
