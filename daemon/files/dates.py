@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 from ...operators.periods import DAY, HOUR
 from ...operators.records.times import parse_time
@@ -16,6 +16,8 @@ DATE_LENGTH = len("2024-10-02")
 LOCAL_LENGTH = len("2024-10-02T08:00:00")
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:.*)?", re.ASCII)
+_CLOCK_START = re.compile(r" \d\d?:\d\d", re.ASCII)
+_ANY_DAY = "2000-01-01"
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?", re.ASCII)
 _HOUR_RANGE = re.compile(r".*[ T](\d\d?):00 ?- ?(\d\d?):00", re.ASCII)
 # Reading the day of the month as a year spreads a file at least this much wider.
@@ -39,6 +41,27 @@ def to_time(cell: str, order: str) -> str | None:
     if moment := from_serial(cell):
         return moment.isoformat()
     return cell if _EPOCH.fullmatch(cell) else "" if means_nothing(cell) else None
+
+
+def _to_logged_time(cell: str, order: str) -> str | None:
+    """`to_time`, at the cost of a log's distinct days and times of day, which are far fewer than its times."""
+    if start := _CLOCK_START.search(cell):
+        day, clock = _to_day(cell[: start.start()], order), _to_clock_text(cell[start.start() :])
+        if day and clock:
+            return day + clock
+    return to_time(cell, order)
+
+
+@lru_cache(2**12)
+def _to_day(cell: str, order: str) -> str | None:
+    return text[:DATE_LENGTH] if (text := to_time(f"{cell} 00:00", order)) else None
+
+
+@lru_cache(2**17)
+def _to_clock_text(cell: str) -> str | None:
+    """None for 24:00, which is on another day."""
+    text = to_time(_ANY_DAY + cell, "ymd")
+    return text[DATE_LENGTH:] if text and text.startswith(_ANY_DAY) else None
 
 
 def is_time(cell: str) -> bool:
@@ -112,14 +135,19 @@ def parse_dates(table: Table, times: Sequence[str], months: Sequence[str], state
     for field in times:
         if _holds_hour_ranges(distinct(table.columns[field])):
             table.columns[field] = each(table.columns[field], start_of_range)
-    cells = [cell for field in (*times, *months) for cell in distinct(table.columns[field]) if not _ISO.match(cell)]
+    spelt = (cell for field in (*times, *months) for cell in distinct(table.columns[field]) if not _ISO.match(cell))
+    # The first of each day will do.
+    by_day: dict[str, str] = {}
+    for cell in spelt:
+        by_day.setdefault(cell[: start.start()] if (start := _CLOCK_START.search(cell)) else cell, cell)
+    cells = list(by_day.values())
     order = stated or _order_of(table, cells, bool(months))
     if serial := next((cell for cell in cells if from_serial(cell)), None):
         table.note(f"dates are read as a spreadsheet's day numbers, so {serial} is {from_serial(serial)}.")
     for field in times:
         if serial and all(map(str.isdigit, filter(from_serial, distinct(table.columns[field])))):
             table.columns[field] = each(table.columns[field], _day_of_serial)
-        table.parse(field, partial(to_time, order=order), "a date or time such as 2024-10-02 08:00")
+        table.parse(field, partial(_to_logged_time, order=order), "a date or time such as 2024-10-02 08:00")
     for field in months:
         table.parse(field, partial(_month, order=order), "a month such as 2024-10")
 
@@ -142,7 +170,7 @@ def _holds_hour_ranges(cells: list[str]) -> bool:
     """08:00-09:00 is also a time with an offset, but an offset does not follow the hour."""
     hours = set()
     for cell in cells:
-        if match := _HOUR_RANGE.fullmatch(cell):
+        if cell.endswith(":00") and (match := _HOUR_RANGE.fullmatch(cell)):
             if (int(match[2]) - int(match[1])) % 24 != 1:
                 return False
             hours.add(match[1])

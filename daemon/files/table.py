@@ -99,7 +99,7 @@ class Table:
         parsed = np.fromiter(map(convert, cells), object, len(cells))
         is_bad = pd.isna(parsed)
         self.columns[name] = np.where(is_bad, cells, parsed)[codes]
-        self.refuse(is_bad[codes], lambda row: f"`{name}`: {quoted(cells[codes[row]])} is not {expected}")
+        self.refuse(is_bad[codes], lambda row: f"`{name}`: {quoted(str(cells[codes[row]]))} is not {expected}")
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")
