@@ -4,6 +4,8 @@ import math
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..job import Context
 from ..periods import DAY, HOUR, MINUTE
 from ..results import result_key
@@ -46,17 +48,33 @@ def overrun_warnings(context: Context, calls: Calls, estimates: list[Estimate], 
             and chance >= least
             and (estimate.start or 0) <= tick + _FURTHEST_PLAN
         ):
-            fresh = _warning(context, calls, estimate, _next_at_berth(calls, estimate, estimates), chance, tick)
+            following = _next_at_berth(calls, estimate, estimates)
+            fresh = _warning(context, calls, estimate, following, chance, tick)
+            if following and _keeps_waiting(calls, estimate, following, known):
+                fresh = replace(fresh, severity="alert")
             warnings[call] = known if known and _still_holds(known, fresh, tick) else fresh
     return warnings
 
 
 def _next_at_berth(calls: Calls, estimate: Estimate, estimates: list[Estimate]) -> Estimate | None:
     """The first ship still to come. One that has berthed beside this one is not waiting for it."""
-    berth = calls["berth"][estimate.row]
-    later = estimates[estimates.index(estimate) + 1 :] if estimate.basis == "plan" else estimates
-    waiting = (other for other in later if other.basis == "plan" and other.start is not None and other.is_live)
-    return next((other for other in waiting if berth is not None and calls["berth"][other.row] == berth), None)
+    berth, due = calls["berth"][estimate.row], calls["planned_arrival"]
+    waiting = [
+        other
+        for other in estimates
+        if other.basis == "plan" and other.start is not None and other.is_live
+        if berth is not None and calls["berth"][other.row] == berth
+        if estimate.basis != "plan" or due[other.row] > due[estimate.row]
+    ]
+    # By the plan, because a late ship's assumed berthing moves with the clock and would change the order.
+    return min(waiting, key=lambda other: due[other.row], default=None)
+
+
+def _keeps_waiting(calls: Calls, estimate: Estimate, following: Estimate, known: WarningResult | None) -> bool:
+    """Whether a ship at berth will hold it when the next is due. Once so, it stays so until that is unlikely."""
+    was_so = known and (known.severity, known.details["next_call"]) == ("alert", calls["call"][following.row])
+    departure = estimate.departure(HIGH if was_so else MEDIAN) or 0
+    return estimate.basis != "plan" and bool(calls["planned_arrival"][following.row] < departure)
 
 
 def _warning(
@@ -81,13 +99,11 @@ def _warning(
         why.append(f"It berthed {late:.1f} h late.")
     details: dict[str, Any] = {"vessel": calls["vessel"][row], "berth": calls["berth"][row], "basis": estimate.basis}
     details |= dict.fromkeys(("next_call", "next_vessel", "next_planned_arrival"))
-    is_in_the_way = False
     if following:
         due = calls["planned_arrival"][following.row]
-        is_in_the_way = bool(due < departure)
         details["next_call"], details["next_vessel"] = calls["call"][following.row], calls["vessel"][following.row]
         details["next_planned_arrival"] = text(due)
-        order = "before" if is_in_the_way else "after"
+        order = "before" if due < departure else "after"
         why.append(
             f"Next at berth {details['berth']} is {_named(calls, following.row)}, "
             f"due at {clock(due)}: {_duration(departure - due)} {order} it leaves."
@@ -97,7 +113,7 @@ def _warning(
         key=result_key(context.site, "overrun", call),
         kind="overrun",
         subject=call,
-        severity="alert" if is_in_the_way and estimate.basis != "plan" else "notice",
+        severity="notice",
         start=text(planned),
         end=text(departure),
         lead_hours=round(max(0, planned - tick) / HOUR, 1),

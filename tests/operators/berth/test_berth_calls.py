@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from itertools import groupby
 
 import pytest
 from quaycast.operators.settings import SiteSettings
@@ -113,6 +114,23 @@ def test_slow_work_raises_a_warning_that_names_the_next_call(terminal):
     assert terminal.publish() == []
     [cleared] = say(terminal, call | {"departure": terminal.now}, topic="warnings")
     assert (cleared["key"], cleared["status"]) == (warning["key"], "cleared")
+
+
+def test_an_alert_does_not_flap_as_the_departure_wavers_around_the_next_arrival(terminal):
+    call = SHIP | {"arrival": NOW, "planned_departure": NOW + 6 * HOUR}
+    say(terminal, SHIP | {"call": "next", "planned_arrival": NOW + 12 * HOUR})
+    severities = []
+    for moves in (450, 560, 450, 560, 250):
+        severities += [warning["severity"] for warning in say(terminal, call | {"load_moves": moves}, topic="warnings")]
+    assert [severity for severity, _ in groupby(severities)] == ["notice", "alert", "notice"]
+
+
+def test_a_late_ship_keeps_its_place_in_the_queue(terminal):
+    here = SHIP | {"arrival": NOW, "planned_departure": NOW + 6 * HOUR}
+    late = SHIP | {"call": "late", "planned_arrival": NOW - HOUR}
+    terminal.wait(600)
+    [warning] = say(terminal, here, late, SHIP | {"call": "due", "planned_arrival": NOW + 900}, topic="warnings")
+    assert warning["details"]["next_call"] == "late"
 
 
 def test_fast_work_brings_the_departure_forward(terminal):
