@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from ..periods import DAY, HOUR, MINUTE
-from .calls import Floats, Rows
+from .calls import Floats, Rows, earliest
 from .curve import nominal_hours, to_hours, to_level
 from .logbook import Logbook
 from .progress import Finisher, Working, has_begun
+from .quay import Discharges
 from .spread import MEDIAN, error_percentiles, outlasting
 from .work import Work
 
@@ -143,13 +144,15 @@ class Estimator:
             return None
         if (moves := self._work.of(calls["call"][row], arrival, until)) is None:
             return None
-        return Working(arrival, hours, calls["discharge_moves"][row], calls.take(slice(row, row + 1)).moves[0], moves)
+        planned = calls.take(slice(row, row + 1)).moves[0]
+        return Working(row, arrival, hours, calls["discharge_moves"][row], planned, moves)
 
     def _finishing(self) -> Finisher:
         if self._finisher is None:
-            rows = self._logbook.taught[-_PROGRESS_CALLS:]
-            departures, expected = self._logbook.calls["departure"][rows], self._logbook.at_arrival(rows).served
+            calls, rows = self._logbook.calls, self._logbook.taught[-_PROGRESS_CALLS:]
+            departures, expected = calls["departure"][rows], self._logbook.at_arrival(rows).served
             ships = map(self._working, rows.tolist(), expected.tolist(), departures.tolist())
             finished = zip(ships, departures.tolist(), strict=True)
-            self._finisher = Finisher([(ship, departure) for ship, departure in finished if ship])
+            discharges = Discharges(calls, earliest(calls["arrival"][rows], calls["arrival"][self._open]))
+            self._finisher = Finisher([(ship, departure) for ship, departure in finished if ship], discharges)
         return self._finisher

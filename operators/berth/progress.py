@@ -8,6 +8,7 @@ import numpy as np
 from ..periods import DAY, HOUR, MINUTE
 from .calls import Floats
 from .curve import MAX_STAY_HOURS
+from .quay import Discharges
 from .spread import error_percentiles
 from .work import Moves
 
@@ -22,8 +23,8 @@ _SOFTENING_HOURS = 1.0
 _LONGEST_CYCLE = 10 * MINUTE
 _LONGEST_STOP = 90 * MINUTE
 _TELLING_SHARE = 0.25
-# On the constant, the five projections, the time of day, the share of loads and the size.
-_PENALTIES = np.array([0.3, *[0.1] * 5, 3, 3, 1, 1])
+# On the constant, the five projections, the time of day, the share of loads, the size and the other ships.
+_PENALTIES = np.array([0.3, *[0.1] * 5, 3, 3, 1, 1, 1])
 _LARGEST_ERROR = 0.7
 _ASSUMED_DEVIATION = 0.22
 
@@ -31,6 +32,7 @@ _ASSUMED_DEVIATION = 0.22
 class Working(NamedTuple):
     """A call, with the moves that it has made and the stay that was expected at its arrival."""
 
+    row: int
     arrival: float
     expected_hours: float
     discharges: float
@@ -46,9 +48,10 @@ class _Rule(NamedTuple):
 class Finisher:
     """Corrects a projection of the pace by a small regression for each twentieth of the work."""
 
-    def __init__(self, finished: Sequence[tuple[Working, float]]) -> None:
+    def __init__(self, finished: Sequence[tuple[Working, float]], discharges: Discharges) -> None:
         """Takes departed calls, each with its departure."""
         self._finished = [(ship, departure) for ship, departure in finished if has_begun(ship)]
+        self._discharges = discharges
         self._rules: dict[int, _Rule] = {}
 
     def stays(self, ship: Working, now: float) -> Floats:
@@ -59,7 +62,7 @@ class Finisher:
         instant = float(ship.moves.times[-1]) if stage == _STAGES else now
         if stage not in self._rules:
             self._rules[stage] = self._learn(stage)
-        rule, (level, signals) = self._rules[stage], _project(ship, instant)
+        rule, (level, signals) = self._rules[stage], _project(ship, instant, self._discharges)
         correction = np.clip((signals * rule.weights).sum(), -_LARGEST_ERROR, _LARGEST_ERROR)
         remaining = np.clip(np.exp(level + correction + rule.errors) - _SOFTENING_HOURS, 0.1, MAX_STAY_HOURS)
         return (instant - ship.arrival) / HOUR + remaining
@@ -72,7 +75,8 @@ class Finisher:
             if count <= made and (stage < _STAGES or made >= 0.9 * ship.planned):
                 instant = float(ship.moves.times[count - 1])
                 planned = min(ship.planned, made) if stage == _STAGES else ship.planned
-                level, signals = _project(ship._replace(planned=planned, moves=ship.moves.first(count)), instant)
+                so_far = ship._replace(planned=planned, moves=ship.moves.first(count))
+                level, signals = _project(so_far, instant, self._discharges)
                 rows.append(signals)
                 excesses.append(np.log((departure - instant) / HOUR + _SOFTENING_HOURS) - level)
         design = np.reshape(rows, (-1, len(_PENALTIES)))
@@ -88,7 +92,7 @@ def has_begun(ship: Working) -> bool:
     return len(ship.moves.times) >= max(1, min(_LEAST_MOVES, ship.planned))
 
 
-def _project(ship: Working, instant: float) -> tuple[float, Floats]:
+def _project(ship: Working, instant: float, discharges: Discharges) -> tuple[float, Floats]:
     """The level of the hours left, by a blend of the expected pace and the cranes', and the signals that correct it."""
     times, cranes, is_load = ship.moves
     left, worked = max(0, ship.planned - len(times)), max((times[-1] - times[0]) / HOUR, 0.05)
@@ -121,6 +125,7 @@ def _project(ship: Working, instant: float) -> tuple[float, Floats]:
         np.sin(angles).mean(),
         is_load.mean(),
         level - np.log(ship.expected_hours / 2 + 2),
+        discharges.beside(ship.row, instant, max(np.exp(level) - _IDLE_HOURS - _SOFTENING_HOURS, 0.2)),
     ]
     return level, np.array([1, *np.clip(levels - level, -1, 1), *signals])
 

@@ -1,4 +1,4 @@
-"""What else was going on at the quay when a ship berthed: other ships share its cranes and vehicles."""
+"""What else is going on at the quay: other ships share a ship's cranes, vehicles and yard."""
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from .curve import nominal_hours
 _LOOK_BACK = 10 * DAY
 _CHUNK = 64
 _LONGEST_GAP_HOURS = 72
+# A ship that is later than this may not come at all.
+_LONGEST_WAIT = DAY
 # Ships stay about this much longer than the planning norms say.
 _SLACK = 1.3
 _BUSY_MOVES_PER_HOUR = 150
@@ -45,7 +47,7 @@ def _state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
     # A ship whose departure was never reported does not hold its berth for ever.
     is_there = has_come & ~has_left & (elapsed < np.where(is_plan, _SLACK * nominal, 3 * nominal + 12))
     ahead = (others["planned_arrival"] - now) / HOUR
-    is_due = is_other & ~(elapsed >= 0) & (ahead > -24) & (ahead <= PLAN_NOTICE / HOUR)
+    is_due = is_other & ~(elapsed >= 0) & (ahead > -_LONGEST_WAIT / HOUR) & (ahead <= PLAN_NOTICE / HOUR)
     is_same_berth = (calls["berth"][:, None] == others["berth"]) & others["berth"].astype(bool)
 
     def total(values: Floats | int, mask: np.ndarray) -> Floats:
@@ -74,3 +76,23 @@ def _state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
             total(moves * 0.5 ** (np.abs(elapsed) / 24), has_come),
         ]
     ).round(6)
+
+
+class Discharges:
+    """When ships discharge, by the norms. Their boxes fill the yard's queues, which slows the loading of the others."""
+
+    def __init__(self, calls: Calls, since: float) -> None:
+        self._rows = np.flatnonzero(np.fmax(calls["arrival"], calls["planned_arrival"]) >= since - _LOOK_BACK)
+        self._calls = recent = calls.take(self._rows)
+        moves, hours = np.maximum(recent.moves, 1), nominal_hours(recent)
+        self._paces = np.minimum(moves, 30_000) / hours / _BUSY_MOVES_PER_HOUR
+        self._seconds = hours * HOUR * recent["discharge_moves"] / moves
+
+    def beside(self, row: int, now: float, hours: float) -> float:
+        """The other ships' mean pace over the next hours, as far as was known then. 1 is a busy ship's."""
+        arrival, planned = self._calls["arrival"], self._calls["planned_arrival"]
+        is_due = (planned > now - _LONGEST_WAIT) & (planned <= now + PLAN_NOTICE)
+        starts = np.where(arrival <= now, arrival, np.where(is_due, np.maximum(planned, now), np.nan))
+        shared = np.minimum(starts + self._seconds, now + hours * HOUR) - np.maximum(starts, now)
+        is_rival = (shared > 0) & (self._rows != row) & ~(self._calls["departure"] <= now)
+        return min(float((self._paces * shared)[is_rival].sum() / (hours * HOUR)), 6)

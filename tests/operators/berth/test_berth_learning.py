@@ -12,7 +12,9 @@ from quaycast.daemon.offline.backtest import backtest
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.terminal import simulate_terminal
+from quaycast.operators.berth.calls import Calls
 from quaycast.operators.berth.models import holdout_of
+from quaycast.operators.berth.quay import Discharges
 from quaycast.operators.berth.settings import BerthSettings
 from quaycast.operators.settings import Retention, SiteSettings
 
@@ -132,6 +134,19 @@ def test_any_revisions_end_as_a_fresh_job_would(history, known, steps):
     assert (
         (outlook["low"] > 0) & (outlook["low"] <= outlook["forecast"]) & (outlook["forecast"] <= outlook["high"])
     ).all()
+
+
+def test_other_ships_count_while_they_discharge_and_only_as_far_as_was_known(bench):
+    # Five cranes take ten hours by the norms, and so five to discharge, at two thirds of a busy ship's pace.
+    other = {"discharge_moves": 500, "load_moves": 500, "cranes": 5}
+    unannounced = other | {"call": "unannounced", "arrival": NOW - 8 * HOUR}
+    late = other | {"call": "late", "planned_arrival": NOW - 30 * HOUR, "arrival": NOW - HOUR}
+    bench.send("calls", [SHIP | {"arrival": NOW - 31 * HOUR}, unannounced, late])
+    calls = Calls.read(bench.site.history.facts["calls"])
+    discharges, row = Discharges(calls, NOW - 2 * DAY), calls["call"].tolist().index("X")
+    assert discharges.beside(row, NOW - 31 * HOUR, 1) == 0
+    assert discharges.beside(row, NOW - 10 * HOUR, 10) == pytest.approx(2 / 3 * 5 / 10)
+    assert discharges.beside(row, NOW - 5 * HOUR, 4) == pytest.approx(2 / 3 * 2 / 4)
 
 
 @pytest.fixture(scope="module")
