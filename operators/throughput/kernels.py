@@ -28,7 +28,7 @@ SEASON = {
 }
 CALENDAR = {"lunar new year": (0.04, 1.2), "weekdays": (0.005, 0.7), "holidays": (0.01, 0.7)}
 PARTS = MOVING | GROWTH | SEASON | CALENDAR
-# Twelve years cannot tell whether booms and slumps last or pass. These sizes take the second view.
+# Eight years cannot tell whether booms and slumps last or pass. These sizes take the second view.
 REVERTING = PARTS | {"level": (0.01, 0.4), "cycle": (0.07, 0.4)}
 
 _LONGEST = WINDOW + 2 * YEAR

@@ -10,8 +10,8 @@ from ..periods import Calendar
 from .calendar import Months, Values
 
 YEAR = 12
-# How far a forecast looks back.
-WINDOW = 12 * YEAR
+# How far a forecast looks back. Twelve years forecast no better, and took twice as long.
+WINDOW = 8 * YEAR
 _UNPUBLISHED_MONTHS = 2
 
 

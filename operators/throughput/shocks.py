@@ -7,11 +7,9 @@ import numpy as np
 
 from .calendar import Values
 
-# In standard deviations. A shock just beyond this is hardly discounted, and one of twice the size by six sevenths.
+# In standard deviations. A shock just beyond this is hardly discounted, and one of twice the size by four fifths.
 _THRESHOLD = 4
-# Strikes and storms take cargo away far more often than anything brings it for a month.
-_DIP_THRESHOLD = 3
-_DISCOUNT = 2
+_DISCOUNT = 1.5
 # A change that has held for longer than this at the end of the history is taken to last.
 _PASSING_MONTHS = 2
 _MOST_SHOCKS = 12
@@ -34,8 +32,7 @@ def find_shocks(precision: Values, observed: Values) -> Shocks:
     variances = np.zeros(len(is_step))
     for _ in range(_MOST_SHOCKS):
         information = np.maximum(np.einsum("ij,ij->j", shapes, responses), 1e-12)
-        scores = observed @ responses / np.sqrt(information)
-        surprise = (scores / np.where((scores < 0) & ~is_step, _DIP_THRESHOLD, _THRESHOLD)) ** 2
+        surprise = (observed @ responses) ** 2 / information / _THRESHOLD**2
         worst = int(surprise.argmax())
         if surprise[worst] <= 1:
             break

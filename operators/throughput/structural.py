@@ -1,7 +1,7 @@
 """A flow's logarithm as a sum of random parts: trend, cycle, season, calendar, noise and shocks.
 
 The sum is a Gaussian process. Each part's size starts from what is usual for a port and is drawn towards
-what the flow shows, so that the one model serves three months of history, or twelve years with gaps.
+what the flow shows, so that the one model serves three months of history, or eight years with gaps.
 """
 
 from dataclasses import dataclass

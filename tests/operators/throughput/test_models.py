@@ -5,7 +5,7 @@ from quaycast.operators.throughput import calendar
 from quaycast.operators.throughput.combination import Hindcasts, expected_errors, weigh
 from quaycast.operators.throughput.forecaster import Forecaster
 from quaycast.operators.throughput.results import QUANTILES
-from quaycast.operators.throughput.series import Port, Series
+from quaycast.operators.throughput.series import WINDOW, Port, Series
 from quaycast.operators.throughput.structural import decompose
 
 JANUARY_2024 = 648
@@ -27,12 +27,12 @@ def test_lunar_new_year_moves_between_january_and_february(year, month):
 
 @pytest.mark.parametrize("origin", [JANUARY_2024 - 12, JANUARY_2024])
 def test_moving_holidays_are_learnt_and_placed_in_the_right_month(origin):
-    months = np.arange(origin - 120, origin + 12)
+    months = np.arange(origin - WINDOW, origin + 12)
     effect = -0.3 * calendar.lunar_new_year_share(months, 8) - 0.04 * calendar.public_holidays(months, "DE")
     truth = 1000 * calendar.weekdays(months) * np.exp(effect)
-    noise = np.random.default_rng(0).lognormal(0, 0.01, 120)
-    parts = decompose(Series(origin - 120, truth[:120] * noise), 12, "DE")
-    assert np.exp(parts.forecast) == pytest.approx(truth[120:], rel=0.035)
+    noise = np.random.default_rng(0).lognormal(0, 0.01, WINDOW)
+    parts = decompose(Series(origin - WINDOW, truth[:WINDOW] * noise), 12, "DE")
+    assert np.exp(parts.forecast) == pytest.approx(truth[WINDOW:], rel=0.035)
 
 
 def test_errors_move_the_weights_and_widen_the_intervals():
