@@ -5,6 +5,7 @@ import random
 import signal
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 from kafka import KafkaProducer
 from quaycast.daemon.kafka.clients import client_options
@@ -198,6 +199,27 @@ def test_models_are_trained_in_another_process_and_steered_by_commands(deploymen
     assert shown()["pinned"]
     refused = deployment.run("models", "pin", "s", "volumes", 9)
     assert (refused.returncode, refused.stderr) == (1, "quaycast: Not done: volumes has no version 9; it has 0, 1.\n")
+
+
+def test_a_trainer_slower_than_its_schedule_delays_no_forecast_and_gets_no_company(deployment):
+    deployment.configure(defaults__training=True, defaults__models__volumes="boosted")
+    worker = deployment.start_worker().wait_ready()
+
+    def trainers():
+        return [
+            child for child in psutil.Process(worker.process.pid).children() if "spawn_main" in str(child.cmdline())
+        ]
+
+    deployment.send("volumes", [volumes("s", range(24 * 14))])
+    (trainer,) = wait_until(trainers, "the trainer", pause=0.02)
+    trainer.suspend()
+    # Each step is longer than the schedule.
+    for day, origin in ((18, "2023-12-03T00"), (22, "2023-12-07T00")):
+        deployment.send("volumes", [volumes("s", range(24 * (day - 4), 24 * day))])
+        results = deployment.wait_for("node-forecasts", lambda ms, at=origin: any(at in m["origin"] for m in ms))
+        assert ({m["model"] for m in results}, trainers(), worker.get("/readyz")[0]) == ({"blend"}, [trainer], 200)
+    trainer.resume()
+    deployment.wait_for("node-forecasts", lambda messages: any(m["model"] == "boosted@1" for m in messages))
 
 
 def test_a_second_feed_keeps_the_settings_that_it_does_not_mention(deployment):
