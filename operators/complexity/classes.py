@@ -1,6 +1,7 @@
 """A window's class: K-medoids finds a site's classes, and LightGBM recognises them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -68,7 +69,8 @@ def consensus(points: Floats, load: Floats, times: Seconds, counts: tuple[int, .
     runs: dict[int, list[tuple[Floats, float]]] = {count: [] for count in counts}
     size = min(_LARGEST_SAMPLE, len(points) // 2)
     for sample in range(_SAMPLES):
-        rows = np.sort(np.argsort(hash_array(times + sample), kind="stable")[:size])
+        lots: Any = hash_array(times + sample)  # pyright: ignore[reportArgumentType]
+        rows = np.sort(np.argsort(lots, kind="stable")[:size])
         distances = cdist(points[rows], points[rows])
         for count in counts:
             result = kmedoids.fasterpam(distances, count, init="build", n_cpu=1, random_state=0)

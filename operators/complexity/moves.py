@@ -27,13 +27,13 @@ class Column:
 
     @classmethod
     def of(cls, values: pa.ChunkedArray, stated_order: Sequence[str] = ()) -> "Column":
-        coded = pc.dictionary_encode(values.combine_chunks())
-        found = coded.dictionary.to_pylist()
+        coded = pc.dictionary_encode(values.combine_chunks(), null_encoding="encode")
+        found = [name or "" for name in coded.dictionary.to_pylist()]
         stated = {name: place for place, name in enumerate(stated_order)}
         names = sorted(filter(str.strip, found), key=lambda name: (stated.get(name, len(stated)), _natural(name), name))
         ranks = {name: rank for rank, name in enumerate(names)}
-        recoded = np.array([*(ranks.get(name, BLANK) for name in found), BLANK], np.int64)
-        return cls(recoded[pc.fill_null(coded.indices, len(found)).to_numpy()], names)
+        recoded = np.array([ranks.get(name, BLANK) for name in found], np.int64)
+        return cls(recoded.take(coded.indices.to_numpy()), names)
 
 
 @dataclass(frozen=True)
