@@ -2,8 +2,10 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from quaycast.daemon.simulator.terminal import simulate_terminal
@@ -12,6 +14,7 @@ from .ratio import Ratio
 from .rig import Encoded, Record, Rig, cpu_of, encoded
 
 _START = datetime(2025, 3, 3, tzinfo=UTC)
+_IDLE_SECONDS = 6
 _PEERS = (("quix", "Quix Streams", 2), ("per_event", "per-event Faust, networkx and redis-py", 10))
 
 # By site, network and time: the measures and the class.
@@ -29,8 +32,8 @@ def terminals(name: str, count: int, days: int, cranes: int = 26) -> Load:
         site = f"{name}-{number}"
         for move in simulate_terminal(number, _START, days, cranes)["moves"]:
             moves.append(move | {"site": site, "id": f"{len(moves):08}"})
-            time = datetime.fromisoformat(move["time"])
-            start = time.replace(minute=time.minute // 20 * 20, second=0).isoformat()
+            made = datetime.fromisoformat(move["time"])
+            start = made.replace(minute=made.minute // 20 * 20, second=0).isoformat()
             windows |= {(site, network, start) for network in ("quay", "yard") if move.get(f"{network}_crane")}
         # The peers close a window only when a later record arrives.
         moves.append(moves[-1] | {"id": "last", "time": (_START + timedelta(days, hours=1)).isoformat()})
@@ -51,7 +54,10 @@ def receive(rig: Rig, load: Load) -> Windows:
 
 
 def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
-    """The CPU seconds of the program and of Redis. Its start, and a first small site, are not counted."""
+    """The CPU seconds of the program and of Redis. Its start, and a first small site, are not counted.
+
+    Nor is what a peer spends while idle, which the emulator inflates by answering an empty fetch at once.
+    """
     with Rig() as rig:
         if peer:
             places = rig.broker.address, rig.redis.url, rig.deployment.settings.topic_prefix, rig.folder / "state"
@@ -63,10 +69,16 @@ def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
             process = rig.deployment.start_worker().process
         rig.send("moves", warm_up.messages)
         receive(rig, warm_up)
-        before = cpu_of(process.pid, rig.redis.process.pid)
+        spent = partial(cpu_of, process.pid, rig.redis.process.pid)
+        # The first pause lets a peer write its checkpoint.
+        time.sleep(_IDLE_SECONDS)
+        rested = spent()
+        time.sleep(_IDLE_SECONDS)
+        before, began = spent(), time.monotonic()
         rig.send("moves", load.messages)
         windows = receive(rig, load)
-        return cpu_of(process.pid, rig.redis.process.pid) - before, windows
+        idle = (before - rested) / _IDLE_SECONDS * (time.monotonic() - began) if peer else 0
+        return spent() - before - idle, windows
 
 
 def compare(load: Load, peers: Iterable[tuple[str, str, float]]) -> Iterator[Ratio]:

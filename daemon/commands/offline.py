@@ -48,9 +48,12 @@ def forecast(
         errors.print(printable(f"Wrote {sum(len(outlook.forecasts) for outlook in outlooks):,} forecasts to {path}."))
     for outlook in () if out else outlooks:
         site = f"{outlook.forecasts['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
-        title = f"{site}{_TITLES[outlook.job]}: median, 80% interval ({outlook.calendar.zone.key})"
+        centre = "expected value" if outlook.job == "complexity" or "name" in outlook.forecasts else "median"
+        title = f"{site}{_TITLES[outlook.job]}: {centre}, 80% interval ({outlook.calendar.zone.key})"
         rows = outlook.on_screen
         show_table(title, list(rows), rows.itertuples(index=False))
+        for remark in outlook.remarks:
+            print(printable(remark))
 
 
 @reads_files

@@ -1,6 +1,6 @@
 """Forecasts as tables for people."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -25,6 +25,8 @@ class Outlook(NamedTuple):
     calendar: Calendar
     forecasts: pd.DataFrame
     recent: pd.DataFrame
+    # Sentences for what a table of leads cannot hold.
+    remarks: Sequence[str] = ()
 
     @property
     def shown(self) -> pd.DataFrame:
@@ -78,7 +80,14 @@ def _of_site(playback: Playback, by: str) -> Iterator[Outlook]:
                 # Hours are no history for totals.
                 recent = _recent(job, _RECENT[JOBS[name].period] if totals is None else 0)
                 recent = recent.assign(site=site, instant=recent["time"], time=calendar.texts(recent["time"]))
-                yield Outlook(name, calendar, rows, recent)
+                yield Outlook(name, calendar, rows, recent, list(_year_totals(job)))
+
+
+def _year_totals(job: Job) -> Iterator[str]:
+    for flow, year in job.view().get("years", {}).items():
+        total = f"{year['forecast']:,.0f} TEU ({year['low']:,.0f} to {year['high']:,.0f})"
+        how = f"{year['model']}, since {year['fallback']}" if year["fallback"] else year["model"]
+        yield f"{flow}, {year['from']} to {year['to']}: {total}, by {how}."
 
 
 def _recent(job: Job, seconds: int) -> pd.DataFrame:

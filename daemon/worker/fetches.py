@@ -1,4 +1,4 @@
-"""Whole fetches from our own offsets. Every private hook of aiokafka is used here only.
+"""Whole fetches from our own offsets. aiokafka's private hooks are used here and in `kafka/pacing.py` only.
 
 A partition is fetched only when its lane asks, from the offset that it names. So at most one fetch a
 partition is in hand, and one that Faust drops in a rebalance is simply asked for again.
@@ -22,6 +22,7 @@ from faust.types import TP
 from ..kafka.clients import client_options
 from ..kafka.envelope import Received
 from ..kafka.members import member_name
+from ..kafka.pacing import pace_empty_fetches
 from ..settings import Settings
 
 log = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ class _Coordinator(GroupCoordinator):
 
 # aiokafka copies each record that it has parsed into a dataclass, which takes longer than decoding its JSON.
 PartitionRecords._consumer_record = lambda self, tp, record: record
+pace_empty_fetches()
 
 
 class _Consumer(AIOKafkaConsumer):
