@@ -1,8 +1,7 @@
 """The jobs that forecast hourly volumes: of a network's nodes, and of a terminal's cranes and blocks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,11 +9,12 @@ import pandas as pd
 
 from ..job import OUTLOOK_COLUMNS, Context, Job
 from ..learning.contract import Lessons, Task
-from ..periods import DAY, HOUR, Span
+from ..periods import ALL_TIME, DAY, HOUR, Span
 from ..results import Result
 from .agenda import read_agenda, slots_of
 from .attendance import Attendance
 from .forecaster.arrays import Floats
+from .forecaster.drafts import Trials
 from .forecaster.hindcasts import sample_of
 from .forecaster.lessons import MOST_NODES, VolumeLessons
 from .forecaster.models import BATCH, ONLINE, predictor_of
@@ -29,7 +29,7 @@ from .panel import Panel
 from .routes.effects import Effect
 from .routes.impacts import impact_news, impact_summary
 from .routes.plans import Plan, build_plans
-from .sources import read_moves, read_volumes
+from .sources import Readings, read_moves, read_volumes
 
 _WINDOW_DAYS = 84
 _DAYS_TO_TRAIN = 5
@@ -66,11 +66,11 @@ class VolumesJob(Job):
         super().__init__(context)
         # Expiry is not reported, so the window stays inside what is retained.
         days = min(_WINDOW_DAYS, max(getattr(context.settings.retention_days, self._kind) - 1, 2))
-        read = read_moves if self._kind == "moves" else read_volumes
-        self._panel = Panel(partial(read, context.facts[self._kind], context.calendar), context.calendar, days)
+        self._panel = Panel(self._read, context.calendar, days)
         self._attendance = Attendance(context, self._panel, None, self._kind == "moves")
         self._day_mark: object = None
         self._day: _Day | None = None
+        self._trials: dict[str, Trials] = {}
         self._basis: Basis | None = None
         self._outlook: Outlook | None = None
         self._is_told = False
@@ -82,7 +82,7 @@ class VolumesJob(Job):
         self._attendance = attendance = Attendance(context, panel, closed, self._kind == "moves")
         self.frontier = attendance.frontier
         is_still = before == (self.frontier, panel.first_day) and not changes.keys() - {self._kind}
-        if self._basis is not None and self._basis.model != context.model(self._source).label:
+        if self._has_new_model():
             self._basis = None
         elif is_still and (revised is None or revised.first >= (self.frontier or 0)):
             return
@@ -130,13 +130,19 @@ class VolumesJob(Job):
             return None
         past, holdout = self._past(attendance.day + 1, self._plans())[0], self.frontier - _HOLDOUT
         slot = int(slots_of(self.context.calendar, [holdout])[0])
-        lessons = VolumeLessons(sample_of(past, MOST_NODES), holdout, slot, past.nodes)
+        lessons = VolumeLessons(sample_of(past, MOST_NODES), holdout, slot)
         return lessons if lessons.is_enough() else None
 
     def view(self) -> Mapping[str, Any]:
         if self._current() is None or not (day := self._of_day()).effects or day.effects[-1].plan.before is None:
             return {}
         return {"route_impact": impact_summary(self.context, day.effects[-1], day.names)}
+
+    def _has_new_model(self) -> bool:
+        return self._basis is not None and self._basis.model != self.context.model(self._source).label
+
+    def _read(self, since: int, until: int) -> Iterator[Readings]:
+        return read_volumes(self.context.facts["volumes"], self.context.calendar, since, until)
 
     def _names(self) -> list[str]:
         return self._panel.names[self._attendance.known].tolist()
@@ -165,9 +171,10 @@ class VolumesJob(Job):
         day = self._of_day()
         if self._basis is None:
             model = self.context.model(self._source)
-            predict = predictor_of(model)
-            spread = Spread(day.sample, attendance.day, predict)
-            self._basis = Basis(day.today, spread, predict, model.label, day.high_load)
+            trials = self._trials.get(model.label) or Trials(predictor_of(model))
+            self._trials = {model.label: trials}
+            spread = Spread(trials.before(day.sample, attendance.day))
+            self._basis = Basis(day.today, spread, trials.predict, model.label, day.high_load)
         recent = attendance.slots(day.today.midnight - MEMORY, day.today.midnight + 24)
         names = self._panel.names[attendance.known]
         self._outlook = Outlook(self.context, self._basis, names, is_active, recent, self.frontier)
@@ -180,3 +187,18 @@ class EquipmentJob(VolumesJob):
     tasks = (_task("equipment"),)
     _source = "equipment"
     _kind = "moves"
+    _closed = ALL_TIME.first
+
+    def update(self, changes: Mapping[str, Span], now: float) -> None:
+        """Moves are read only once their hour has closed, so most batches of them cost nothing here."""
+        changes, before = dict(changes), self._closed
+        self._closed = self.context.closed_until("moves", HOUR) or before
+        revised = changes.pop("moves", None)
+        first = min(revised.first, before) if revised else before
+        if first < self._closed:
+            changes["moves"] = Span(first, self._closed - 1)
+        if changes or self._has_new_model():
+            super().update(changes, now)
+
+    def _read(self, since: int, until: int) -> Iterator[Readings]:
+        return read_moves(self.context.facts["moves"], self.context.calendar, since, min(until, self._closed))

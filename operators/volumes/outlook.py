@@ -11,6 +11,7 @@ from ..job import Context
 from ..periods import DAY, HOUR
 from .agenda import read_capacities, slots_of
 from .forecaster.arrays import Flags, Floats, Ints, filled
+from .forecaster.drafts import draft_of
 from .forecaster.models import Predictor, naive
 from .forecaster.signals import REACH, Signals, signals_of
 from .forecaster.spread import Distribution, Spread
@@ -117,5 +118,5 @@ class Outlook:
         return values.round(2 if self.distribution.is_counts else 6)
 
     def _part(self, signals: Signals) -> list[Floats | Ints]:
-        spread = self.basis.spread.around(signals, self.basis.predict(signals))
+        spread = self.basis.spread.around(draft_of(signals, self.basis.predict))
         return [values[:, self.columns] for values in (*spread[:3], naive(signals).astype(float), signals.shift)]

@@ -31,7 +31,7 @@ class Panel:
 
     def update(self, revised: Span | None, closed: int | None) -> None:
         if revised or not len(self.times):
-            self._find_end()
+            self._find_end(closed)
         if self.end is None:
             self._keep_nodes(np.empty(0, object))
             return
@@ -49,8 +49,10 @@ class Panel:
     def row_of(self, instant: int) -> int:
         return min(max(instant - int(self.times[0]), 0) // HOUR, len(self.times)) if len(self.times) else 0
 
-    def _find_end(self) -> None:
-        for since in ([self.end - HOUR] if self.end is not None and self.has_hours else []) + [ALL_TIME.first]:
+    def _find_end(self, closed: int | None) -> None:
+        """Looks where the end is likely to be, before reading all history."""
+        likely = self.end if self.has_hours else closed
+        for since in ([] if likely is None else [likely - HOUR]) + [ALL_TIME.first]:
             hours, days = [], []
             for readings in self._read(since, ALL_TIME.last):
                 hours += np.sort(readings.times[~readings.is_daily])[-1:].tolist()

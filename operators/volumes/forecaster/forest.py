@@ -13,7 +13,7 @@ from .past import weekday
 from .signals import REACH, Signals
 from .similarity import closest_nodes
 from .state import MEMORY
-from .trees import load_trees, train_trees
+from .trees import Trees, train_trees
 
 WINDOW = 24
 _TREES, _MOST_ROWS, _CANDIDATES = 200, 60_000, 200
@@ -63,12 +63,10 @@ def reference_inputs(temporal: dict[str, Floats], references: Ints) -> dict[str,
 
 class Forest:
     def __init__(self, parts: dict[str, bytes]) -> None:
-        self._trees = load_trees(parts["forest"])
+        self._trees = Trees(parts["trees"])
 
     def predict(self, signals: Signals) -> Floats:
-        columns, every = _inputs(signals), np.ones(len(signals.leads), bool)
-        rows = np.stack([signals.at(every, columns[name]) for name in self._trees.feature_name()], 1, dtype=np.float32)
-        return np.maximum(np.reshape(self._trees.predict(rows, num_threads=1), signals.base.shape), 0)
+        return np.maximum(self._trees.predict(_inputs(signals), slice(None), signals.base.shape), 0)
 
 
 def fit_forest(cases: Iterable[Case], threads: int) -> dict[str, bytes]:
@@ -78,13 +76,13 @@ def fit_forest(cases: Iterable[Case], threads: int) -> dict[str, bytes]:
     chosen = np.sort(np.argsort(luck)[:_MOST_ROWS])
     actual = rows.pop("actual")[chosen]
     columns = {name: values[chosen] for name, values in rows.items()}
-    return {"forest": train_trees(columns, actual, np.ones(len(actual)), _OPTIONS, _TREES, threads)}
+    return {"trees": train_trees(columns, actual, np.ones(len(actual)), _OPTIONS, _TREES, threads)}
 
 
 def _inputs(signals: Signals) -> dict[str, Floats]:
     today, profile = signals.today, signals.today.profile
-    rows, targets = signals.origins - today.midnight + MEMORY, signals.origins + signals.leads - 1
-    temporal = temporal_inputs(signals.recent, rows, signals.leads, targets)
+    rows = signals.origins - today.midnight + MEMORY
+    temporal = temporal_inputs(signals.recent, rows, signals.leads, signals.targets)
     layout = {name: profile.agenda.layout.get(name, np.zeros(profile.nodes)) for name in _LAYOUT}
     rich = np.flatnonzero(profile.days_seen >= np.median(profile.days_seen))
     week = profile.week.reshape(-1, profile.nodes)

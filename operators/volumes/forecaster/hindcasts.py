@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from .arrays import Floats, Ints, spread_evenly
+from .arrays import Flags, Floats, Ints, spread_evenly
 from .past import Past
 from .signals import Signals, signals_of
 from .state import MEMORY
@@ -31,10 +31,19 @@ def sample_of(past: Past, most: int) -> Past:
 
 
 def hindcast(past: Past, today: Today, hours: Ints, leads: Ints) -> Case:
-    """Signals from those hours of the day, and what then happened, for the nodes that had reported by then."""
-    midnight = today.midnight
-    recent = past.slots(midnight - MEMORY, midnight + 24)
-    signals = signals_of(today, recent, midnight + hours, leads)
-    actual = past.slots(midnight, midnight + int((hours + leads).max()))[hours + leads - 1]
-    has_reported = np.maximum.accumulate(~np.isnan(recent), axis=0)[MEMORY + hours - 1] | ~today.profile.is_unseen
-    return signals, np.where(has_reported, actual, np.nan)
+    """Signals from those hours of the day, and what then happened."""
+    recent = past.slots(today.midnight - MEMORY, today.midnight + 24)
+    signals = signals_of(today, recent, today.midnight + hours, leads)
+    return signals, outcomes_of(past, signals.targets, had_reported(signals))
+
+
+def had_reported(signals: Signals) -> Flags:
+    """Only a node that had reported by the origin would have had a forecast."""
+    today = signals.today
+    lately = np.maximum.accumulate(~np.isnan(signals.recent), axis=0)
+    return lately[MEMORY + signals.origins - today.midnight - 1] | ~today.profile.is_unseen
+
+
+def outcomes_of(past: Past, targets: Ints, is_scored: Flags) -> Floats:
+    first = int(targets.min())
+    return np.where(is_scored, past.slots(first, int(targets.max()) + 1)[targets - first], np.nan)

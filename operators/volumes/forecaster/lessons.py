@@ -27,7 +27,6 @@ class VolumeLessons:
     past: Past
     holdout: int
     holdout_slot: int
-    site_nodes: int
     _judged: list[tuple[Signals, Floats]] = field(default_factory=list)
 
     def is_enough(self) -> bool:
@@ -47,7 +46,7 @@ class VolumeLessons:
             from .forest import fit_forest
 
             return fit_forest(self._training_cases(), threads)
-        return fit_boosted(self._training_cases(), self.site_nodes, threads)
+        return fit_boosted(self._training_cases(), self.holdout_slot, threads)
 
     def loss(self, model: Model) -> float:
         """The WAPE of forecasts issued during the holdout, at leads up to a day."""
@@ -65,7 +64,7 @@ class VolumeLessons:
         days = self.past.reported_days()[1:]
         for day in days[days * 24 < self.holdout_slot][-(_MOST_NODE_DAYS // self.past.nodes) :].tolist():
             signals, actual = self._case(day, _LEAD_RANGES)
-            actual[signals.origins + signals.leads > self.holdout_slot] = np.nan
+            actual[signals.targets >= self.holdout_slot] = np.nan
             yield signals, actual
 
     def _case(self, day: int, ranges: tuple[tuple[int, int], ...]) -> tuple[Signals, Floats]:

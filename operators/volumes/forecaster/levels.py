@@ -34,10 +34,9 @@ def fit_levels(totals: Floats, cover: Floats, trust: Floats, weekdays: Ints, lik
     # A day on which a node is usually all but shut says little about its level.
     plain, cover = filled(totals) / np.maximum(usual, 0.05), cover * np.minimum(2 * usual, 1) ** 2 * (usual > 0.05)
     common, is_seen = _common_factor(plain, cover)
-    trust = np.sqrt(trust)[:, None]
-    own, own_wobble = _follow(plain / common, trust * cover * np.minimum(common, 1), breaks)
-    network, wobble = _follow(common, trust * is_seen, np.zeros(common.shape, bool))
-    return Levels(own * network, rhythm, np.hypot(own_wobble, wobble))
+    own, own_wobble = _follow(plain / common, np.sqrt(trust)[:, None] * cover * np.minimum(common, 1), breaks)
+    network, wobble = _follow(common, is_seen, np.zeros(common.shape, bool))
+    return Levels(own * network, rhythm, np.hypot(own_wobble, wobble * is_seen.max()))
 
 
 def _rhythm(totals: Floats, cover: Floats, weekdays: Ints, likeness: Floats) -> Floats:

@@ -9,7 +9,7 @@ from .signals import REACH, Signals
 BANDS = np.array([1, 2, 4, 8, 24, REACH])
 
 # How much evidence it takes to leave the prior, by band. Further ahead, fewer days differ in ways that matter.
-_CAUTION = (1, 2, 3.5, 5, 7, 7)
+_CAUTION = (1, 2, 5, 10, 20, 20)
 
 Weights = dict[str, list[float]]
 
@@ -22,7 +22,7 @@ PRIOR: Weights = {
     "all_hours": [0.25, 0.25, 0.2, 0.15, 0.05, 0],
     "peers_hour": [0.1, 0.05, 0.03, 0, 0, 0],
     "analogue": [0.25, 0.25, 0.25, 0.25, 0.15, 0],
-    "drift": [0.15] * 6,
+    "drift": [0.3] * 6,
     "like_days": [0.15] * 6,
     "same_weekday": [0.05, 0.05, 0.1, 0.1, 0.1, 0.1],
     "like_nodes": [0.04] * 6,
@@ -33,12 +33,12 @@ PRIOR: Weights = {
 }
 
 
-def band_of(leads: Ints) -> Ints:
+def _band_of(leads: Ints) -> Ints:
     return np.searchsorted(BANDS, leads)
 
 
 def corrections(weights: Weights, signals: Signals) -> Floats:
-    bands, total = band_of(signals.leads), np.zeros_like(signals.base)
+    bands, total = _band_of(signals.leads), np.zeros_like(signals.base)
     for name, by_band in weights.items():
         if name in signals.hints:
             total += np.array([*by_band, 0], np.float32)[bands, None] * signals.hints[name]
@@ -48,7 +48,7 @@ def corrections(weights: Weights, signals: Signals) -> Floats:
 def fit_weights(hints: dict[str, Floats], errors: Floats, sizes: Floats, leads: Ints, days: Ints) -> Weights:
     """Robust regression on rows, drawn towards the weights set in advance."""
     prior = np.array([PRIOR.get(name, [0] * len(BANDS)) for name in hints], float)
-    terms, bands = np.stack(list(hints.values()), axis=1), band_of(leads)
+    terms, bands = np.stack(list(hints.values()), axis=1), _band_of(leads)
     # Rows of one day share its luck, so it is the number of days that earns trust; most of all for network-wide hints.
     doubt = np.array([6 if name.startswith(("all", "swing")) else 1 for name in hints]) / len(np.unique(days))
     sizes = sizes * 0.5 ** ((days.max() - days) / 21)

@@ -32,7 +32,7 @@ def predictor_of(model: Model) -> Predictor:
 
 def naive(signals: Signals) -> Floats:
     """The median of the same hour on the last seven days."""
-    return signals.today.median[(signals.origins + signals.leads - 1) % 24]
+    return signals.today.median[signals.targets % 24]
 
 
 def _corrected(correct: Predictor) -> Predictor:

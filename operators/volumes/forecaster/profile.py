@@ -34,30 +34,33 @@ class Profile:
             routed = self._routing(slots).reshape(hours.shape)
             hours, ordinary_stated = hours / routed, stated / routed.mean(axis=1)
         is_special = self.is_occasion(slots).reshape(hours.shape) | np.isin(days, self.agenda.holidays)[:, None, None]
-        is_special &= (~np.isnan(hours) & ~is_special).any(axis=(0, 1)) | np.isnan(hours).all(axis=(0, 1))
-        hours = np.where(is_special, np.nan, hours)
-        ordinary_stated = np.where(is_special.any(axis=1), np.nan, ordinary_stated)
+        if is_special.any():
+            is_special &= (~np.isnan(hours) & ~is_special).any(axis=(0, 1)) | np.isnan(hours).all(axis=(0, 1))
+            hours = np.where(is_special, np.nan, hours)
+            ordinary_stated = np.where(is_special.any(axis=1), np.nan, ordinary_stated)
 
         totals, cover = day_totals(hours)
         weekdays = weekday(days)
         likeness = weekday_likeness(hours, trend_of(totals), weekdays)
         self.trust = trust = day_trust(hours, totals, weekdays, likeness)
+        # For each weekday, how many days of its kind the shapes rest on.
+        self.days_alike = likeness[:, weekdays] @ (trust * (cover > 0).any(axis=1))
         self.shapes = fit_shapes(hours, totals, weekdays, likeness, trust, self.unit)
         is_stated = ~np.isnan(ordinary_stated) & (cover < 0.9)
         totals, cover = np.where(is_stated, ordinary_stated, totals), np.where(is_stated, 1, cover)
         breaks = np.zeros(totals.shape, bool)
         for start, _, touched in self.agenda.reroutings:
             breaks[days == (start + 6) // 24] |= touched
-        level, self.rhythm, self.wobble = fit_levels(totals, cover, trust, weekdays, likeness, breaks)
+        level, rhythm, self.wobble = fit_levels(totals, cover, trust, weekdays, likeness, breaks)
         self.is_unseen = np.isnan(level)
         self.level = np.maximum(filled(level, filled(quantile(level, 0.25), 24 * self.unit)), 0.01 * self.unit)
         self.usual_level = float(np.median(self.level))
-        self.size = (self.level * np.maximum(self.rhythm, 1e-3))[:, None].astype(np.float32)
-        self.week = (self.shapes.blend * self.size).astype(np.float32)
+        size = (self.level * np.maximum(rhythm, 1e-3))[:, None].astype(np.float32)
+        self.week = (self.shapes.blend * size).astype(np.float32)
         # The network's shape at each node's level, for a node whose own past turns out to say nothing.
         network = self.week[..., ~self.is_unseen].sum(axis=2, keepdims=True) + 1e-6
         self.common_week = (7 * network / network.sum() * self.level).astype(np.float32)
-        self.others = {name: (shape * self.size).astype(np.float32) for name, shape in self.shapes.others.items()}
+        self.others = {name: (shape * size).astype(np.float32) for name, shape in self.shapes.others.items()}
         self.peak = self.week.max(axis=(0, 1))
         self.busy_day, self.rest_day = _busy_and_rest_day(self.week, likeness)
         self.holiday_rest = self._holiday_rest(raw, days)

@@ -23,7 +23,8 @@ class Noise:
 
     def form(self, expected: Floats, mean: Floats) -> Floats:
         volume = expected + (0.02 * mean + 0.05 * self.unit)
-        return np.sqrt(volume * (self.unit + volume / self.crowding))
+        volume *= self.unit + volume / self.crowding
+        return np.sqrt(volume, out=volume)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ def fit_shapes(
     days = len(hours)
     is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
     values, totals = np.where(is_seen, hours, 0), filled(totals)
-    exposure = is_seen * totals[:, None]
     mean = share(totals.sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
     alike = likeness[:, weekdays] * fading(days, 21)
 
@@ -51,17 +51,26 @@ def fit_shapes(
     usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
     trust = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
     trust *= day_trust[:, None, None]
-    first = share(weighted(alike, values * trust), weighted(alike, exposure * trust))
-    expected = first[weekdays] * exposure
+    exposure = totals[:, None] * trust
+    first = share(weighted(alike, values * trust), weighted(alike, is_seen * exposure))
+    # From here on the work is done in place, since at a large site each such array takes over 50 MB.
+    expected = first[weekdays]
+    expected *= is_seen * totals[:, None]
+    values -= expected
     own_part = (
         share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals) * trust[:, 0])[weekdays], 1.0)
         * trust[:, 0]
     )
     freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
-    noise, scale = _fit_noise(values - expected, expected, is_seen, freedom, day_trust, mean, unit)
-    errors = (values - expected) / scale
-    values = np.maximum(expected + scale * np.clip(errors, -1.7, 2), 0) * trust
-    exposure *= trust
+    noise, scale = _fit_noise(values, expected, is_seen, freedom, day_trust, mean, unit)
+    values /= scale
+    np.clip(values, -1.7, 2, out=values)
+    values *= scale
+    values += expected
+    np.maximum(values, 0, out=values)
+    values *= trust
+    del expected, scale
+    exposure = is_seen * exposure
 
     def estimate(kernel: Floats) -> tuple[Floats, Floats]:
         """Shares, and how many ordinary days' worth of evidence each has."""
@@ -103,26 +112,26 @@ def _fit_noise(
     errors: Floats, expected: Floats, is_seen: Flags, freedom: Floats, day_trust: Floats, mean: Floats, unit: float
 ) -> tuple[Noise, Floats]:
     """Also returns the scale of each hour."""
-    sizes, counts = np.abs(errors), is_seen * freedom[:, None]
-    some = np.s_[-14:, :, spread_evenly(len(mean), 50)]
-    is_telling = (counts[some] > 0.5) & (expected[some] > 0.3 * unit)
+    decay, some = fading(len(errors), 14) * day_trust, np.s_[-14:, :, spread_evenly(len(mean), 50)]
+    count = weighted(decay, is_seen * freedom[:, None])
+    is_telling = is_seen[some] & (freedom[:, None][some] > 0.5) & (expected[some] > 0.3 * unit)
 
     def misfit(crowding: float) -> float:
         form = Noise(unit, crowding, mean).form(expected[some], mean[some[2]])
-        size = share((is_telling * sizes[some] / form).sum(axis=(0, 1)), is_telling.sum(axis=(0, 1)), 1.0)
+        size = share((is_telling * np.abs(errors[some]) / form).sum(axis=(0, 1)), is_telling.sum(axis=(0, 1)), 1.0)
         return float((is_telling * np.log(form * (size + 1e-3))).sum())
 
     crowding = min(_CROWDINGS.tolist(), key=misfit) if is_telling.any() else 30.0
     form = Noise(unit, crowding, mean).form(expected, mean)
-    standard = sizes / form
-    decay = fading(len(errors), 14) * day_trust
-    rough = share(weighted(decay, standard).sum(axis=0), weighted(decay, counts).sum(axis=0), np.nan)
-    total, count = weighted(decay, np.minimum(standard, 4 * filled(rough, 1.0))), weighted(decay, counts)
+    standard = np.abs(errors) / form
+    rough = share(weighted(decay, standard).sum(axis=0), count.sum(axis=0), np.nan)
+    total = weighted(decay, np.minimum(standard, 4 * filled(rough, 1.0), out=standard))
     network = (total.sum() + 1) / (count.sum() + 1)
     node = (total.sum(axis=0) + 12 * network) / (count.sum(axis=0) + 12)
     by_hour = (total + 8 * node) / (count + 8)
     noise = Noise(unit, crowding, np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
-    return noise, form * noise.sizes
+    form *= noise.sizes
+    return noise, form
 
 
 def _shrunk(

@@ -1,4 +1,4 @@
-"""Changes of level that the profile has yet to take in. Arrays hold the hours before an origin, by nodes."""
+"""Changes of level that the profile has yet to take in. Arrays are the last 24 hours, by origins, by nodes."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def openings(profile: Profile, actual: Floats) -> Flags:
     is_young = profile.days_seen < _YOUNG_DAYS
     is_on_trial = is_young & (profile.level < 0.05 * profile.usual_level)
     bar = 6 * np.where(is_on_trial, np.minimum(profile.peak, profile.level / 8), profile.peak) + 10 * profile.unit
-    is_surge = (actual[-24:] > bar) & ~profile.is_unseen
+    is_surge = (actual > bar) & ~profile.is_unseen
     if not is_surge.any():
         return is_surge
     has_opened = (is_surge[1:] & is_surge[:-1]).any(axis=0) & (is_young | is_surge[-3:].any(axis=0))
@@ -29,39 +29,44 @@ def level_shifts(profile: Profile, actual: Floats, expected: Floats, slots: Ints
 
     Where there is reason to expect a new level, the first hours set it. Elsewhere it takes a day of evidence.
     """
-    actual, expected, slots = actual[-24:], expected[-24:], slots[-24:]
     mean, is_seen = profile.level / 24, ~np.isnan(actual)
     actual, expected = filled(actual), expected * is_seen
     scale = profile.scale(expected, slots, mean)
     shifts = _lasting(profile, actual, expected, scale)
-
-    since = np.full(profile.nodes, slots[0])
-    doubt = np.where(profile.days_seen < _SETTLING_DAYS, _AFTER_NEWS, 0)
-    news = [(start, slots[-1] + 1, touched) for start, _, touched in profile.agenda.reroutings]
-    for start, end, nodes in news + [occasion[1:] for occasion in profile.agenda.occasions]:
-        if slots[0] <= start <= slots[-1] < end:
-            since[nodes], doubt[nodes] = np.maximum(since[nodes], start), _AFTER_NEWS
-    doubt[profile.is_unseen] = _UNSEEN
-    since, doubt = np.where(opened[-1], slots[opened.argmax(axis=0)], since), np.where(opened[-1], _OPENED, doubt)
-    if len(nodes := np.flatnonzero(doubt)):
-        seen, usual, doubt = actual[:, nodes], expected[:, nodes], doubt[nodes]
+    since, doubt = _doubts(profile, slots[0][:, None], opened)
+    if len(nodes := np.flatnonzero(doubt.any(axis=0))):
+        seen, usual, scale, since, doubt = (values[..., nodes] for values in (actual, expected, scale, since, doubt))
         # A borrowed shape is off for hours on end, so where counts allow, the level follows the latest of them.
         half_life = np.where(doubt < _UNSEEN, 8, np.clip(150 * profile.unit / (seen.max(axis=0) + 1e-6), 1, 12))
-        weight = (slots[:, None] >= since[nodes]) * 0.5 ** ((slots[-1] - slots[:, None]) / half_life)
         # Quiet hours at the end do not wipe out what the busy ones showed.
-        weight += 0.02 * (slots[:, None] >= since[nodes])
+        weight = (slots[..., None] >= since) * (0.5 ** ((slots[-1] - slots)[..., None] / half_life) + 0.02)
         # One wild hour counts for at most a tripling or, with no level yet, for ten times any other of the site's.
-        tripled = np.maximum(3, shifts[nodes]) * usual + 4 * scale[:, nodes]
-        runner_up = np.partition(actual.ravel(), -2)[-2] or np.inf
-        seen = np.minimum(seen, np.where(doubt < _UNSEEN, tripled, 10 * max(runner_up, profile.peak.max())))
-        pull = (profile.unit + 0.004 * mean[nodes]) / doubt**2 + 0.02 * mean[nodes]
-        shifts[nodes] = ((weight * seen).sum(axis=0) + pull) / ((weight * usual).sum(axis=0) + pull)
+        tripled = np.maximum(3, shifts[:, nodes]) * usual + 4 * scale
+        runner_up = np.partition(actual.swapaxes(0, 1).reshape(len(shifts), -1), -2)[:, -2, None]
+        tenfold = np.where(runner_up > 0, 10 * np.maximum(runner_up, profile.peak.max()), np.inf)
+        seen = np.minimum(seen, np.where(doubt < _UNSEEN, tripled, tenfold))
+        pull = share(profile.unit + 0.004 * mean[nodes], doubt**2) + 0.02 * mean[nodes]
+        ratio = ((weight * seen).sum(axis=0) + pull) / ((weight * usual).sum(axis=0) + pull)
+        shifts[:, nodes] = np.where(doubt > 0, ratio, shifts[:, nodes])
     return np.clip(shifts, 1e-4, 1e16).astype(np.float32)
+
+
+def _doubts(profile: Profile, first: Ints, opened: Flags) -> tuple[Ints, Floats]:
+    """The slot since which each level is in doubt, and how far. `first` is the first slot before each origin."""
+    since, last = first, first + len(opened) - 1
+    doubt = np.where(profile.days_seen < _SETTLING_DAYS, _AFTER_NEWS, 0)
+    news = [(start, np.inf, touched) for start, _, touched in profile.agenda.reroutings]
+    for start, end, nodes in news + [occasion[1:] for occasion in profile.agenda.occasions]:
+        if (is_recent := (first <= start) & (start <= last) & (last < end)).any():
+            is_news = is_recent & nodes
+            since, doubt = np.where(is_news, np.maximum(since, start), since), np.where(is_news, _AFTER_NEWS, doubt)
+    doubt = np.where(profile.is_unseen, _UNSEEN, doubt)
+    return np.where(opened[-1], first + opened.argmax(axis=0), since), np.where(opened[-1], _OPENED, doubt)
 
 
 def _lasting(profile: Profile, actual: Floats, expected: Floats, scale: Floats) -> Floats:
     """The last day's ratio, where it is far outside the node's wobble and explains most of the day's error."""
-    is_kept = np.arange(len(actual))[:, None] != (actual - expected).argmax(axis=0)
+    is_kept = np.arange(len(actual))[:, None, None] != (actual - expected).argmax(axis=0)
     actual, expected = actual * is_kept, expected * is_kept
     usual = expected.sum(axis=0)
     ratio = (actual.sum(axis=0) + profile.unit) / (usual + profile.unit)

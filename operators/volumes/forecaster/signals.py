@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Flags, Floats, Ints, filled, weighted
-from .past import weekday
-from .state import MEMORY, state_at
+from .arrays import Floats, Ints, filled, weighted
+from .state import MEMORY, states_at
 from .today import Today
 
 # Beyond this lead only the profile and a change of level count.
@@ -28,9 +27,9 @@ class Signals(NamedTuple):
     # The part of `base` that is due to a change of level since the profile was fitted.
     shift: Floats
 
-    def at(self, pairs: Flags, values: Floats) -> Floats:
-        """Any array that broadcasts to `base`, for the flagged pairs, as one column of rows."""
-        return np.broadcast_to(values, self.base.shape)[pairs].ravel()
+    @property
+    def targets(self) -> Ints:
+        return self.origins + self.leads - 1
 
 
 def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Signals:
@@ -43,13 +42,12 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
         profile.is_occasion(slots),
     )
     distinct, which = np.unique(origins, return_inverse=True)
-    states = []
-    for origin in distinct.tolist():
-        window = slice(origin - first - MEMORY, origin - first)
-        # What is learnt during an event says nothing of the hours after it, nor the reverse.
-        actual = np.where(was_occasion[window] == was_occasion[window][-1], recent[window], np.nan)
-        states.append(state_at(today, origin, actual, lately[window], towards[window]))
-    state = {name: np.stack([one[name] for one in states])[which if len(states) > 1 else [0]] for name in states[0]}
+    windows = np.arange(-MEMORY, 0)[:, None] + distinct - first
+    # What is learnt during an event says nothing of the hours after it, nor the reverse.
+    actual = np.where(was_occasion[windows] == was_occasion[windows[-1]], recent[windows], np.nan)
+    states = states_at(today, windows + first, actual, lately[windows], towards[windows])
+    analogues = weighted(states.pop("analogues"), today.errors)
+    state = {name: rows[which] if len(distinct) > 1 else rows for name, rows in states.items()}
     carries = profile.is_occasion(targets) == was_occasion[origins - 1 - first]
 
     hour, is_today = targets % 24, (targets < today.midnight + 24)[:, None]
@@ -78,7 +76,6 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
     day_before = origins - 24 + (leads - 1) % 24 - first
     was = lately[day_before] * shift
     yesterday = (recent[day_before] - was) / profile.scale(was, targets, today.mean)
-    analogues = weighted(np.stack([one["analogues"] for one in states]), today.errors)
     hints |= {
         "median": np.clip(filled((today.median[hour] - expected) * to_hint), -5, 5) * (profile.planned(targets) == 1),
         "yesterday": filled(np.clip(yesterday, -4, 4)) * is_same,
@@ -90,9 +87,7 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
     for name in ("median", "skew"):
         hints[name] = hints[name] * (base / (base + 3 * profile.unit))
     setting = {
-        "lead": leads[:, None],
         "clock": hour[:, None],
-        "rhythm": profile.rhythm[weekday(targets // 24)],
         "volume": base / profile.unit,
         "clarity": clarity,
         "peakiness": base / (today.mean * shift),

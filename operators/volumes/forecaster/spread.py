@@ -6,22 +6,36 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .arrays import Floats, Ints, share
-from .hindcasts import hindcast, sample_of
-from .models import Predictor
-from .past import Past
-from .signals import REACH, Signals
-from .today import Today
+from .drafts import Draft, Trial
+from .signals import REACH
 
-_DAYS, _NODES = 10, 64
 _BANDS = np.array([1, 3, 12, REACH])
 # Errors are shaped differently where only a few units are expected.
 _CLASSES = np.array([0.03, 0.2, 0.7, 2, 6, 20, 100])
 _LEVELS = np.array([0.001, 0.003, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 0.997, 0.999])
 _PRIOR = stdtrit(4, _LEVELS)
 _PRIOR_ROWS = 30
+# An error of more widths than this tells of a shock, and not of what the next widths should be.
+_WILD = 15
 _LATELY_DAYS = 3
 _TAILS = np.linspace(0.1, 0.17, 8)
+# Of the days calibrated on. A little over 80%, since the days to come hold surprises that these did not.
+_COVERAGE = 0.815
 _TOTAL_HOURS = (8, 24)
+# What each of a draft's terms is taken to add to the log of a width, at the nearest and the farthest leads.
+_SLOPES = {
+    "constant": (-0.2, -0.2),
+    "unrest": (0.4, 0.3),
+    "network_unrest": (0.35, 0.25),
+    "correction": (0.3, 0.3),
+    "last_error": (0.1, 0),
+    "wobble": (0.2, 0.4),
+    "youth": (0.5, 0.8),
+    "error_yesterday": (0.1, 0.15),
+    "disagreement": (0.1, 0.15),
+    "network_novelty": (0.5, 0.8),
+    "beyond_reach": (0.15, 0.15),
+}
 
 
 class Distribution(NamedTuple):
@@ -35,27 +49,24 @@ class Distribution(NamedTuple):
 
 
 class Spread:
-    def __init__(self, past: Past, day: int, predict: Predictor) -> None:
-        self._slopes = _prior_slopes()
+    def __init__(self, trials: list[Trial]) -> None:
+        self._slopes = np.linspace(*np.transpose(list(_SLOPES.values())), len(_BANDS) + 1, dtype=np.float32)
         self._table = np.tile(_PRIOR, ((len(_BANDS) + 1) * (len(_CLASSES) + 1), 1))
         self._lift, self._tails = np.zeros(len(self._table)), np.full(len(_BANDS) + 1, 0.1)
         self._skew = 0.25
         self._total_ends = np.array([[-1.4, 1.4]] * len(_TOTAL_HOURS))
-        past = sample_of(past, _NODES)
-        days = past.reported_days()[1:]
-        cases = [hindcast(past, Today(past, one), *_pairs(one)) for one in days[days < day][-_DAYS:].tolist()]
-        if cases := [(signals, predict(signals), actual) for signals, actual in cases if not np.isnan(actual).all()]:
-            self._fit_slopes(cases)
-            self._fit_table(cases)
-            self._follow_lately(cases)
-            self._fit_totals(cases)
+        if trials:
+            self._fit_slopes(trials)
+            self._fit_table(trials)
+            self._follow_lately(trials)
+            self._fit_totals(trials)
 
-    def around(self, signals: Signals, centre: Floats) -> Distribution:
-        bands, unit = np.searchsorted(_BANDS, signals.leads), signals.today.profile.unit
-        terms = zip(self._slopes[bands].T, _terms(signals, centre), strict=True)
-        width = _scale(signals, centre) * np.exp(np.clip(sum(slope[:, None] * term for slope, term in terms), -4, 4))
-        cell = bands[:, None] * (len(_CLASSES) + 1) + np.searchsorted(_CLASSES, centre / unit)
-        return Distribution(centre.astype(float), width.astype(float), cell, unit == 1)
+    def around(self, draft: Draft) -> Distribution:
+        bands = np.searchsorted(_BANDS, draft.leads)
+        terms = zip(self._slopes[bands].T, map(draft.terms.__getitem__, _SLOPES), strict=True)
+        width = draft.scale * np.exp(np.clip(sum(slope[:, None] * term for slope, term in terms), -4, 4))
+        cell = bands[:, None] * (len(_CLASSES) + 1) + np.searchsorted(_CLASSES, draft.centre / draft.unit)
+        return Distribution(draft.centre.astype(float), width.astype(float), cell, draft.unit == 1)
 
     def median(self, spread: Distribution) -> Floats:
         """The median of a small count lies below its mean."""
@@ -99,18 +110,20 @@ class Spread:
         together = 0.1 * np.square(part.width.sum(axis=0)) + 0.5 * np.square(wobble * mean)
         return mean, np.sqrt(np.square(part.width).sum(axis=0) + together)
 
-    def _fit_slopes(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+    def _fit_slopes(self, trials: list[Trial]) -> None:
         """A regression of the error's size, with a log link, for each band of leads."""
         parts = []
-        for signals, centre, actual in cases:
-            sizes, bands = np.abs(actual - centre) / _scale(signals, centre), np.searchsorted(_BANDS, signals.leads)
-            columns = (bands[:, None], sizes, *_terms(signals, centre))
-            is_used = ~np.isnan(actual) & (centre > _CLASSES[1] * signals.today.profile.unit)
+        for draft, actual in trials:
+            sizes, bands = np.abs(actual - draft.centre) / draft.scale, np.searchsorted(_BANDS, draft.leads)
+            columns = (bands[:, None], sizes, *map(draft.terms.__getitem__, _SLOPES))
+            is_used = ~np.isnan(actual) & (draft.centre > _CLASSES[1] * draft.unit)
             parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns], axis=1))
         rows = np.concatenate(parts).astype(float)
-        for band, prior in enumerate(_prior_slopes()[:-1]):
+        # A few days say little about a term that all nodes share, however many rows they have.
+        doubt = np.array([0] + [0.5 if name.startswith("network") else 0.005 for name in list(_SLOPES)[1:]])
+        for band, prior in enumerate(self._slopes[:-1].copy()):
             sizes, terms = rows[rows[:, 0] == band, 1], rows[rows[:, 0] == band, 2:]
-            ridge = np.diag([10.0] + [30 + 0.005 * len(sizes)] * (len(prior) - 1))
+            ridge = np.diag(np.where(doubt, 30, 10) + doubt * len(sizes))
             inverse, slopes = np.linalg.inv(terms.T @ terms + ridge), prior
             for _ in range(8):
                 misses = np.minimum(sizes * np.exp(-np.clip(terms @ slopes, -4, 4)), 4) - 1
@@ -119,13 +132,13 @@ class Spread:
         # Past the reach of hindcasts, errors keep the shape of the last band's, and grow.
         self._slopes[-1, :-1] = self._slopes[-2, :-1]
 
-    def _fit_table(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+    def _fit_table(self, trials: list[Trial]) -> None:
         parts = []
-        for signals, centre, actual in cases:
-            spread, is_known = self.around(signals, centre), ~np.isnan(actual)
+        for draft, actual in trials:
+            spread, is_known = self.around(draft), ~np.isnan(actual)
             parts.append([column[is_known] for column in (*spread[:3], actual)])
         centre, width, cell, actual = map(np.concatenate, zip(*parts, strict=True))
-        spread = Distribution(centre, width, cell, cases[-1][0].today.profile.unit == 1)
+        spread = Distribution(centre, width, cell, trials[-1][0].unit == 1)
         errors, classes = (actual - centre) / width, len(_CLASSES) + 1
         capped = np.clip(actual - centre, -6 * width, 6 * width + 2)
         for kind in range(classes):
@@ -157,31 +170,31 @@ class Spread:
                     0.8,
                 )
             )
-        self._tails = _TAILS[np.abs(np.array(covered) - 0.805).argmin(axis=0)]
+        self._tails = _TAILS[np.abs(np.array(covered) - _COVERAGE).argmin(axis=0)]
 
-    def _follow_lately(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+    def _follow_lately(self, trials: list[Trial]) -> None:
         """Turbulent days come in spells, so widths lean towards what the last few would have needed."""
         sizes: list[list[Floats]] = [[] for _ in _BANDS]
-        for signals, centre, actual in cases:
-            errors = np.abs(actual - centre) / self.around(signals, centre).width
-            is_used = ~np.isnan(actual) & (centre > _CLASSES[3] * signals.today.profile.unit)
+        for draft, actual in trials:
+            errors = np.abs(actual - draft.centre) / self.around(draft).width
+            is_used = ~np.isnan(actual) & (draft.centre > _CLASSES[3] * draft.unit)
             for band, found in enumerate(sizes):
-                found.append(errors[is_used & (np.searchsorted(_BANDS, signals.leads) == band)[:, None]])
+                found.append(errors[is_used & (np.searchsorted(_BANDS, draft.leads) == band)[:, None]])
         for band, found in enumerate(sizes):
             lately, always = np.concatenate(found[-_LATELY_DAYS:]), np.concatenate(found)
             if len(lately) >= 200:
                 ratio = (np.quantile(lately, 0.8) + 0.01) / (np.quantile(always, 0.8) + 0.01)
-                self._slopes[band, 0] += 0.5 * np.log(ratio)
+                self._slopes[band, 0] += 0.5 * np.log(np.clip(ratio, 0.25, 4))
 
-    def _fit_totals(self, cases: list[tuple[Signals, Floats, Floats]]) -> None:
+    def _fit_totals(self, trials: list[Trial]) -> None:
         errors: list[list[Floats]] = [[] for _ in _TOTAL_HOURS]
-        for signals, centre, actual in cases:
-            spread = self.around(signals, centre)
-            for first in np.flatnonzero(signals.leads == REACH) + 1 - REACH:
+        for draft, actual in trials:
+            spread = self.around(draft)
+            for first in np.flatnonzero(draft.leads == REACH) + 1 - REACH:
                 for found, hours in zip(errors, _TOTAL_HOURS, strict=True):
                     for rows in (slice(at, at + hours) for at in range(first, first + REACH - hours + 1, 8)):
-                        mean, width = self._sum(spread, rows, signals.today.profile.wobble)
-                        found.append(((actual[rows].sum(axis=0) - mean) / width)[mean > signals.today.profile.unit])
+                        mean, width = self._sum(spread, rows, draft.wobble)
+                        found.append(((actual[rows].sum(axis=0) - mean) / width)[mean > draft.unit])
         for ends, found in zip(self._total_ends, errors, strict=True):
             known = np.concatenate(found)
             # Days that ran high or low say little of which way the next will go.
@@ -189,44 +202,11 @@ class Spread:
             ends[:] = -size, size
 
 
-def _pairs(day: int) -> tuple[Ints, Ints]:
-    """Hours and leads: the nearest leads from every hour, and all leads from four."""
-    whole = np.arange(day % 6, 24, 6)
-    others = np.setdiff1d(np.arange(24), whole)
-    hours = np.concatenate([np.repeat(whole, REACH), others, others])
-    return hours, np.concatenate([np.tile(np.arange(1, REACH + 1), len(whole)), others * 0 + 1, others % 2 + 2])
-
-
-def _scale(signals: Signals, centre: Floats) -> Floats:
-    targets = signals.origins + signals.leads - 1
-    return signals.today.profile.scale(centre, targets, signals.today.mean * signals.shift)
-
-
-def _terms(signals: Signals, centre: Floats) -> list[Floats]:
-    """What the width of a forecast depends on, besides the node's usual noise."""
-    setting, leads = signals.setting, signals.leads[:, None].astype(np.float32)
-    return [
-        np.ones((1, 1), np.float32),
-        np.log(setting["unrest"]),
-        np.log(setting["network_unrest"]),
-        np.log1p(np.abs(centre - signals.base) / signals.scale),
-        np.log1p(np.abs(signals.hints["error"])),
-        np.log1p(setting["clarity"] * signals.today.profile.wobble),
-        1 / (1 + setting["age"]),
-        np.log(np.maximum(leads / REACH, 1)),
-    ]
-
-
-def _prior_slopes() -> Floats:
-    near, far = [0, 0.4, 0.2, 0.3, 0.1, 0.2, 0.5, 0.15], [0.1, 0.3, 0.1, 0.3, 0, 0.4, 0.8, 0.15]
-    return np.linspace(near, far, len(_BANDS) + 1, dtype=np.float32)
-
-
 def _blended(errors: Floats, prior: Floats, prior_rows: int = _PRIOR_ROWS) -> Floats:
     if not len(errors):
         return prior
     own = len(errors) / (len(errors) + prior_rows)
-    return own * np.quantile(errors, _LEVELS) + (1 - own) * prior
+    return own * np.quantile(np.clip(errors, -_WILD, _WILD), _LEVELS) + (1 - own) * prior
 
 
 def _amounts(values: Floats, is_counts: bool) -> Floats:

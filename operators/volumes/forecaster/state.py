@@ -1,4 +1,4 @@
-"""What the hours before one origin say against the profile."""
+"""What the hours before each origin say against the profile. Arrays are hours by origins by nodes."""
 
 import numpy as np
 
@@ -13,19 +13,18 @@ _SPANS = ("hour", "hour_before", "hours", "shift", "day")
 _KERNELS = np.array([_AGES == 0, _AGES == 1, 0.5 ** (_AGES / 2), 0.5 ** (_AGES / 6), _AGES < 24], np.float32)
 
 
-def state_at(today: Today, origin: int, actual: Floats, expected: Floats, towards: Floats) -> dict[str, Floats]:
-    """Each array holds the `MEMORY` slots before the origin. `towards` leads to the other kind of day."""
-    profile, peers, slots = today.profile, today.peers, np.arange(origin - MEMORY, origin)
-    so_far = slice(MEMORY - (origin - today.midnight), None)
-    swing = _swing(today, actual[so_far], expected[so_far], towards[so_far], slots[so_far])
-    expected = expected.copy()
-    if swing:
-        expected[so_far] = np.maximum(expected[so_far] + swing * towards[so_far], 0)
-    opened = openings(profile, actual)
+def states_at(today: Today, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> dict[str, Floats]:
+    """From the `MEMORY` slots before each origin, a row for each. `towards` leads to the other kind of day."""
+    profile, peers, is_today = today.profile, today.peers, (slots >= today.midnight)[..., None]
+    swing = _swing(today, slots[-24:], *(values[-24:, :, peers] for values in (actual, expected, towards)))
+    if swing.any():
+        expected = np.maximum(expected + swing * is_today * towards, 0)
+    opened = openings(profile, actual[-24:])
     if opened.any():
-        expected = np.where(opened[-1], profile.expected(slots, profile.common_week), expected)
-    shift = level_shifts(profile, actual, expected, slots, opened)
-    expected *= shift
+        common = profile.expected(slots.ravel(), profile.common_week).reshape(expected.shape)
+        expected = np.where(opened[-1], common, expected)
+    shift = level_shifts(profile, actual[-24:], expected[-24:], slots[-24:], opened)
+    expected = expected * shift
     scale = profile.scale(expected, slots, today.mean * shift)
     is_seen = ~np.isnan(actual)
     is_seen[:-24] &= ~opened[-1]
@@ -33,9 +32,9 @@ def state_at(today: Today, origin: int, actual: Floats, expected: Floats, toward
     raw = np.where(is_seen, (actual - expected) / scale, 0)
     errors, clarity = _tamed(raw, peers), expected / scale * is_seen
     pulls, weights = weighted(_KERNELS, errors * clarity), weighted(_KERNELS, clarity * clarity)
-    everyone = pulls.sum(axis=1, keepdims=True) / (weights.sum(axis=1, keepdims=True) + 50)
-    tied = (pulls[:3:2, peers] @ today.ties) / (weights[:3:2, peers] @ today.ties + 12)
-    unrest, count = _KERNELS[3] @ np.abs(errors), _KERNELS[3] @ np.minimum(clarity, 1)
+    everyone = pulls.sum(axis=-1, keepdims=True) / (weights.sum(axis=-1, keepdims=True) + 50)
+    tied = (pulls[:3:2, :, peers] @ today.ties) / (weights[:3:2, :, peers] @ today.ties + 12)
+    unrest, count = weighted(_KERNELS[3], np.abs(errors)), weighted(_KERNELS[3], np.minimum(clarity, 1))
     return {
         # Volume over expectation, less 1: at the node, over the network, and at the nodes that move with it.
         **{f"own_{name}": row for name, row in zip(_SPANS, pulls / (weights + 12), strict=True)},
@@ -44,53 +43,56 @@ def state_at(today: Today, origin: int, actual: Floats, expected: Floats, toward
         "peers_hours": tied[1],
         "error": errors[-1],
         "raw_error": raw[-1],
-        "upstream": np.clip(errors[-1, peers], -4, 4) @ today.links,
+        "upstream": np.clip(errors[-1][:, peers], -4, 4) @ today.links,
         "unrest": (unrest + 1.6) / (count + 2),
-        "network_unrest": (unrest.sum(keepdims=True) + 1.6) / (count.sum(keepdims=True) + 2),
+        "network_unrest": (unrest.sum(axis=-1, keepdims=True) + 1.6) / (count.sum(axis=-1, keepdims=True) + 2),
         "level": shift,
         "has_opened": opened[-1],
-        "swing": np.full(1, swing, np.float32),
-        "analogues": _analogues(today, errors[so_far, peers]),
+        "swing": swing,
+        "analogues": _analogues(today, slots[-1] + 1 - today.midnight, errors[-24:, :, peers]),
     }
 
 
-def _swing(today: Today, actual: Floats, expected: Floats, towards: Floats, slots: Ints) -> float:
-    """How far today has run like the other kind of day, which catches a holiday that no calendar names."""
-    if len(slots) < 2:
-        return 0.0
+def _swing(today: Today, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Floats:
+    """How far today has run like the other kind of day at the peers, which catches a holiday that no calendar names."""
+
+    def total(values: Floats) -> Floats:
+        return values.sum(axis=(0, 2))[:, None]
+
     profile, peers, noise = today.profile, today.peers, today.profile.shapes.noise
-    actual, expected, towards = actual[:, peers], expected[:, peers], towards[:, peers]
     scale = noise.form(expected + np.maximum(towards, 0), today.mean[peers]) * noise.sizes[:, peers][slots % 24]
-    is_seen = (
-        ~np.isnan(actual) & (profile.days_seen[peers] >= 0.3 * profile.days_seen.max()) & ~profile.is_unseen[peers]
-    )
+    is_established = (profile.days_seen[peers] >= 0.3 * profile.days_seen.max()) & ~profile.is_unseen[peers]
+    # One hour says too little.
+    is_telling = (slots >= today.midnight) & (slots[-1] > today.midnight)
+    is_seen = ~np.isnan(actual) & is_established & is_telling[..., None]
     towards, errors = towards / scale * is_seen, np.clip(filled(actual - expected) / scale, -20, 20) * is_seen
-    ridge = 6 * np.sqrt(is_seen.any(axis=0).sum()) + 6
-    swing = float((towards * errors).sum() / (np.square(towards).sum() + ridge))
+    ridge = 6 * np.sqrt(is_seen.any(axis=0).sum(axis=-1, keepdims=True, dtype=np.float32)) + 6
+    swing = total(towards * errors) / (total(np.square(towards)) + ridge)
     if profile.day in profile.agenda.holidays:
-        return float(np.clip(swing, -2, 1.2))
-    if swing <= 0.2:
-        return 0.0
+        return np.clip(swing, -2, 1.2)
     # It must explain a good part of the day's errors, and no less than a plain change of level does.
     level = expected / scale * is_seen
-    left = np.square(errors - swing * towards).sum()
-    by_level = np.square(errors - level * (level * errors).sum() / (np.square(level).sum() + ridge)).sum()
-    belief = np.clip(4 * (1 - share(left, np.square(errors).sum(), 1.0)) - 0.4, 0, 1) * (left <= 1.05 * by_level)
-    return float(belief * min(2 * (swing - 0.2), swing, 1.2))
+    left = total(np.square(errors - swing * towards))
+    by_level = total(np.square(errors - level * total(level * errors) / (total(np.square(level)) + ridge)))
+    belief = np.clip(4 * (1 - share(left, total(np.square(errors)), 1.0)) - 0.4, 0, 1) * (left <= 1.05 * by_level)
+    return belief * np.clip(np.minimum(2 * (swing - 0.2), swing), 0, 1.2)
 
 
-def _analogues(today: Today, errors: Floats) -> Floats:
-    """The mix of past days whose departures from the profile best match today's so far."""
-    decay = (0.5 ** (_AGES[MEMORY - len(errors) :, None] / 8)).astype(np.float32)
-    days = (today.peer_errors[:, : len(errors)] * decay).reshape(len(today.errors), -1)
-    gram = days @ days.T
-    ridge = (1.5 * gram.diagonal().mean() + 30) * np.eye(len(gram))
-    return np.linalg.solve(gram + ridge, days @ (errors * decay).ravel()).astype(np.float32)
+def _analogues(today: Today, hours_so_far: Ints, errors: Floats) -> Floats:
+    """The mix of past days whose departures from the profile best match today's so far, at the peers."""
+    ages = hours_so_far[:, None] - 1 - np.arange(24)
+    weights = ((ages >= 0) * 0.5 ** (ages / 4)).astype(np.float32)
+    by_clock = errors[23 - np.maximum(ages, 0), np.arange(len(ages))[:, None]] * weights[..., None]
+    days = today.peer_errors.reshape(len(today.errors), -1)
+    grams = weighted(weights, today.overlaps)
+    ridge = (1.5 * grams.trace(axis1=1, axis2=2) / len(days) + 30)[:, None, None] * np.eye(len(days))
+    matches = by_clock.reshape(len(ages), -1) @ days.T
+    return np.linalg.solve(grams + ridge, matches[..., None])[..., 0].astype(np.float32)
 
 
 def _tamed(errors: Floats, peers: Ints) -> Floats:
     """Cuts back an error that neither the hour before nor the rest of the network bears out."""
     before = np.concatenate([errors[:1] * 0, errors[:-1]])
-    common = np.sort(errors[:, peers], axis=1)[:, len(peers) // 2, None] * (len(peers) >= 5)
+    common = np.sort(errors.take(peers, axis=-1))[..., len(peers) // 2, None] * (len(peers) >= 5)
     least, most = np.minimum(before, np.minimum(common, 0)), np.maximum(before, np.maximum(common, 0))
     return np.clip(errors, 2 * np.maximum(least, -20) - 4, 2 * np.minimum(most, 20) + 4)

@@ -20,17 +20,30 @@ class Today:
         slots = np.arange(self.midnight - _DAYS * 24, self.midnight)
         hours, expected = past.slots(slots[0], self.midnight), profile.expected(slots)
         self.median = quantile(hours.reshape(_DAYS, 24, -1)[-7:])
+        expected *= _other_levels(hours, expected, profile)
         errors = filled(np.clip((hours - expected) / profile.scale(expected, slots, self.mean), -4, 4))
         errors[profile.is_occasion(slots)] = 0
         # Days by hours by nodes, in units of the usual error.
         self.errors = errors.reshape(_DAYS, 24, -1)
-        self.peer_errors = self.errors[..., self.peers]
+        self.peer_errors = self.errors.take(self.peers, axis=-1)
+        # For each hour of the day, days by days: how alike the peers' errors were.
+        self.overlaps = self.peer_errors.transpose(1, 0, 2) @ self.peer_errors.transpose(1, 2, 0)
         ordered = np.sort(self.errors[-14:], axis=0)
         self.ranges = np.stack([ordered[2], (ordered[6] + ordered[7]) / 2, ordered[11]])
         trusted = self.errors * np.sqrt(np.pad(profile.trust, (_DAYS, 0))[-_DAYS:, None, None])
         self.carry, self.drift = _carry(trusted), _drift(trusted)
         trusted = trusted.reshape(errors.shape)
         self.ties, self.links = _ties(trusted, self.peers), _links(trusted, self.peers)
+
+
+def _other_levels(hours: Floats, expected: Floats, profile: Profile) -> Floats:
+    """The factor by which each hour's day lay beyond the usual wobble: a level that has passed is no error."""
+    actual, usual = (
+        np.where(np.isnan(hours), 0, values).reshape(_DAYS, 24, -1).sum(axis=1) + profile.unit
+        for values in (hours, expected)
+    )
+    ratio, reach = actual / usual, 1 + 2 * np.sqrt(profile.wobble**2 + profile.unit / usual)
+    return np.repeat(ratio / np.clip(ratio, 1 / reach, reach), 24, axis=0)
 
 
 def _carry(errors: Floats) -> Floats:

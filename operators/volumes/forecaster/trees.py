@@ -1,13 +1,10 @@
 """LightGBM, repeatable and stored as text. It is imported late, since a young site has no use for it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .arrays import Floats
-
-if TYPE_CHECKING:
-    from lightgbm import Booster
+from .arrays import Flags, Floats
 
 _REPEATABLE = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
 
@@ -23,7 +20,14 @@ def train_trees(
     return lightgbm.train(options, data, count).model_to_string().encode()
 
 
-def load_trees(text: bytes) -> "Booster":
-    import lightgbm
+class Trees:
+    def __init__(self, text: bytes) -> None:
+        import lightgbm
 
-    return lightgbm.Booster(model_str=text.decode())
+        self._booster = lightgbm.Booster(model_str=text.decode())
+        self._names = self._booster.feature_name()
+
+    def predict(self, columns: dict[str, Floats], chosen: Flags | slice, shape: tuple[int, ...]) -> Floats:
+        """For the chosen rows of columns that broadcast to `shape`."""
+        inputs = np.stack([np.broadcast_to(columns[name], shape)[chosen] for name in self._names], -1, dtype=np.float32)
+        return np.reshape(self._booster.predict(inputs.reshape(-1, len(self._names)), num_threads=1), inputs.shape[:-1])

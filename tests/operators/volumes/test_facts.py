@@ -134,6 +134,25 @@ def test_equipment_counts_moves_and_idle_cranes_stay(network):
     assert len(site.job("equipment").outcomes(0)) == 3 * 201
 
 
+def test_equipment_reads_moves_only_of_hours_that_have_closed(network, monkeypatch):
+    site = network(job="equipment")
+    moves = [{"container": f"c{n}", "quay_crane": "1", "time": site.at(n / 7)} for n in range(340)]
+    site.send("moves", moves[:337])
+    site.site.complete_until(int(site.time(48).timestamp()), {"moves": int(site.time(49).timestamp())})
+    assert site.publish("node-forecasts")
+    with monkeypatch.context() as patch:
+        patch.setattr(site.site.history.facts["moves"], "scan", None)
+        site.send("moves", moves[337:])
+        assert not site.publish()
+    site.send("moves", [moves[335] | {"container": "late"}])
+    assert site.job("equipment").outcomes(0)["actual"].tolist()[-2:] == [7, 8]
+    site.wait()
+    assert site.job("equipment").outcomes(0)["actual"].tolist()[-2:] == [8, 4]
+    outlook = site.outlook()
+    site.restart()
+    pd.testing.assert_frame_equal(site.outlook(), outlook, check_exact=True)
+
+
 @settings(max_examples=25)
 @given(
     st.lists(

@@ -187,3 +187,16 @@ def test_nothing_is_learnt_from_the_holdout(network):
         assert lessons.holdout == site.time(len(values) - 36).timestamp()
         parts.append(lessons.fit("boosted", 1))
     assert parts[0] == parts[1]
+
+
+def test_a_model_taught_on_a_constant_stays_bounded_and_recovers(network):
+    site = network(models={"volumes": "boosted"})
+    site.load(np.full((545, 2), 100.0)).train()
+    assert site.publish("node-forecasts")[0]["forecast"] == [100] * 48
+    assert len(site.send("volumes", [{"node": "n0", "time": site.at(545), "volume": "NaN"}])) == 1
+    site.send("volumes", [{"node": "n0", "time": site.at(545), "volume": 1e12}])
+    site.load(np.array([[np.nan, 9e11]]), 545)
+    assert site.table("high").max().max() < 200
+    for first in range(546, 594, 12):
+        assert site.load(np.full((12, 2), 150.0), first).table("high").max().max() < 400
+    assert site.table().to_numpy() == pytest.approx(150, rel=0.1)

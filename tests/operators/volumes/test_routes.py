@@ -49,7 +49,10 @@ def test_a_plan_is_told_once_and_moves_forecasts_before_it_applies(network, seed
     errors = [abs(table[hubs][6:].to_numpy() - actual[hubs].to_numpy()).sum() for table in (site.table(), blind)]
     assert errors[0] < 0.7 * errors[1]
     assert site.table()[:6].equals(blind[:6])
-    assert site.job("volumes").view()["route_impact"]["nodes_touched"] == impact["nodes_touched"]
+    shown = site.job("volumes").view()["route_impact"]
+    assert [shown[name] for name in ("nodes_touched", "nodes", "knock_on")] == [
+        impact[name] for name in ("nodes_touched", "nodes", "knock_on")
+    ]
     site.restart()
     assert not site.publish()
     site.send("routes", [{"valid_from": change["valid_from"], "deleted": True}])
