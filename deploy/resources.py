@@ -24,6 +24,7 @@ from tests.support.services import Broker, RedisServer, wait_until
 _NODES, _PARCEL_DAYS, _CRANES, _TERMINAL_DAYS = 57, 84, 12, 28
 _SCRAPE_SECONDS = 30
 _SETTLED_SECONDS = 15
+_IMAGE_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 Records = dict[str, list[dict[str, Any]]]
 
@@ -38,7 +39,7 @@ def main() -> None:
         RedisServer(Path(scratch, "redis")) as redis,
         Deployment(scratch, broker.address, redis.url, partitions=6, defaults__training=True) as deployment,
     ):
-        worker = deployment.start_worker([sys.executable, "-m", "deploy.paced_worker"]).wait_ready()
+        worker = deployment.start_worker([sys.executable, "-m", "deploy.paced_worker"], _IMAGE_ENVIRONMENT).wait_ready()
         print("| Phase | CPU seconds | Wall seconds | Worker, MiB | Trainer, MiB |\n|---|---|---|---|---|")
         with _measured(f"Learning from {sum(map(len, history.values())):,} records, and training", worker):
             for kind, records in history.items():

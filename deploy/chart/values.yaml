@@ -52,7 +52,7 @@ settings: {}
 
 # docs/deploying.md says how these were measured. The memory limit covers the trainer's process too.
 resources:
-  requests: {cpu: 250m, memory: 1280Mi}
+  requests: {cpu: 250m, memory: 1Gi}
   # Training takes one thread fewer than the CPU limit.
   limits: {cpu: "2", memory: 2Gi}
 
