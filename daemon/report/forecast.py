@@ -35,7 +35,7 @@ def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[st
         return section | {"calls": calls, "note": f"{which}, in {words.unit}."}
     chosen, count = largest(forecast, "forecast", _MOST_CURVES)
     which = f"The {len(chosen)} largest of {count:,} {words.series}s" if len(chosen) < count else f"Each {words.series}"
-    if "capacity" in forecast and forecast["capacity"].notna().any():
+    if "capacity" in forecast and np.isfinite(forecast["capacity"].to_numpy(float)).any():
         overloads = _overloads(forecast)
         section |= {"overloads": overloads.head(_MOST_OVERLOADS).to_dict("records"), "overload_count": len(overloads)}
         overloaded = list(zip(overloads["site"], overloads["series"], strict=True))
@@ -44,11 +44,21 @@ def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[st
     rows = pd.concat([history, forecast]) if len(history) else forecast
     for (site, series), own in zip(chosen, rows_of(rows.sort_values("instant", kind="stable"), chosen), strict=True):
         peak = own.iloc[own["forecast"].argmax()]
-        when = f"{datetime.fromisoformat(peak['time']):%b %Y}" if job == "throughput" else moment(peak["time"])
-        note = f"Peak {amount(peak['forecast'])} ({amount(peak['low'])} to {amount(peak['high'])}), {when}."
+        note = f"Peak {amount(peak['forecast'])} ({amount(peak['low'])} to {amount(peak['high'])}), {_when(job, peak)}."
         section["curves"].append(panels.curve(f"{site}: {series}" if has_sites else series, note, _in_view(own)))
     start = day(forecast["time"].iloc[forecast["instant"].argmin()])
-    return section | {"note": f"{which} ({words.unit}). Forecasts start on {start}, and times are local."}
+    # Only totals have a name: `day`, or their shift's.
+    unit = (
+        f"each {'day' if set(forecast['name']) == {'day'} else 'shift'}'s total" if "name" in forecast else words.unit
+    )
+    return section | {"note": f"{which} ({unit}). Forecasts start on {start}, and times are local."}
+
+
+def _when(job: str, row: pd.Series) -> str:
+    time = str(row["time"])
+    if job == "throughput":
+        return f"{datetime.fromisoformat(time):%b %Y}"
+    return day(time) if row.get("name") == "day" else moment(time)
 
 
 def _overloads(forecast: pd.DataFrame) -> pd.DataFrame:

@@ -122,6 +122,14 @@ def test_a_forecast_starts_with_its_overloads_against_stated_capacities():
     assert "No stated capacity" in render_forecast({"volumes": (rows.head(0), rows.assign(warned=False))})
 
 
+def test_totals_are_not_called_hourly():
+    rows = forecasts(names=["a"], origins=1).drop(columns="actual")
+    by_day, by_shift = (render_forecast({"volumes": (rows.head(0), rows.assign(name=n))}) for n in ("day", "night"))
+    assert "each day&#39;s total" in by_day
+    assert "(270 to 390), 1 Jan 2026." in by_day
+    assert "each shift&#39;s total" in by_shift
+
+
 @given(st.floats(0, 1e15))
 def test_number_ticks_are_few_and_span_the_values(most):
     ticks = number_ticks(0, most)
