@@ -3,7 +3,6 @@
 One worker, with training on, learns three simulated sites, and then gets their last hour at sixty times the speed.
 """
 
-import sys
 import tempfile
 import threading
 import time
@@ -39,7 +38,7 @@ def main() -> None:
         RedisServer(Path(scratch, "redis")) as redis,
         Deployment(scratch, broker.address, redis.url, partitions=6, defaults__training=True) as deployment,
     ):
-        worker = deployment.start_worker([sys.executable, "-m", "deploy.paced_worker"], _IMAGE_ENVIRONMENT).wait_ready()
+        worker = deployment.start_worker(environment=_IMAGE_ENVIRONMENT).wait_ready()
         print("| Phase | CPU seconds | Wall seconds | Worker, MiB | Trainer, MiB |\n|---|---|---|---|---|")
         with _measured(f"Learning from {sum(map(len, history.values())):,} records, and training", worker):
             for kind, records in history.items():

@@ -86,8 +86,7 @@ def _of_site(playback: Playback, by: str) -> Iterator[Outlook]:
 def _year_totals(job: Job) -> Iterator[str]:
     for flow, year in job.view().get("years", {}).items():
         total = f"{year['forecast']:,.0f} TEU ({year['low']:,.0f} to {year['high']:,.0f})"
-        how = f"{year['model']}, since {year['fallback']}" if year["fallback"] else year["model"]
-        yield f"{flow}, {year['from']} to {year['to']}: {total}, by {how}."
+        yield f"{flow}, {year['from']} to {year['to']}: {total}, by {year['model']}. {year['fallback'] or ''}".strip()
 
 
 def _recent(job: Job, seconds: int) -> pd.DataFrame:

@@ -237,3 +237,11 @@ def test_a_model_is_used_by_those_jobs_of_a_backtest_that_have_it(quaycast):
     assert not quaycast(f"backtest volumes.csv calls.csv {QUICK} --from 2025-03-01 --every 2 --out out").failure
     scores = json.loads(Path("out/scores.json").read_text())
     assert {job: "blend" in str(scores[job]["models"]) for job in scores} == {"volumes": True, "berth": False}
+
+
+def test_a_short_monthly_history_gets_its_year_total_and_says_that_it_is_short(quaycast):
+    months = pd.period_range("2023-01", periods=15, freq="M").astype(str)
+    save(pd.DataFrame({"month": months, "teu": range(1000, 1150, 10)}), "teu.csv")
+    last_line = quaycast("forecast teu.csv").out.splitlines()[-1]
+    assert last_line.startswith("total, 2024-04 to 2025-03: 1")
+    assert last_line.endswith("this flow has 15.")
