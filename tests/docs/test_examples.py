@@ -43,7 +43,7 @@ def run(line):
     return result.stdout
 
 
-@pytest.mark.parametrize("line", filter(ON_FILES.match, commands()))
+@pytest.mark.parametrize("line", [line for line in commands() if ON_FILES.match(line)])
 def test_a_command_on_files_gives_a_result(folder, line):
     printed, written = run(line), re.findall(r"--out (\S+)", line)
     assert all((folder / name).exists() for name in written)
