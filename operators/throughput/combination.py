@@ -21,11 +21,9 @@ _TAIL_FREEDOM = 5
 # Of Student's t with that freedom, and of the normal distribution.
 _MEAN_ERROR_OF_T = 0.949
 _MEAN_ERROR_OF_NORMAL = 0.798
-# The next error is larger than the last ones suggest: without this, the 80% interval covered 77% before 2015.
-_CAUTION = 1.1
 
 # Each quantile's distance from the median, in mean absolute errors.
-SPREAD = _CAUTION * stdtrit(_TAIL_FREEDOM, QUANTILES) / _MEAN_ERROR_OF_T
+SPREAD = stdtrit(_TAIL_FREEDOM, QUANTILES) / _MEAN_ERROR_OF_T
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..periods import Calendar
 from .calendar import Months, Values
 
 YEAR = 12
-# How far a forecast looks back. Twelve years forecast no better, and took twice as long.
+# How far a forecast looks back. Twelve years did no better on real ports before 2015, and take longer.
 WINDOW = 8 * YEAR
 _UNPUBLISHED_MONTHS = 2
 
