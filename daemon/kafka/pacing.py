@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 from aiokafka.consumer.fetcher import Fetcher
@@ -16,7 +17,9 @@ def pace_empty_fetches() -> None:
     async def paced(self: Fetcher, assignment: Any, node_id: int, request: Any) -> bool:
         began = time.monotonic()
         if not (has_news := await fetch(self, assignment, node_id, request)):
-            await asyncio.sleep(began + _LEAST_SECONDS - time.monotonic())
+            # aiokafka cancels this task when it stops, and expects it to return.
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(began + _LEAST_SECONDS - time.monotonic())
         return has_news
 
     Fetcher._proc_fetch_request = paced
