@@ -84,6 +84,23 @@ class Broker(Server):
     def address(self):
         return f"127.0.0.1:{self.port}"
 
+    def start(self):
+        # It saves all its data every few seconds, which soon stalls it. A pipe in place of its file holds that back.
+        self._unsaved.parent.mkdir(exist_ok=True)
+        os.mkfifo(self._unsaved)
+        return super().start()
+
+    def stop(self):
+        """It saves once more on its way out."""
+        with open(self._unsaved, "rb") as pipe:
+            while pipe.read(2**20):
+                pass
+        super().stop()
+
+    @property
+    def _unsaved(self):
+        return self.folder / "data" / "kafka.tmp"
+
     def command(self):
         program = str(files("noida_db") / "noida-db")
         where = ["--host", "127.0.0.1", "--kafka-port", str(self.port), "--data-dir", str(self.folder / "data")]
