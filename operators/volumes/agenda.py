@@ -83,5 +83,5 @@ def _occasions(context: Context, names: Sequence[str], first: int, last: int) ->
     for name, node, start, end in zip(rows["name"].to_pylist(), rows["node"].to_pylist(), starts, ends, strict=True):
         if end > max(first, start) and start < last and (node is None or node in columns):
             blank = Occasion(name, start, end, np.zeros(len(names), bool))
-            occasions.setdefault((name, start, end), blank).nodes[columns.get(node, slice(None))] = True
+            occasions.setdefault((name, start, end), blank).nodes[slice(None) if node is None else columns[node]] = True
     return tuple(occasions.values())

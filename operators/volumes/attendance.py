@@ -97,7 +97,7 @@ class Attendance:
         """An outage does not count towards retirement."""
         hours = 24 * self._retire_days * (_PATIENCE_WITH_ZEROS if self._absent_is_zero else 1)
         counted = np.flatnonzero(~self._outages(rows))[-hours:]
-        return self._panel.is_reported[counted[0] if len(counted) else 0 : rows].any(axis=0)
+        return np.logical_or.reduce(self._panel.is_reported[counted[0] if len(counted) else 0 : rows])
 
     def _outages(self, rows: int) -> Flags:
         """The hours, of the first `rows`, in which the whole site was silent for days on end."""

@@ -109,7 +109,7 @@ class VolumesJob(Job):
 
     def outlook(self) -> pd.DataFrame:
         outlook = self._current() if self._panel.has_hours else None
-        return pd.DataFrame(columns=OUTLOOK_COLUMNS) if outlook is None else outlook.frame
+        return pd.DataFrame(columns=pd.Index(OUTLOOK_COLUMNS)) if outlook is None else outlook.frame
 
     def totals(self, by: str) -> pd.DataFrame | None:
         outlook = self._current() if self._panel.has_hours or by == "day" else None

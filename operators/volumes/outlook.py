@@ -112,7 +112,7 @@ class Outlook:
             for total in self.totals(by)
         ]
         columns = ["series", "name", "origin", "time", "lead", "forecast", "low", "high", "mean"]
-        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=pd.Index(columns))
 
     def rounded(self, values: Floats) -> Floats:
         return values.round(2 if self.distribution.is_counts else 6)

@@ -66,7 +66,7 @@ class Overloads:
         episodes = [
             episode
             for node in nodes.tolist()
-            for episode in self._episodes(node, raises[:, node], opened.get(outlook.names[node], []))
+            for episode in self._episodes(node, raises[:, node], opened.get(str(outlook.names[node]), []))
         ]
         episodes.sort(key=lambda one: (not self._is_alert[one.first : one.last + 1, one.node].any(), one.known is None))
         return [self._warning(episode) for episode in episodes[: settings.max_warnings]]
@@ -147,9 +147,9 @@ class Overloads:
         causes: list[tuple[float, str]] = []
         for start, factors, _ in profile.agenda.reroutings:
             if profile.day * 24 < start <= slot:
-                causes.append((factors[column], "a route change adds about {:.0%}"))
+                causes.append((float(factors[column]), "a route change adds about {:.0%}"))
             elif slot - 7 * 24 < start <= slot:
-                causes.append((factors[column], "a recent route change has added about {:.0%}"))
+                causes.append((float(factors[column]), "a recent route change has added about {:.0%}"))
         planned = (
             float(profile.planned(outlook.slots[row : row + 1])[0, column]) if causes or profile.agenda.occasions else 1
         )

@@ -124,7 +124,7 @@ def first_rows(flags: Flags) -> Ints:
         if not len(waiting):
             break
         block = flags[start : start + 96]
-        is_found = block.any(axis=0)[waiting]
+        is_found = np.asarray(block.any(axis=0))[waiting]
         first[waiting[is_found]] = start + block[:, waiting[is_found]].argmax(axis=0)
         waiting = waiting[~is_found]
     return first
@@ -137,9 +137,12 @@ def _add(table: Floats, rows: Ints, columns: Ints, amounts: Floats) -> None:
 
 
 def _slid(values: np.ndarray, dropped: int, rows: int, blank: float) -> np.ndarray:
-    slid = np.full((rows, values.shape[1]), blank, values.dtype)
+    """In place, unless a change of the clocks alters the number of rows."""
+    slid = values if rows == len(values) else np.empty((rows, values.shape[1]), values.dtype)
     kept = values[dropped : dropped + rows]
-    slid[: len(kept)] = kept
+    # Flat, because numpy then moves overlapping values without a copy of them all.
+    slid.reshape(-1)[: kept.size] = kept.reshape(-1)
+    slid[len(kept) :] = blank
     return slid
 
 

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
+# Arrays of any type, by name.
+Columns = dict[str, np.ndarray]
 
 TINY = 1e-9
 

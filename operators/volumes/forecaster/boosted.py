@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Columns, Floats
 from .hindcasts import Case, rows_of
 from .linear import Weights, corrections, fit_weights
 from .signals import Signals
@@ -52,7 +52,7 @@ def fit_boosted(cases: Iterable[Case], until: int, threads: int) -> dict[str, by
     """The cases' outcomes lie before the slot `until`."""
     hints: dict[str, None] = {}
 
-    def columns_of(signals: Signals) -> dict[str, Floats]:
+    def columns_of(signals: Signals) -> Columns:
         hints.update(dict.fromkeys(signals.hints))
         when = {"day": signals.origins[:, None] // 24, "lead": signals.leads[:, None]}
         return signals.hints | signals.setting | when | {"base": signals.base, "scale": signals.scale}

@@ -13,8 +13,8 @@ def unit_of(hours: Floats) -> float:
     )
 
 
-def without_freaks(hours: Floats, unit: float) -> Floats:
-    """Drops a reading far above both its neighbours and the node's peak on most days."""
+def drop_freaks(hours: Floats, unit: float) -> None:
+    """Blanks, in place, a reading far above both its neighbours and the node's peak on most days."""
     flat = filled(hours.reshape(-1, hours.shape[2]))
     peaks = flat.reshape(hours.shape).max(axis=1)
     # The highest day is left out, or a wild reading among a node's first would set its own limit.
@@ -24,9 +24,7 @@ def without_freaks(hours: Floats, unit: float) -> Floats:
     before = np.where(rows > 0, flat[rows - 1, nodes], 0)
     after = np.where(rows < len(flat) - 1, flat[(rows + 1) % len(flat), nodes], 0)
     is_freak = flat[rows, nodes] > 4 * np.maximum(before, after)
-    hours = hours.copy()
     hours[rows[is_freak] // 24, rows[is_freak] % 24, nodes[is_freak]] = np.nan
-    return hours
 
 
 def since_opening(hours: Floats, unit: float) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .arrays import Floats, Ints, filled, spread_evenly
+from .arrays import Columns, Floats, Ints, filled, spread_evenly
 from .hindcasts import Case, rows_of
 from .past import weekday
 from .signals import REACH, Signals
@@ -33,7 +33,7 @@ _LAYOUT = (
 )
 
 
-def temporal_inputs(hours: Floats, rows: Ints, leads: Ints, targets: Ints) -> dict[str, Floats]:
+def temporal_inputs(hours: Floats, rows: Ints, leads: Ints, targets: Ints) -> Columns:
     """From the day before each of `rows`, for the target slots. Unknown hours take the mean of that day."""
     window = np.stack([hours[rows - lag] for lag in range(1, WINDOW + 1)])
     is_unknown = np.isnan(window)
@@ -55,7 +55,7 @@ def temporal_inputs(hours: Floats, rows: Ints, leads: Ints, targets: Ints) -> di
     }
 
 
-def reference_inputs(temporal: dict[str, Floats], references: Ints) -> dict[str, Floats]:
+def reference_inputs(temporal: Columns, references: Ints) -> Columns:
     """The reference node's latest and coming hours, brought to each node's own size."""
     size = (temporal["mean_24"] + 1) / (temporal["mean_24"][:, references] + 1)
     return {f"reference_{name}": temporal[name][:, references] * size for name in ("lag_1", "mean_3", "same_hour")}
@@ -79,7 +79,7 @@ def fit_forest(cases: Iterable[Case], threads: int) -> dict[str, bytes]:
     return {"trees": train_trees(columns, actual, np.ones(len(actual)), _OPTIONS, _TREES, threads)}
 
 
-def _inputs(signals: Signals) -> dict[str, Floats]:
+def _inputs(signals: Signals) -> Columns:
     today, profile = signals.today, signals.today.profile
     rows = signals.origins - today.midnight + MEMORY
     temporal = temporal_inputs(signals.recent, rows, signals.leads, signals.targets)

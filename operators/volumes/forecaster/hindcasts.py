@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from .arrays import Flags, Floats, Ints, spread_evenly
+from .arrays import Columns, Flags, Floats, Ints, spread_evenly
 from .past import Past
 from .signals import Signals, signals_of
 from .state import MEMORY
@@ -13,7 +13,7 @@ from .today import Today
 Case = tuple[Signals, Floats]
 
 
-def rows_of(cases: Iterable[Case], columns_of: Callable[[Signals], dict[str, Floats]]) -> dict[str, Floats]:
+def rows_of(cases: Iterable[Case], columns_of: Callable[[Signals], Columns]) -> Columns:
     """Named columns with a row for each known outcome, which is the column `actual`."""
     parts = []
     for signals, actual in cases:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Flags, Floats, Ints, filled, quantile
-from .cleaning import day_totals, since_opening, unit_of, without_freaks
+from .cleaning import day_totals, drop_freaks, since_opening, unit_of
 from .days import day_trust, weekday_likeness
 from .levels import fit_levels, trend_of
 from .past import Occasion, Past, weekday
@@ -25,7 +25,8 @@ class Profile:
         raw, stated, days = raw[skipped:], stated[skipped:], np.arange(day - LOOK_BACK_DAYS + skipped, day)
         slots = np.arange(days[0] * 24, day * 24)
         self.unit = unit_of(raw)
-        raw = since_opening(without_freaks(raw, self.unit), self.unit)
+        drop_freaks(raw, self.unit)
+        raw = since_opening(raw, self.unit)
         self.days_seen = (~np.isnan(raw)).sum(axis=(0, 1), dtype=np.float32) / 24
 
         # Holidays and events are left out, and older hours are restated as if today's routes had applied.
@@ -45,7 +46,8 @@ class Profile:
         self.trust = trust = day_trust(hours, totals, weekdays, likeness)
         # For each weekday, how many days of its kind the shapes rest on.
         self.days_alike = likeness[:, weekdays] @ (trust * (cover > 0).any(axis=1))
-        self.shapes = fit_shapes(hours, totals, weekdays, likeness, trust, self.unit)
+        shapes = fit_shapes(hours, totals, weekdays, likeness, trust, self.unit)
+        self.noise = shapes.noise
         is_stated = ~np.isnan(ordinary_stated) & (cover < 0.9)
         totals, cover = np.where(is_stated, ordinary_stated, totals), np.where(is_stated, 1, cover)
         breaks = np.zeros(totals.shape, bool)
@@ -56,11 +58,11 @@ class Profile:
         self.level = np.maximum(filled(level, filled(quantile(level, 0.25), 24 * self.unit)), 0.01 * self.unit)
         self.usual_level = float(np.median(self.level))
         size = (self.level * np.maximum(rhythm, 1e-3))[:, None].astype(np.float32)
-        self.week = (self.shapes.blend * size).astype(np.float32)
+        self.week = (shapes.blend * size).astype(np.float32)
         # The network's shape at each node's level, for a node whose own past turns out to say nothing.
         network = self.week[..., ~self.is_unseen].sum(axis=2, keepdims=True) + 1e-6
         self.common_week = (7 * network / network.sum() * self.level).astype(np.float32)
-        self.others = {name: (shape * size).astype(np.float32) for name, shape in self.shapes.others.items()}
+        self.others = {name: (shape * size).astype(np.float32) for name, shape in shapes.others.items()}
         self.peak = self.week.max(axis=(0, 1))
         self.busy_day, self.rest_day = _busy_and_rest_day(self.week, likeness)
         self.holiday_rest = self._holiday_rest(raw, days)
@@ -99,7 +101,7 @@ class Profile:
 
     def scale(self, expected: Floats, slots: Ints, mean: Floats) -> Floats:
         """The usual size of an error around `expected`."""
-        return self.shapes.noise.form(expected, mean) * self.shapes.noise.sizes[slots % 24]
+        return self.noise.form(expected, mean) * self.noise.sizes[slots % 24]
 
     def _routing(self, slots: Ints) -> Floats:
         factors, midnight = np.ones((len(slots), self.nodes), np.float32), self.day * 24

@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import TINY, Flags, Floats, Ints, fading, filled, quantile, share, spread_evenly, weighted
 
 _DONORS = 200
+_CELLS_AT_ONCE = 500_000
 _CROWDINGS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
 
 
@@ -42,50 +43,16 @@ def fit_shapes(
 ) -> Shapes:
     """`hours` is days by hours by nodes, and `totals` the size of each of those days."""
     days = len(hours)
-    is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
-    values, totals = np.where(is_seen, hours, 0), filled(totals)
-    mean = share(totals.sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
+    mean = share(filled(totals).sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
     alike = likeness[:, weekdays] * fading(days, 21)
-
-    # A first fit finds the noise, odd days and wild hours; a day of freak size must not outweigh the rest.
-    usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
-    trust = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
-    trust *= day_trust[:, None, None]
-    exposure = totals[:, None] * trust
-    first = share(weighted(alike, values * trust), weighted(alike, is_seen * exposure))
-    # From here on the work is done in place, since at a large site each such array takes over 50 MB.
-    expected = first[weekdays]
-    expected *= is_seen * totals[:, None]
-    values -= expected
-    own_part = (
-        share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals) * trust[:, 0])[weekdays], 1.0)
-        * trust[:, 0]
-    )
-    freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
-    noise, scale = _fit_noise(values, expected, is_seen, freedom, day_trust, mean, unit)
-    values /= scale
-    np.clip(values, -1.7, 2, out=values)
-    values *= scale
-    values += expected
-    np.maximum(values, 0, out=values)
-    values *= trust
-    del expected, scale
-    exposure = is_seen * exposure
-
-    def estimate(kernel: Floats) -> tuple[Floats, Floats]:
-        """Shares, and how many ordinary days' worth of evidence each has."""
-        mass = weighted(kernel, exposure)
-        day_mass = trust[:, 0] * totals
-        effective = share(weighted(kernel, day_mass), weighted(kernel**2, day_mass * trust[:, 0]))
-        return share(weighted(kernel, values), mass), share(mass * effective[:, None], 24 * mean)
+    same_weekday = (weekdays == np.arange(7)[:, None]) * fading(days, 28)
+    kernels = [alike, fading(days, 14)[None], same_weekday, likeness[:, weekdays] ** 2 * fading(days, 2.5)]
+    noise, estimates = _estimates(hours, totals, weekdays, kernels, day_trust, mean, unit)
+    (kind, kind_evidence), (every, every_evidence), (week, week_evidence), (recent, recent_evidence) = estimates
 
     def shrunk(own: Floats, evidence: Floats, target: Floats, overlap: Floats | float = 0.0) -> Floats:
         return _shrunk(own * 24 * mean, evidence, target * 24 * mean, overlap, noise, mean) * (own - target) + target
 
-    every, every_evidence = estimate(fading(days, 14)[None])
-    kind, kind_evidence = estimate(alike)
-    week, week_evidence = estimate((weekdays == np.arange(7)[:, None]) * fading(days, 28))
-    recent, recent_evidence = estimate(likeness[:, weekdays] ** 2 * fading(days, 2.5))
     borrowed = _borrowed(kind, kind_evidence, 24 * mean / unit)
     pooled = borrowed.mean(axis=0, keepdims=True)
     target = borrowed * (shrunk(every, every_evidence, pooled) + 1e-3) / (pooled + 1e-3)
@@ -104,14 +71,59 @@ def fit_shapes(
     return Shapes(blend, others, noise)
 
 
+def _estimates(
+    hours: Floats, totals: Floats, weekdays: Ints, kernels: list[Floats], day_trust: Floats, mean: Floats, unit: float
+) -> tuple[Noise, list[tuple[Floats, Floats]]]:
+    """The noise, and an estimate for each kernel of weights by day. The first kernel must weigh like days."""
+    days, alike = len(hours), kernels[0]
+    is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
+    values, totals = np.where(is_seen, hours, 0), filled(totals)
+
+    # A first fit finds the noise, odd days and wild hours; a day of freak size must not outweigh the rest.
+    usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
+    trust = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
+    trust *= day_trust[:, None, None]
+    exposure = totals[:, None] * trust
+    first = share(weighted(alike, values * trust), weighted(alike, is_seen * exposure))
+    expected = first[weekdays]
+    expected *= is_seen * totals[:, None]
+    # In place, since at a large site each such array takes over 50 MB.
+    values -= expected
+    own_part = (
+        share(alike[weekdays, np.arange(days)][:, None], weighted(alike, np.sign(totals) * trust[:, 0])[weekdays], 1.0)
+        * trust[:, 0]
+    )
+    freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
+    noise = _fit_noise(values, expected, is_seen, freedom, day_trust, mean, unit)
+    for part in _parts(values):
+        scale = noise.form(expected[part], mean) * noise.sizes
+        values[part] = np.maximum(expected[part] + np.clip(values[part], -1.7 * scale, 2 * scale), 0) * trust[part]
+    del expected
+    exposure = is_seen * exposure
+
+    def estimate(kernel: Floats) -> tuple[Floats, Floats]:
+        """Shares, and how many ordinary days' worth of evidence each has."""
+        mass = weighted(kernel, exposure)
+        day_mass = trust[:, 0] * totals
+        effective = share(weighted(kernel, day_mass), weighted(kernel**2, day_mass * trust[:, 0]))
+        return share(weighted(kernel, values), mass), share(mass * effective[:, None], 24 * mean)
+
+    return noise, [estimate(kernel) for kernel in kernels]
+
+
+def _parts(hours: Floats) -> list[slice]:
+    """Runs of days that are small enough to copy freely."""
+    days = max(_CELLS_AT_ONCE // hours[0].size, 1)
+    return [slice(first, first + days) for first in range(0, len(hours), days)]
+
+
 def _around(shares: Floats) -> Floats:
     return np.roll(shares, 1, axis=1) + np.roll(shares, -1, axis=1)
 
 
 def _fit_noise(
     errors: Floats, expected: Floats, is_seen: Flags, freedom: Floats, day_trust: Floats, mean: Floats, unit: float
-) -> tuple[Noise, Floats]:
-    """Also returns the scale of each hour."""
+) -> Noise:
     decay, some = fading(len(errors), 14) * day_trust, np.s_[-14:, :, spread_evenly(len(mean), 50)]
     count = weighted(decay, is_seen * freedom[:, None])
     is_telling = is_seen[some] & (freedom[:, None][some] > 0.5) & (expected[some] > 0.3 * unit)
@@ -122,16 +134,17 @@ def _fit_noise(
         return float((is_telling * np.log(form * (size + 1e-3))).sum())
 
     crowding = min(_CROWDINGS.tolist(), key=misfit) if is_telling.any() else 30.0
-    form = Noise(unit, crowding, mean).form(expected, mean)
-    standard = np.abs(errors) / form
-    rough = share(weighted(decay, standard).sum(axis=0), count.sum(axis=0), np.nan)
-    total = weighted(decay, np.minimum(standard, 4 * filled(rough, 1.0), out=standard))
+
+    def total_size(limit: Floats | float) -> Floats:
+        form = Noise(unit, crowding, mean).form
+        standard = ((part, np.abs(errors[part]) / form(expected[part], mean)) for part in _parts(errors))
+        return np.sum([weighted(decay[part], np.minimum(sizes, limit)) for part, sizes in standard], axis=0)
+
+    total = total_size(4 * share(total_size(np.inf).sum(axis=0), count.sum(axis=0), 1.0))
     network = (total.sum() + 1) / (count.sum() + 1)
     node = (total.sum(axis=0) + 12 * network) / (count.sum(axis=0) + 12)
     by_hour = (total + 8 * node) / (count + 8)
-    noise = Noise(unit, crowding, np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
-    form *= noise.sizes
-    return noise, form
+    return Noise(unit, crowding, np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
 
 
 def _shrunk(

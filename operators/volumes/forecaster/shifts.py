@@ -35,11 +35,11 @@ def level_shifts(profile: Profile, actual: Floats, expected: Floats, slots: Ints
     shifts = _lasting(profile, actual, expected, scale)
     since, doubt = _doubts(profile, slots[0][:, None], opened)
     if len(nodes := np.flatnonzero(doubt.any(axis=0))):
-        seen, usual, scale, since, doubt = (values[..., nodes] for values in (actual, expected, scale, since, doubt))
+        seen, usual, scale, doubt = (values[..., nodes] for values in (actual, expected, scale, doubt))
         # A borrowed shape is off for hours on end, so where counts allow, the level follows the latest of them.
         half_life = np.where(doubt < _UNSEEN, 8, np.clip(150 * profile.unit / (seen.max(axis=0) + 1e-6), 1, 12))
         # Quiet hours at the end do not wipe out what the busy ones showed.
-        weight = (slots[..., None] >= since) * (0.5 ** ((slots[-1] - slots)[..., None] / half_life) + 0.02)
+        weight = (slots[..., None] >= since[:, nodes]) * (0.5 ** ((slots[-1] - slots)[..., None] / half_life) + 0.02)
         # One wild hour counts for at most a tripling or, with no level yet, for ten times any other of the site's.
         tripled = np.maximum(3, shifts[:, nodes]) * usual + 4 * scale
         runner_up = np.partition(actual.swapaxes(0, 1).reshape(len(shifts), -1), -2)[:, -2, None]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from .arrays import Floats, Ints, share
+from .arrays import Floats, Ints
 from .drafts import Draft, Trial
 from .signals import REACH
 
@@ -50,7 +50,8 @@ class Distribution(NamedTuple):
 
 class Spread:
     def __init__(self, trials: list[Trial]) -> None:
-        self._slopes = np.linspace(*np.transpose(list(_SLOPES.values())), len(_BANDS) + 1, dtype=np.float32)
+        near, far = zip(*_SLOPES.values(), strict=True)
+        self._slopes = np.linspace(near, far, len(_BANDS) + 1, dtype=np.float32)
         self._table = np.tile(_PRIOR, ((len(_BANDS) + 1) * (len(_CLASSES) + 1), 1))
         self._lift, self._tails = np.zeros(len(self._table)), np.full(len(_BANDS) + 1, 0.1)
         self._skew = 0.25
@@ -117,12 +118,13 @@ class Spread:
             sizes, bands = np.abs(actual - draft.centre) / draft.scale, np.searchsorted(_BANDS, draft.leads)
             columns = (bands[:, None], sizes, *map(draft.terms.__getitem__, _SLOPES))
             is_used = ~np.isnan(actual) & (draft.centre > _CLASSES[1] * draft.unit)
-            parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns], axis=1))
-        rows = np.concatenate(parts).astype(float)
+            parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns]))
+        rows = np.concatenate(parts, axis=1)
         # A few days say little about a term that all nodes share, however many rows they have.
         doubt = np.array([0] + [0.5 if name.startswith("network") else 0.005 for name in list(_SLOPES)[1:]])
         for band, prior in enumerate(self._slopes[:-1].copy()):
-            sizes, terms = rows[rows[:, 0] == band, 1], rows[rows[:, 0] == band, 2:]
+            chosen = rows.compress(rows[0] == band, axis=1)
+            sizes, terms = chosen[1], chosen[2:].T
             ridge = np.diag(np.where(doubt, 30, 10) + doubt * len(sizes))
             inverse, slopes = np.linalg.inv(terms.T @ terms + ridge), prior
             for _ in range(8):
@@ -159,18 +161,12 @@ class Spread:
             losses = [np.abs(_amounts(centre[is_small] - skew, True) - actual[is_small]).sum() for skew in skews]
             self._skew = (self._skew + float(skews[np.argmin(losses)])) / 2
         # Whole numbers and certain zeros are covered more often than stated, so the tails make up for it.
-        bands = cell // classes
-        covered = []
+        bands, count = cell // classes, len(self._tails)
+        rows, misses = np.maximum(np.bincount(bands, minlength=count), 1), []
         for tail in _TAILS:
             is_covered = (self.quantile(spread, tail) <= actual) & (actual <= self.quantile(spread, 1 - tail))
-            covered.append(
-                share(
-                    np.bincount(bands, is_covered, len(self._tails)),
-                    np.bincount(bands, None, len(self._tails)) * 1.0,
-                    0.8,
-                )
-            )
-        self._tails = _TAILS[np.abs(np.array(covered) - _COVERAGE).argmin(axis=0)]
+            misses.append(np.abs(np.bincount(bands, is_covered, count) / rows - _COVERAGE))
+        self._tails = _TAILS[np.argmin(misses, axis=0)]
 
     def _follow_lately(self, trials: list[Trial]) -> None:
         """Turbulent days come in spells, so widths lean towards what the last few would have needed."""

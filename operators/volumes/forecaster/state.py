@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats, Ints, filled, share, weighted
+from .arrays import Columns, Floats, Ints, filled, share, weighted
 from .shifts import level_shifts, openings
 from .today import Today
 
@@ -13,7 +13,7 @@ _SPANS = ("hour", "hour_before", "hours", "shift", "day")
 _KERNELS = np.array([_AGES == 0, _AGES == 1, 0.5 ** (_AGES / 2), 0.5 ** (_AGES / 6), _AGES < 24], np.float32)
 
 
-def states_at(today: Today, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> dict[str, Floats]:
+def states_at(today: Today, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Columns:
     """From the `MEMORY` slots before each origin, a row for each. `towards` leads to the other kind of day."""
     profile, peers, is_today = today.profile, today.peers, (slots >= today.midnight)[..., None]
     swing = _swing(today, slots[-24:], *(values[-24:, :, peers] for values in (actual, expected, towards)))
@@ -59,7 +59,7 @@ def _swing(today: Today, slots: Ints, actual: Floats, expected: Floats, towards:
     def total(values: Floats) -> Floats:
         return values.sum(axis=(0, 2))[:, None]
 
-    profile, peers, noise = today.profile, today.peers, today.profile.shapes.noise
+    profile, peers, noise = today.profile, today.peers, today.profile.noise
     scale = noise.form(expected + np.maximum(towards, 0), today.mean[peers]) * noise.sizes[:, peers][slots % 24]
     is_established = (profile.days_seen[peers] >= 0.3 * profile.days_seen.max()) & ~profile.is_unseen[peers]
     # One hour says too little.

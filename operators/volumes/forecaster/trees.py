@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Flags, Floats
+from .arrays import Columns, Flags, Floats
 
 _REPEATABLE = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
 
 
 def train_trees(
-    columns: dict[str, Floats], targets: Floats, weights: Floats, options: dict[str, Any], count: int, threads: int
+    columns: Columns, targets: Floats, weights: Floats, options: dict[str, Any], count: int, threads: int
 ) -> bytes:
     import lightgbm
 
@@ -27,7 +27,8 @@ class Trees:
         self._booster = lightgbm.Booster(model_str=text.decode())
         self._names = self._booster.feature_name()
 
-    def predict(self, columns: dict[str, Floats], chosen: Flags | slice, shape: tuple[int, ...]) -> Floats:
+    def predict(self, columns: Columns, chosen: Flags | slice, shape: tuple[int, ...]) -> Floats:
         """For the chosen rows of columns that broadcast to `shape`."""
         inputs = np.stack([np.broadcast_to(columns[name], shape)[chosen] for name in self._names], -1, dtype=np.float32)
-        return np.reshape(self._booster.predict(inputs.reshape(-1, len(self._names)), num_threads=1), inputs.shape[:-1])
+        predicted = self._booster.predict(inputs.reshape(-1, len(self._names)), num_threads=1)
+        return np.asarray(predicted).reshape(inputs.shape[:-1])
