@@ -27,8 +27,11 @@ _TREES, _TREES_TIMED = 700, 70
 @threadpool_limits.wrap(1)
 def new_hour() -> Ratio:
     """The mean over a whole day, since the first hour after midnight also fits the profiles afresh."""
-    seconds, gigabytes = _apart(large.timed_day, _apart(large.stored_fields))
-    note = f"The slowest hour took {max(seconds):.1f} s; at most {gigabytes:.2f} GB (limit 1.5). Simulated nodes."
+    first, seconds, gigabytes = _apart(large.timed_day, _apart(large.stored_fields))
+    note = (
+        f"Simulated nodes. The first forecasts took {first:.1f} s and the slowest hour {max(seconds):.1f} s, "
+        f"in at most {gigabytes:.2f} GB (limit 1.5)."
+    )
     return Ratio(f"A new hour at {large.NODES:,} nodes", _PEER, mean(seconds), _peer_hour(), 2, note)
 
 

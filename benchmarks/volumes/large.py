@@ -62,8 +62,8 @@ def stored_fields() -> dict[str, bytes]:
     return site.store.fields
 
 
-def timed_day(fields: dict[str, bytes]) -> tuple[list[float], float]:
-    """Each hour's CPU seconds from its records to encoded messages, and the process's peak memory in GB."""
+def timed_day(fields: dict[str, bytes]) -> tuple[float, list[float], float]:
+    """CPU seconds to the first forecasts and from each hour's records to its messages, and the peak memory in GB."""
     site = Site(SITE, SETTINGS, instant(HOURS), fields, ["volumes"])
 
     def step(batch: pa.Table, now: int) -> None:
@@ -72,9 +72,9 @@ def timed_day(fields: dict[str, bytes]) -> tuple[list[float], float]:
         site.store.take_writes()
 
     with threadpool_limits(1):
-        site.publish(instant(HOURS))
+        first = cpu_seconds(partial(site.publish, instant(HOURS)))
         seconds = [cpu_seconds(partial(step, rows(hour, 1), instant(hour + 1))) for hour in range(HOURS, HOURS + 24)]
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    return first, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
 @cache

@@ -24,6 +24,12 @@ SIMILARITY = (*CORE, "similarity")
 # The paper trains on 19 days, and keeps the days between those and the test for its searches.
 _TRAINING_HOURS = 456
 _SCARCE_NODES = 17
+_OPTIONS = {
+    "--trees": (50, "The paper has 200 to 700."),
+    "--compensation": (COMPENSATION, "The weight of added routes (Table A3)."),
+    "--retained": (0.2, "The scarce nodes' share of history (Figure 9)."),
+    "--quantile": (0.9, "The warning threshold (Figure 8)."),
+}
 
 
 class Samples:
@@ -108,10 +114,8 @@ def _gains(plain: pd.DataFrame, enhanced: pd.DataFrame, pressure: pd.Series) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trees", type=int, default=50, help="The paper has 200 to 700.")
-    parser.add_argument("--compensation", type=float, default=COMPENSATION, help="The paper's lambda-p (Table A3).")
-    parser.add_argument("--retained", type=float, default=0.2, help="The scarce nodes' share of history (Figure 9).")
-    parser.add_argument("--quantile", type=float, default=0.9, help="The warning threshold (Figure 8).")
+    for option, (default, meaning) in _OPTIONS.items():
+        parser.add_argument(option, type=type(default), default=default, help=meaning)
     options = parser.parse_args()
     samples = Samples(options.compensation, options.retained)
     thresholds, found = samples.before_test.quantile(options.quantile), {}

@@ -14,7 +14,7 @@ from .forecaster.arrays import Flags, Floats, Ints, filled
 from .forecaster.drafts import draft_of
 from .forecaster.models import Predictor, naive
 from .forecaster.signals import REACH, Signals, signals_of
-from .forecaster.spread import Distribution, Spread
+from .forecaster.spread import Distribution, Spread, day_total
 from .forecaster.today import Today
 
 # Leads are worked out this many at a time, which bounds the memory of a month's horizon.
@@ -89,12 +89,15 @@ class Outlook:
         days = range(self.slots[0] // 24, self.slots[-1] // 24 + 1)
         named = [(name, day * DAY + hour * HOUR, hours) for day in days for name, hour, hours in spans]
         edges = context.calendar.from_wall([at for _, start, hours in named for at in (start, start + hours * HOUR)])
-        rate, totals = context.settings.volumes.rate_per_person, []
+        rate, wobble, totals = context.settings.volumes.rate_per_person, profile.wobble[self.columns], []
         for (name, _, _), (first, end) in zip(
             named, ((edges - self.origin) // HOUR).reshape(-1, 2).tolist(), strict=True
         ):
             if 0 <= first < end <= len(self.times):
-                sums = self.basis.spread.total(self.distribution, slice(first, end), profile.wobble[self.columns])
+                sums = self.basis.spread.total(self.distribution, slice(first, end), wobble)
+                if by == "day" and (has_no_hours := profile.days_seen[self.columns] == 0).any():
+                    stated = day_total(sums[0], wobble, first // 24, profile.unit)
+                    sums = np.where(has_no_hours & ~profile.is_unseen[self.columns], stated, sums)
                 mean, low, high = map(self.rounded, sums)
                 # A day is staffed in shifts of the usual length.
                 worked = end - first if by == "shift" else np.mean([shift.hours for shift in shifts] or [8])

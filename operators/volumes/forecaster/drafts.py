@@ -24,6 +24,7 @@ class Draft(NamedTuple):
     # The node's usual error around such a centre, and what else the size of an error depends on.
     scale: Floats
     terms: dict[str, Floats]
+    widest: Floats
     unit: float
     wobble: Floats
 
@@ -47,7 +48,8 @@ def draft_of(signals: Signals, predict: Predictor) -> Draft:
         "beyond_reach": np.log(np.maximum(signals.leads[:, None].astype(np.float32) / REACH, 1)),
     }
     scale = profile.scale(centre, signals.targets, signals.today.mean * signals.shift)
-    return Draft(signals.leads, centre, scale, terms, profile.unit, profile.wobble)
+    widest = signals.guards.ceiling.max(axis=1, keepdims=True) / 4 + profile.unit
+    return Draft(signals.leads, centre, scale, terms, widest, profile.unit, profile.wobble)
 
 
 class Trials:

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from ...learning.contract import Model
 from .arrays import Floats, filled
 from .boosted import Boosted
@@ -36,4 +34,4 @@ def naive(signals: Signals) -> Floats:
 
 
 def _corrected(correct: Predictor) -> Predictor:
-    return lambda signals: np.maximum(signals.base + signals.scale * correct(signals), 0)
+    return lambda signals: signals.guards.apply(signals.base + signals.scale * correct(signals))

@@ -27,6 +27,8 @@ class Profile:
         self.unit = unit_of(raw)
         drop_freaks(raw, self.unit)
         raw = since_opening(raw, self.unit)
+        # The most that any node has had in an hour, or in a day stated as a total.
+        self.highest = float(max(np.fmax.reduce(raw, None, initial=0), np.fmax.reduce(stated, None, initial=0)))
         self.days_seen = (~np.isnan(raw)).sum(axis=(0, 1), dtype=np.float32) / 24
 
         # Holidays and events are left out, and older hours are restated as if today's routes had applied.

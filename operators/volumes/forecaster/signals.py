@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints, filled, weighted
+from .guards import Guards, guards_of
 from .state import MEMORY, states_at
 from .today import Today
 
@@ -26,6 +27,7 @@ class Signals(NamedTuple):
     setting: dict[str, Floats]
     # The part of `base` that is due to a change of level since the profile was fitted.
     shift: Floats
+    guards: Guards
 
     @property
     def targets(self) -> Ints:
@@ -52,6 +54,7 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
 
     hour, is_today = targets % 24, (targets < today.midnight + 24)[:, None]
     expected, shift = profile.expected(targets), np.where(carries, state["level"], 1)
+    planned = profile.planned(targets)
     swing = state["swing"] * is_today * towards[MEMORY + hour]
     base = np.maximum(expected + swing, 0)
     if state["has_opened"].any():
@@ -77,7 +80,7 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
     was = lately[day_before] * shift
     yesterday = (recent[day_before] - was) / profile.scale(was, targets, today.mean)
     hints |= {
-        "median": np.clip(filled((today.median[hour] - expected) * to_hint), -5, 5) * (profile.planned(targets) == 1),
+        "median": np.clip(filled((today.median[hour] - expected) * to_hint), -5, 5) * (planned == 1),
         "yesterday": filled(np.clip(yesterday, -4, 4)) * is_same,
         "drift": today.drift[hour] * is_same,
         "skew": today.ranges[1][hour] * is_same,
@@ -97,4 +100,6 @@ def signals_of(today: Today, recent: Floats, origins: Ints, leads: Ints) -> Sign
         "high": today.ranges[2][hour],
         **{name: state[name] for name in ("raw_error", "unrest", "network_unrest")},
     }
-    return Signals(today, recent, origins, leads, base, scale, hints, setting, shift)
+    guards = guards_of(profile, actual[-24:], lately[windows[-24:]], which, leads, planned)
+    guards = guards._replace(inertia=guards.inertia * carries)
+    return Signals(today, recent, origins, leads, base, scale, hints, setting, shift, guards)

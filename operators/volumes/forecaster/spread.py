@@ -22,6 +22,8 @@ _TAILS = np.linspace(0.1, 0.17, 8)
 # Of the days calibrated on. A little over 80%, since the days to come hold surprises that these did not.
 _COVERAGE = 0.815
 _TOTAL_HOURS = (8, 24)
+# How many of a node's usual steps from day to day it takes to cover four days in five.
+_WOBBLES = 2
 # What each of a draft's terms is taken to add to the log of a width, at the nearest and the farthest leads.
 _SLOPES = {
     "constant": (-0.2, -0.2),
@@ -67,14 +69,19 @@ class Spread:
         terms = zip(self._slopes[bands].T, map(draft.terms.__getitem__, _SLOPES), strict=True)
         width = draft.scale * np.exp(np.clip(sum(slope[:, None] * term for slope, term in terms), -4, 4))
         cell = bands[:, None] * (len(_CLASSES) + 1) + np.searchsorted(_CLASSES, draft.centre / draft.unit)
-        return Distribution(draft.centre.astype(float), width.astype(float), cell, draft.unit == 1)
+        return Distribution(
+            draft.centre.astype(float), np.minimum(width, draft.widest, dtype=float), cell, draft.unit == 1
+        )
 
     def median(self, spread: Distribution) -> Floats:
         """The median of a small count lies below its mean."""
         return _amounts(spread.centre - self._skew * spread.is_counts, spread.is_counts)
 
     def mean(self, spread: Distribution) -> Floats:
-        return spread.centre * (1 + self._lift[spread.cell])
+        """No less than a tenth of what is passed one time in ten."""
+        high = spread.centre + spread.width * self._table[:, np.searchsorted(_LEVELS, 0.9)][spread.cell]
+        least = np.maximum(spread.centre / 2, _amounts(high, spread.is_counts) / 10)
+        return np.maximum(spread.centre + spread.width * self._lift[spread.cell], least)
 
     def quantile(self, spread: Distribution, level: float | Floats) -> Floats:
         levels = np.broadcast_to(level, len(self._table))
@@ -102,8 +109,7 @@ class Spread:
         """The expected sum over those hours, and its 80% interval. Hourly quantiles do not add up."""
         mean, width = self._sum(spread, rows, wobble)
         ends = (np.interp(rows.stop - rows.start, _TOTAL_HOURS, end) for end in self._total_ends.T)
-        low, high = (_amounts(mean + end * width, spread.is_counts) for end in ends)
-        return mean, np.minimum(low, mean), np.maximum(high, mean)
+        return _with_ends(mean, [end * width for end in ends], spread.is_counts)
 
     def _sum(self, spread: Distribution, rows: slice, wobble: Floats) -> tuple[Floats, Floats]:
         part = Distribution(spread.centre[rows], spread.width[rows], spread.cell[rows], spread.is_counts)
@@ -140,9 +146,10 @@ class Spread:
             spread, is_known = self.around(draft), ~np.isnan(actual)
             parts.append([column[is_known] for column in (*spread[:3], actual)])
         centre, width, cell, actual = map(np.concatenate, zip(*parts, strict=True))
-        spread = Distribution(centre, width, cell, trials[-1][0].unit == 1)
+        unit = trials[-1][0].unit
+        spread = Distribution(centre, width, cell, unit == 1)
         errors, classes = (actual - centre) / width, len(_CLASSES) + 1
-        capped = np.clip(actual - centre, -6 * width, 6 * width + 2)
+        capped = np.clip(actual - centre, -6 * width, _WILD * width + 2)
         for kind in range(classes):
             is_kind = cell % classes == kind
             pooled = _blended(errors[is_kind], _blended(errors[centre > 2], _PRIOR))
@@ -154,8 +161,7 @@ class Spread:
                 rows += 0.8 * ((rows - rows[:, ::-1]) / 2 - rows)
             # Skew puts the mean above the centre. Among large volumes a week's bias is mostly passing luck.
             if kind < classes - 2:
-                lift = capped[is_kind].sum() / (centre[is_kind].sum() + 100)
-                self._lift[kind::classes] = np.clip(lift, -0.5, 1)
+                self._lift[kind::classes] = capped[is_kind].sum() / (width[is_kind].sum() + 100 * unit)
         if spread.is_counts and (is_small := centre < 10).sum() > 200:
             skews = np.linspace(0, 0.5, 6)
             losses = [np.abs(_amounts(centre[is_small] - skew, True) - actual[is_small]).sum() for skew in skews]
@@ -196,6 +202,17 @@ class Spread:
             # Days that ran high or low say little of which way the next will go.
             size = np.interp(0.8, _LEVELS, _blended(np.abs(known[~np.isnan(known)]), stdtrit(4, 0.5 + _LEVELS / 2)))
             ends[:] = -size, size
+
+
+def day_total(mean: Floats, wobble: Floats, days_ahead: int, unit: float) -> tuple[Floats, Floats, Floats]:
+    """With its 80% interval, for a node known only by its days' totals, which leave no hours to calibrate on."""
+    reach = _WOBBLES * (1 + days_ahead) ** 0.2 * np.sqrt(np.square(wobble * mean) + unit**2)
+    return _with_ends(mean, [-reach, reach], unit == 1)
+
+
+def _with_ends(mean: Floats, offsets: list[Floats], is_counts: bool) -> tuple[Floats, Floats, Floats]:
+    low, high = (_amounts(mean + offset, is_counts) for offset in offsets)
+    return mean, np.minimum(low, mean), np.maximum(high, mean)
 
 
 def _blended(errors: Floats, prior: Floats, prior_rows: int = _PRIOR_ROWS) -> Floats:

@@ -200,3 +200,28 @@ def test_a_model_taught_on_a_constant_stays_bounded_and_recovers(network):
     for first in range(546, 594, 12):
         assert site.load(np.full((12, 2), 150.0), first).table("high").max().max() < 400
     assert site.table().to_numpy() == pytest.approx(150, rel=0.1)
+
+
+def test_work_that_comes_ship_by_ship_is_forecast_from_the_latest_hours(network):
+    site = network()
+    is_working = np.isin(np.arange(58), [0, 11, 12, *range(29, 44), *range(50, 58)])[:, None]
+    values = np.random.default_rng(0).poisson(25, (58, 6)) * is_working
+    for end in range(26, 59, 4):
+        table = site.load(values[:end]).table()
+        assert table.max().max() <= 2 * values.max()
+        assert end not in (38, 42) or table.loc[1].mean() == pytest.approx(25, rel=0.35)
+    hours = site.outlook()
+    assert (hours.loc[hours["high"] > 3, "mean"] > 0.1).all()
+
+
+def test_days_known_only_as_totals_get_an_interval_as_wide_as_their_noise(network):
+    site = network()
+    totals = np.random.default_rng(0).normal(1000, 100, (29, 100)).round()
+    days = [
+        {"node": f"n{node:02}", "time": site.at(24 * day)[:10], "volume": volume}
+        for (day, node), volume in np.ndenumerate(totals[:-1])
+    ]
+    site.send("volumes", days)
+    tomorrow = site.job("volumes").totals("day").query("lead == 1")
+    assert 0.7 < ((tomorrow["low"] <= totals[-1]) & (totals[-1] <= tomorrow["high"])).mean() < 0.97
+    assert (tomorrow["high"] - tomorrow["low"]).mean() < 500
