@@ -88,7 +88,10 @@ class Broker(Server):
         # It saves all its data every few seconds, which soon stalls it. A pipe in place of its file holds that back.
         self._unsaved.parent.mkdir(exist_ok=True)
         os.mkfifo(self._unsaved)
-        return super().start()
+        super().start()
+        # It listens before it has loaded its data.
+        wait_until(lambda: (self.folder / "log").read_text().endswith("to stop\n"), "the broker to load", 600)
+        return self
 
     def stop(self):
         """It saves once more on its way out."""
