@@ -1,0 +1,57 @@
+"""Writes the export that later releases must open: `python -m scripts.make_export`. Run it once for each format."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from quaycast.daemon.simulator.parcels import simulate_parcels
+from quaycast.daemon.simulator.port import simulate_port
+from quaycast.daemon.simulator.terminal import simulate_terminal
+from quaycast.operators.inspection import describe_history, describe_models
+from quaycast.operators.settings import SiteSettings
+from quaycast.operators.site import Site
+from quaycast.state.export import write_export
+from quaycast.state.format import FORMAT
+
+from tests.support.sites import Bench
+
+EXPORTS = Path(__file__).parents[1] / "tests" / "state" / "exports"
+END = datetime(2025, 3, 17, tzinfo=UTC)
+# Chosen, so that trained models are in the export whether or not they would win.
+SETTINGS = SiteSettings(models={"volumes": "boosted", "berth": "elm", "complexity": "arima-lightgbm"})
+
+
+def contents(site: Site) -> dict[str, Any]:
+    """What must still be there, whatever a later release makes of it."""
+    return {
+        "history": [[row[name] for name in ("kind", "records", "first", "last")] for row in describe_history(site)],
+        "models": [[row["task"], row["serving"], row["notes"], row["scores"]] for row in describe_models(site)],
+        "warnings": sorted(warning.key for warning in site.open_warnings()),
+    }
+
+
+def simulated_site() -> Site:
+    """One site with every kind of record, trained, and then run for two hours so that it has scores."""
+    terminal = simulate_terminal(1, END - timedelta(3), 3, quay_cranes=3)
+    earlier_calls = simulate_terminal(2, END - timedelta(160), 150, quay_cranes=6)["calls"]
+    terminal["calls"] += [call | {"call": f"old-{call['call']}"} for call in earlier_calls if call.get("departure")]
+    records = terminal | simulate_parcels(1, END - timedelta(14), 14, 4) | simulate_port(1, END, months=48)
+    bench = Bench(SETTINGS, now=int(END.timestamp()))
+    bench.send("sites", {"country": "NL"})
+    for hours_left in (2, 1, 0):
+        until = END - timedelta(hours=hours_left)
+        for kind, rows in records.items():
+            bench.send(kind, [row for row in rows if "time" not in row or datetime.fromisoformat(row["time"]) < until])
+        bench.send("heartbeats", {"complete_until": until.isoformat()})
+        bench.wait(1)
+        bench.train()
+        bench.publish()
+    return bench.site
+
+
+if __name__ == "__main__":
+    site = simulated_site()
+    EXPORTS.mkdir(exist_ok=True)
+    write_export(EXPORTS / f"format-{FORMAT}.zip", [(site.name, site.store.fields)])
+    (EXPORTS / f"format-{FORMAT}.json").write_text(json.dumps(contents(site), indent=1) + "\n", "utf-8")
