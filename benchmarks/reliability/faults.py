@@ -5,6 +5,7 @@ python -m benchmarks.reliability.faults [--seed N] [--faults N] [--mutant no-fen
 
 import argparse
 import random
+import re
 import shutil
 import signal
 import sys
@@ -19,6 +20,7 @@ from pathlib import Path
 from quaycast.daemon.kafka.clients import KafkaAwayError
 from quaycast.daemon.kafka.members import remove_local_members
 from quaycast.daemon.settings import INTERNAL_TOPIC
+from quaycast.state.format import StateError
 from redis import RedisError
 
 from tests.support.deployment import Deployment, WorkerProcess
@@ -181,6 +183,8 @@ class Run(ExitStack):
     def _are_ready(self) -> bool:
         for worker in self._workers:
             assert worker.is_alive or self._trap.with_name(f"sprung-{worker.process.pid}").exists(), worker.log
+            if refusal := re.search(r'"message": "(.* is refused: .*)"', worker.log):
+                raise StateError(refusal[1])
         return all(worker.get("/readyz")[0] == 200 for worker in self._workers)
 
     def _settle(self, quiet_seconds: float = 1, unless: Callable[[], object] = lambda: False) -> None:
@@ -222,10 +226,13 @@ def disturbed(
 ) -> tuple[Outcome, Counter[str]]:
     struck: Counter[str] = Counter()
     with Run(folder, parts, workers, seed, mutant) as run:
-        for number, fault in enumerate(faults, 1):
-            struck[fault] += run.inject(fault)
-            print(f"{time.strftime('%X')} fault {number} of {len(faults)}: {fault}", file=sys.stderr)
-        return run.finish(), struck
+        try:
+            for number, fault in enumerate(faults, 1):
+                struck[fault] += run.inject(fault)
+                print(f"{time.strftime('%X')} fault {number} of {len(faults)}: {fault}", file=sys.stderr)
+            return run.finish(), struck
+        except StateError as error:
+            return Outcome({}, {}, 0, [f"stored state is refused: {error}"]), struck
 
 
 def main() -> None:

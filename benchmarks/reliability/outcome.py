@@ -6,7 +6,6 @@ from typing import Any
 
 from quaycast.daemon.kafka.clients import read_topic
 from quaycast.daemon.settings import OUTPUT_TOPICS
-from quaycast.state.format import StateError
 
 from tests.support.deployment import Deployment, latest
 
@@ -48,11 +47,8 @@ def outcome_of(deployment: Deployment) -> Outcome:
             key = (message["site"], message["node"]) if topic == "node-forecasts" else message["key"]
             if key not in newest[topic] or _rank(message) > _rank(newest[topic][key]):
                 newest[topic][key] = message
-    try:
-        history = deployment.history()
-        held = {w.key for name in deployment.state().site_names() for w in deployment.site(name).open_warnings()}
-    except StateError as error:
-        return Outcome({}, {}, published, [*problems, f"stored state is refused: {error}"])
+    history = deployment.history()
+    held = {w.key for name in deployment.state().site_names() for w in deployment.site(name).open_warnings()}
     told = {key for key, warning in latest(newest["warnings"].values()).items() if warning["status"] != "cleared"}
     problems += [f"the warning {key} is left dangling" for key in sorted(told - held)]
     problems += [f"the open warning {key} is not on the topic" for key in sorted(held - told)]

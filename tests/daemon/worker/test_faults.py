@@ -42,4 +42,6 @@ def test_faults_change_nothing(tmp_path, parts, expected):
 )
 def test_the_run_notices_a_broken_guarantee(tmp_path, parts, expected, mutant, fault, symptom):
     outcome, _ = faults.disturbed(tmp_path, parts, [fault] * 3, SEED, workers=2, mutant=mutant)
-    assert re.search(symptom, "\n".join(outcome.differences(expected)))
+    found = "\n".join(outcome.differences(expected))
+    print(found[:500])
+    assert re.search(symptom, found)
