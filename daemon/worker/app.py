@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 import tempfile
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +39,8 @@ T = TypeVar("T")
 
 _RETRY_SECONDS = 2
 _MOST_THREADS = 256
+# A site gives up the GIL in each array call, and beside a backlog would wait Python's usual 5 ms to get it back.
+_SWITCH_SECONDS = 0.0002
 # How long a rebalance or a stop waits for the fetches in hand.
 _FINISH_SECONDS = 20
 
@@ -79,6 +82,7 @@ class Worker:
         self._ended = loop.create_future()
         # A thread for every lane that needs one, so that one partition's backlog never queues another.
         loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+        sys.setswitchinterval(_SWITCH_SECONDS)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._end)
         async with serve_worker(self):
