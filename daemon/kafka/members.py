@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 
 import psutil
-from kafka.admin import MemberToRemove
+from kafka.admin import MemberToRemove  # pyright: ignore[reportAttributeAccessIssue]
 
 from ..settings import Settings
 from .clients import KafkaAwayError, admin

@@ -68,7 +68,7 @@ pace_empty_fetches()
 class _Consumer(AIOKafkaConsumer):
     async def start(self) -> None:
         await super().start()
-        self._coordinator.__class__ = _Coordinator  # pyright: ignore[reportAttributeAccessIssue]
+        self._coordinator.__class__ = _Coordinator  # pyright: ignore[reportAttributeAccessIssue, reportOptionalMemberAccess]
 
 
 class Fetcher:
@@ -112,8 +112,10 @@ class Fetcher:
     def open_consumer(self) -> AIOKafkaConsumer:
         session_ms = int(self._settings.session_seconds * 1000)
         self._loop = asyncio.get_running_loop()
+        options = client_options(self._settings)
+        options["client_id"] = member_name()
         self._consumer = _Consumer(
-            **client_options(self._settings) | {"client_id": member_name()},
+            **options,
             group_id=self._settings.group,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],  # pyright: ignore[reportArgumentType]
             enable_auto_commit=False,
