@@ -1,6 +1,7 @@
 """The worker: starts its services, follows the group's rebalances, and stops cleanly."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -41,6 +42,8 @@ _RETRY_SECONDS = 2
 _MOST_THREADS = 256
 # A site gives up the GIL in each array call, and beside a backlog would wait Python's usual 5 ms to get it back.
 _SWITCH_SECONDS = 0.0002
+# More than a fetch has records, so that they are gone before the collector would take them for long-lived.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # How long a rebalance or a stop waits for the fetches in hand.
 _FINISH_SECONDS = 20
 
@@ -123,6 +126,9 @@ class Worker:
                 await publisher.stop()
                 await self._wait_for(f"Kafka at {settings.kafka} does not answer: {error}")
         await asyncio.to_thread(import_everything)
+        # Searching the libraries' own objects for garbage would halt every lane for a fifth of a second.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         await asyncio.to_thread(remove_crashed_predecessors, settings)
         fetcher = Fetcher(settings)
         catch_up, trainer = CatchUp(settings, fetcher, partitions), Trainer(settings.trainer_seconds)
