@@ -5,16 +5,18 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+import pytest
 from quaycast.daemon.simulator.terminal import simulate_terminal
 
 from .ratio import Ratio
 from .rig import Encoded, Record, Rig, cpu_of, encoded
 
 _START = datetime(2025, 3, 3, tzinfo=UTC)
-_IDLE_SECONDS = 6
+_CHECKPOINT_SECONDS = 6
 _PEERS = (("quix", "Quix Streams", 2), ("per_event", "per-event Faust, networkx and redis-py", 10))
 
 # By site, network and time: the measures and the class.
@@ -45,18 +47,25 @@ def receive(rig: Rig, load: Load) -> Windows:
 
     def take(result: Record) -> bool:
         if (key := (result["site"], result["network"], result["time"])) in load.windows:
-            measures = (round(result[name], 6) for name in ("nodes", "degree", "clustering", "communities"))
-            found[key] = (*measures, result["class"])
+            found[key] = tuple(result[name] for name in ("nodes", "degree", "clustering", "communities", "class"))
         return len(found) == len(load.windows)
 
     rig.read_until("complexity", take)
     return found
 
 
+def cpu_of_librdkafka(process_id: int) -> float:
+    threads = psutil.Process(process_id).threads()
+    names = (Path(f"/proc/{process_id}/task/{thread.id}/comm").read_text() for thread in threads)
+    return sum(
+        it.user_time + it.system_time for it, name in zip(threads, names, strict=True) if name.startswith("rdk:")
+    )
+
+
 def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
     """The CPU seconds of the program and of Redis. Its start, and a first small site, are not counted.
 
-    Nor is what a peer spends while idle, which the emulator inflates by answering an empty fetch at once.
+    Nor are Quix's Kafka threads, which spin because the emulator answers an empty fetch at once.
     """
     with Rig() as rig:
         if peer:
@@ -69,16 +78,15 @@ def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
             process = rig.deployment.start_worker().process
         rig.send("moves", warm_up.messages)
         receive(rig, warm_up)
-        spent = partial(cpu_of, process.pid, rig.redis.process.pid)
-        # The first pause lets a peer write its checkpoint.
-        time.sleep(_IDLE_SECONDS)
-        rested = spent()
-        time.sleep(_IDLE_SECONDS)
-        before, began = spent(), time.monotonic()
+
+        def spent() -> float:
+            return cpu_of(process.pid, rig.redis.process.pid) - cpu_of_librdkafka(process.pid)
+
+        time.sleep(_CHECKPOINT_SECONDS)
+        before = spent()
         rig.send("moves", load.messages)
         windows = receive(rig, load)
-        idle = (before - rested) / _IDLE_SECONDS * (time.monotonic() - began) if peer else 0
-        return spent() - before - idle, windows
+        return spent() - before, windows
 
 
 def compare(load: Load, peers: Iterable[tuple[str, str, float]]) -> Iterator[Ratio]:
@@ -86,7 +94,8 @@ def compare(load: Load, peers: Iterable[tuple[str, str, float]]) -> Iterator[Rat
     ours, windows = run(None, warm_up, load)
     for module, peer, target in peers:
         theirs, their_windows = run(module, warm_up, load)
-        assert their_windows == windows, f"{peer} gave other windows"
+        for key, window in windows.items():
+            assert their_windows[key] == pytest.approx(window, abs=1e-6), f"{peer} gave another window for {key}"
         note = f"{count / ours:,.0f} against {count / theirs:,.0f} records per CPU second, and the same windows."
         yield Ratio(f"{count:,} moves, from Kafka to classed windows", peer, ours, theirs, target, note)
 
