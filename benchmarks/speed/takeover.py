@@ -4,6 +4,7 @@ import signal
 import time
 
 import psutil
+from quaycast.daemon.redis import open_redis
 from quaycast.operators.fleet import Fleet
 from quaycast.state.keys import Keys
 from quaycast.state.lease import Commit, Lease
@@ -25,7 +26,7 @@ def store_site(rig: Rig) -> None:
     fields, settings = large.stored_fields(), rig.deployment.settings
     own = Fleet({}, {large.SITE: fields}, {}, settings.of_site, 0).take_writes()[0]
     commit = Commit(own, {large.SITE: dict(fields)}, {None: len(own), large.SITE: len(fields)})
-    Lease(rig.redis.client(), Keys(settings.group, 0), 1).commit(commit)
+    Lease(open_redis(settings), Keys(settings.group, 0), 1).commit(commit)
 
 
 def takeover() -> list[Figure]:
