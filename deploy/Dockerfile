@@ -32,8 +32,8 @@ RUN apt-get update \
 COPY --from=build /opt/quaycast /opt/quaycast
 # Inside a container, loopback would be out of reach of probes and published ports.
 ENV PATH=/opt/quaycast/bin:$PATH HOME=/tmp QUAYCAST_HOST=0.0.0.0
-# With a heap for each thread, and Arrow's own, a worker keeps far more of the memory that a backlog took.
-ENV MALLOC_ARENA_MAX=2 ARROW_DEFAULT_MEMORY_POOL=system
+# With a heap for each thread, a worker keeps far more of the memory that a backlog took.
+ENV MALLOC_ARENA_MAX=2
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /tmp

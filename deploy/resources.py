@@ -23,7 +23,7 @@ from tests.support.services import Broker, RedisServer, wait_until
 _NODES, _PARCEL_DAYS, _CRANES, _TERMINAL_DAYS = 57, 84, 12, 28
 _SCRAPE_SECONDS = 30
 _SETTLED_SECONDS = 15
-_IMAGE_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+_IMAGE_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
 
 Records = dict[str, list[dict[str, Any]]]
 

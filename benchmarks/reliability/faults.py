@@ -81,6 +81,7 @@ class Run(ExitStack):
         while self._send():
             pass
         self._settle(quiet_seconds=4)
+        self._resize(0)
         return outcome_of(self.deployment)
 
     def _kill(self, step: str) -> bool:

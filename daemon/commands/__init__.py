@@ -39,6 +39,8 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # The matrices here are small, and threads make them many times slower on a busy machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator holds on to what is freed, a few hundred MB in a worker.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # kafka-python logs each failed connection, and the commands say so once.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     try:
