@@ -20,6 +20,11 @@ def stable_order(keys: Codes) -> Codes:
     return tagged
 
 
+def unpaired(keys: Codes, bits: int) -> tuple[Codes, Codes]:
+    """The two numbers in `high << bits | low`. Dividing would take several times as long."""
+    return keys >> bits, keys & (2**bits - 1)
+
+
 def opens_run(ordered: Codes) -> np.ndarray:
     """Whether each key differs from the one before."""
     opens = np.ones(len(ordered), bool)
@@ -29,7 +34,7 @@ def opens_run(ordered: Codes) -> np.ndarray:
 
 def distinct(keys: Codes) -> Codes:
     keys = np.sort(keys)
-    return keys[opens_run(keys)]
+    return keys.compress(opens_run(keys))
 
 
 def grouped(keys: Codes) -> tuple[Codes, Codes]:
@@ -43,7 +48,7 @@ def grouped(keys: Codes) -> tuple[Codes, Codes]:
     order = stable_order(keys)
     ordered, places = keys[order], np.empty(len(keys), np.int64)
     is_first = opens_run(ordered)
-    found, is_first[:1] = ordered[is_first], False
+    found, is_first[:1] = ordered.compress(is_first), False
     places[order] = np.cumsum(is_first, out=ordered)
     return found, places
 

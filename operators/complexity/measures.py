@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import unpaired
 from .networks import Graphs
 from .results import MEASURES, NETWORKS
 
@@ -14,7 +15,8 @@ SERIES = tuple(f"{network}.{measure}" for network in NETWORKS for measure in MEA
 NODES, DEGREE, CLUSTERING, COMMUNITIES = range(len(MEASURES))
 _DIGITS = 12
 _GRID = 2.0**44
-_WORD = 64
+# A word holds 2**6 nodes.
+_WORD_BITS = 6
 
 
 def measure(graphs: Graphs, community_tasks: int) -> Floats:
@@ -42,13 +44,13 @@ def possible(values: Floats, cranes: Floats) -> Floats:
 def _triangles(graphs: Graphs, nodes: NDArray[np.intp]) -> NDArray[np.int64]:
     """How many neighbours the two ends of each edge share, by intersecting bit sets a word at a time."""
     window = graphs.node_window
-    word, bit = np.divmod(np.arange(len(window)) - (np.cumsum(nodes) - nodes)[window], _WORD)
+    word, bit = unpaired(np.arange(len(window)) - (np.cumsum(nodes) - nodes)[window], _WORD_BITS)
     mask = np.uint64(1) << bit.astype(np.uint64)
     shared = np.zeros(len(graphs.lower), np.int64)
     lower, higher, edges, size = graphs.lower, graphs.higher, np.arange(len(shared)), nodes[window]
     for current in range(int(word.max(initial=0)) + 1):
         if current:
-            kept = np.flatnonzero(size[lower] > current * _WORD)
+            kept = np.flatnonzero(size[lower] > current << _WORD_BITS)
             lower, higher, edges = lower[kept], higher[kept], edges[kept]
         in_word, neighbours = mask * (word == current), np.zeros(len(window), np.uint64)
         np.add.at(neighbours, lower, in_word[higher])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import distinct, grouped, runs, stable_order
+from .arrays import distinct, grouped, opens_run, runs, stable_order, unpaired
 from .moves import BLANK, Codes, Column, Moves
 from .results import Network
 
@@ -40,17 +40,17 @@ def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) ->
     cranes = cranes_of(moves, network)
     names = {name: place for place, name in enumerate(dict.fromkeys(cranes.names + moves.vehicle.names))}
     vehicle_names = np.array([names[name] for name in moves.vehicle.names], np.int64)
-    width = max(1, len(names))
+    name_bits = len(names).bit_length()
     rows = np.flatnonzero(cranes.codes != BLANK)
-    crane_keys = window[rows] * width + cranes.codes[rows]
+    crane_keys = window[rows] << name_bits | cranes.codes[rows]
     # Stable, so that each crane's moves stay in the order in which it made them.
     order = stable_order(crane_keys)
     rows, crane_keys = rows[order], crane_keys[order]
     is_carried = moves.vehicle.codes[rows] != BLANK
     carried = rows[is_carried]
-    vehicle_keys = window[carried] * width + vehicle_names[moves.vehicle.codes[carried]]
+    vehicle_keys = window[carried] << name_bits | vehicle_names[moves.vehicle.codes[carried]]
     nodes, places = grouped(np.concatenate([crane_keys, vehicle_keys]))
-    node_window, node_name = np.divmod(nodes, width)
+    node_window, node_name = unpaired(nodes, name_bits)
     crane, vehicle = places[: len(rows)], places[len(rows) :]
     # Half a twin lift, whose other half lies in another window, still kept the crane busy.
     tasks = np.ceil(np.bincount(crane, moves.task[rows], len(nodes))).astype(np.int64)
@@ -68,7 +68,7 @@ def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) ->
     bits = len(nodes).bit_length()
     keys = np.minimum(one, other) << bits | np.maximum(one, other)
     edges, places = grouped(keys[is_link])
-    lower, higher = edges >> bits, edges & (2**bits - 1)
+    lower, higher = unpaired(edges, bits)
     weight = np.ceil(np.bincount(places, interactions[is_link], len(edges)))
     return Graphs(windows, list(names), node_window, node_name, tasks, lower, higher, weight)
 
@@ -81,9 +81,10 @@ def _chain(cranes: Codes, node_window: Codes) -> tuple[Codes, Codes]:
 
 def _block_mates(crane: Codes, block: Codes, node_window: Codes) -> tuple[Codes, Codes]:
     """Every pair of yard cranes that worked in one block, once."""
-    nodes, blocks = max(1, len(node_window)), int(block.max(initial=0)) + 1
+    bits, blocks = len(node_window).bit_length(), int(block.max(initial=0)) + 1
     crane, block = crane[block != BLANK], block[block != BLANK]
-    place, member = np.divmod(distinct((node_window[crane] * blocks + block) * nodes + crane), nodes)
-    later = np.searchsorted(place, place, "right") - np.arange(len(place)) - 1
-    first, step = runs(later)
-    return np.divmod(distinct(member[first] * nodes + member[first + step + 1]), nodes)
+    place, member = unpaired(distinct((node_window[crane] * blocks + block) << bits | crane), bits)
+    positions = np.arange(len(place))
+    earlier = positions - np.maximum.accumulate(positions * opens_run(place))
+    last, step = runs(earlier)
+    return unpaired(distinct(member[last - step - 1] << bits | member[last]), bits)

@@ -25,11 +25,11 @@ def quantile(values: Floats, level: float = 0.5) -> Floats:
     """Along the first axis, of what is known. Many times faster than `nanquantile`, and silent on all-NaN."""
     if not len(values):
         return np.full(values.shape[1:], np.nan, values.dtype)
-    ordered = np.sort(values, axis=0)
-    place = np.maximum((~np.isnan(values)).sum(axis=0, keepdims=True) - 1, 0) * level
-    below = place.astype(np.intp)
-    low, high = (np.take_along_axis(ordered, at, 0) for at in (below, np.ceil(place).astype(np.intp)))
-    return (low + (high - low) * (place - below).astype(values.dtype))[0]
+    ordered = np.sort(values.reshape(len(values), -1), axis=0)
+    place = np.maximum(len(values) - 1 - np.isnan(ordered).sum(axis=0), 0) * level
+    below, columns = place.astype(np.intp), np.arange(len(place))
+    low, high = ordered[below, columns], ordered[np.ceil(place).astype(np.intp), columns]
+    return (low + (high - low) * (place - below).astype(values.dtype)).reshape(values.shape[1:])
 
 
 def weighted(weights: Floats, values: Floats) -> Floats:

@@ -48,23 +48,24 @@ def corrections(weights: Weights, signals: Signals) -> Floats:
 def fit_weights(hints: dict[str, Floats], errors: Floats, sizes: Floats, leads: Ints, days: Ints) -> Weights:
     """Robust regression on rows, drawn towards the weights set in advance."""
     prior = np.array([PRIOR.get(name, [0] * len(BANDS)) for name in hints], float)
-    terms, bands = np.stack(list(hints.values()), axis=1), _band_of(leads)
+    terms, bands = np.stack(list(hints.values())), _band_of(leads)
     # Rows of one day share its luck, so it is the number of days that earns trust; most of all for network-wide hints.
     doubt = np.array([6 if name.startswith(("all", "swing")) else 1 for name in hints]) / len(np.unique(days))
     sizes = sizes * 0.5 ** ((days.max() - days) / 21)
     # Hours far from the ordinary would otherwise set the weights for all.
-    sizes = sizes / (1 + np.square(terms).sum(axis=1) / 10)
+    sizes = sizes / (1 + np.square(terms).sum(axis=0) / 10)
     _, day = np.unique(days, return_inverse=True)
     misfit = np.bincount(day, np.minimum(np.abs(errors), 10)) / np.bincount(day)
     sizes = sizes * np.minimum(1, np.quantile(misfit, 0.5) / (misfit + 1e-6))[day] ** 3
     for band in np.unique(bands):
         rows = bands == band
-        x, y, size = terms[rows].astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
+        x, y, size = terms.compress(rows, axis=1).astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
         fitted = prior[:, band]
         for _ in range(5):
-            pull = 1.4 * size / np.maximum(np.abs(y - x @ fitted) / 1.2, 1)
-            gram = (x.T * pull) @ x
+            pull = 1.4 * size / np.maximum(np.abs(y - fitted @ x) / 1.2, 1)
+            # A product of an array with itself takes half the work.
+            gram = (scaled := x * np.sqrt(pull)) @ scaled.T
             ridge = doubt * _CAUTION[band] * np.diag(gram) + 50
-            fitted = np.linalg.solve(gram + np.diag(ridge), x.T @ (pull * y) + ridge * prior[:, band])
+            fitted = np.linalg.solve(gram + np.diag(ridge), x @ (pull * y) + ridge * prior[:, band])
         prior[:, band] = fitted
     return dict(zip(hints, prior.round(5).tolist(), strict=True))

@@ -150,9 +150,10 @@ class Spread:
         spread = Distribution(centre, width, cell, unit == 1)
         errors, classes = (actual - centre) / width, len(_CLASSES) + 1
         capped = np.clip(actual - centre, -6 * width, _WILD * width + 2)
+        overall = _blended(errors[centre > 2], _PRIOR)
         for kind in range(classes):
             is_kind = cell % classes == kind
-            pooled = _blended(errors[is_kind], _blended(errors[centre > 2], _PRIOR))
+            pooled = _blended(errors[is_kind], overall)
             for band in range(len(_BANDS) + 1):
                 self._table[band * classes + kind] = _blended(errors[cell == band * classes + kind], pooled, 300)
             if kind >= classes - 2:
@@ -219,7 +220,9 @@ def _blended(errors: Floats, prior: Floats, prior_rows: int = _PRIOR_ROWS) -> Fl
     if not len(errors):
         return prior
     own = len(errors) / (len(errors) + prior_rows)
-    return own * np.quantile(np.clip(errors, -_WILD, _WILD), _LEVELS) + (1 - own) * prior
+    # For so many levels, one sort is far quicker than `np.quantile`.
+    ordered = np.sort(np.clip(errors, -_WILD, _WILD))
+    return own * np.interp(_LEVELS * (len(errors) - 1), np.arange(len(errors)), ordered) + (1 - own) * prior
 
 
 def _amounts(values: Floats, is_counts: bool) -> Floats:
