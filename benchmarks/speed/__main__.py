@@ -1,11 +1,9 @@
 """Runs each peer beside quaycast on the same input, and prints the ratios: python -m benchmarks.speed [NAME...]"""
 
 import argparse
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 from .catalogue import BENCHMARKS, measure
-from .ratio import Figure, Ratio
+from .ratio import Figure, Ratio, apart
 
 
 def line(row: Ratio | Figure) -> str:
@@ -24,10 +22,8 @@ def main() -> None:
     if unknown := set(names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark {min(unknown)}")
     for name in names:
-        # A process each, so that none inherits another's memory or warm caches.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            for row in pool.submit(measure, name).result():
-                print(line(row), flush=True)
+        for row in apart(measure, name):
+            print(line(row), flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any, NamedTuple
 
 
 class Ratio(NamedTuple):
@@ -32,3 +34,9 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
         return time.process_time() - started
 
     return min(once() for _ in range(repeats))
+
+
+def apart(work: Callable[..., Any], *arguments: Any) -> Any:
+    """In a process of its own, which inherits no memory or warm caches."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()

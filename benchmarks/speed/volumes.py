@@ -1,12 +1,8 @@
 """The volumes job beside mlforecast with LightGBM and the paper's forest, each on one thread."""
 
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
-from multiprocessing import get_context
 from statistics import mean
-from typing import Any
 
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest as run_backtest
@@ -16,7 +12,7 @@ from ..volumes import large
 from ..volumes.networks import SORTING, wape
 from ..volumes.paper import CORE, Samples, paper_forest
 from ..volumes.peer import long_table, peer_forecaster
-from .ratio import Ratio, cpu_seconds
+from .ratio import Ratio, apart, cpu_seconds
 
 _LEADS, _ORIGINS = 24, 96
 _PEER = "mlforecast with LightGBM"
@@ -27,7 +23,7 @@ _TREES, _TREES_TIMED = 700, 70
 @threadpool_limits.wrap(1)
 def new_hour() -> Ratio:
     """The mean over a whole day, since the first hour after midnight also fits the profiles afresh."""
-    first, seconds, gigabytes = _apart(large.timed_day, _apart(large.stored_fields))
+    first, seconds, gigabytes = apart(large.timed_day, apart(large.stored_fields))
     note = (
         f"Simulated nodes. The first forecasts took {first:.1f} s and the slowest hour {max(seconds):.1f} s, "
         f"in at most {gigabytes:.2f} GB (limit 1.5)."
@@ -71,12 +67,6 @@ def retraining() -> Ratio:
     ours = cpu_seconds(lambda: challenge.run(threads=1))
     note = f"The forest has {inputs.shape[0]:,} rows of {inputs.shape[1]} inputs; {_TREES_TIMED} trees were timed."
     return Ratio("Retraining on the sorting network", f"the paper's forest of {_TREES} trees", ours, theirs, 30, note)
-
-
-def _apart(work: Callable[..., Any], *arguments: Any) -> Any:
-    """In a process of its own, whose peak memory is then that of the work."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def _peer_hour() -> float:

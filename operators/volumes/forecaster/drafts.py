@@ -6,7 +6,7 @@ import joblib
 import numpy as np
 
 from .arrays import Flags, Floats, Ints, spread_evenly
-from .hindcasts import had_reported, hindcast, outcomes_of
+from .hindcasts import had_reported, outcomes_of, past_signals
 from .models import Predictor
 from .past import Past, weekday
 from .profile import LOOK_BACK_DAYS
@@ -71,7 +71,7 @@ class Trials:
         return [(draft, actual) for draft, actual in trials if not np.isnan(actual).all()]
 
     def _hindcast(self, past: Past, day: int) -> tuple[Draft, Ints, Flags]:
-        signals = hindcast(past, Today(past, day), *_pairs(day))[0]
+        signals = past_signals(past, Today(past, day), *_pairs(day))
         return draft_of(signals, self.predict), signals.targets, had_reported(signals)
 
 

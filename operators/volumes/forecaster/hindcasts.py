@@ -32,9 +32,13 @@ def sample_of(past: Past, most: int) -> Past:
 
 def hindcast(past: Past, today: Today, hours: Ints, leads: Ints) -> Case:
     """Signals from those hours of the day, and what then happened."""
-    recent = past.slots(today.midnight - MEMORY, today.midnight + 24)
-    signals = signals_of(today, recent, today.midnight + hours, leads)
+    signals = past_signals(past, today, hours, leads)
     return signals, outcomes_of(past, signals.targets, had_reported(signals))
+
+
+def past_signals(past: Past, today: Today, hours: Ints, leads: Ints) -> Signals:
+    recent = past.slots(today.midnight - MEMORY, today.midnight + 24)
+    return signals_of(today, recent, today.midnight + hours, leads)
 
 
 def had_reported(signals: Signals) -> Flags:

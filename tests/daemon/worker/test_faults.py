@@ -42,6 +42,4 @@ def test_faults_change_nothing(tmp_path, parts, expected):
 )
 def test_the_run_notices_a_broken_guarantee(tmp_path, parts, expected, mutant, fault, symptom):
     outcome, _ = faults.disturbed(tmp_path, parts, [fault] * 3, SEED, workers=2, mutant=mutant)
-    found = "\n".join(outcome.differences(expected))
-    print(found[:500])
-    assert re.search(symptom, found)
+    assert re.search(symptom, "\n".join(outcome.differences(expected)))
