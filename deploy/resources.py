@@ -17,8 +17,9 @@ from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.port import simulate_port
 from quaycast.daemon.simulator.terminal import simulate_terminal
 
+from tests.support.brokers import KafkaCluster
 from tests.support.deployment import Deployment, WorkerProcess
-from tests.support.services import Broker, RedisServer, wait_until
+from tests.support.services import RedisServer, wait_until
 
 _NODES, _PARCEL_DAYS, _CRANES, _TERMINAL_DAYS = 57, 84, 12, 28
 _SCRAPE_SECONDS = 30
@@ -34,7 +35,7 @@ def main() -> None:
     last_hour = _take_last_hour(history, end)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Broker(Path(scratch, "broker")) as broker,
+        KafkaCluster(Path(scratch, "broker")) as broker,
         RedisServer(Path(scratch, "redis")) as redis,
         Deployment(scratch, broker.address, redis.url, partitions=6, defaults__training=True) as deployment,
     ):

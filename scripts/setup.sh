@@ -49,3 +49,16 @@ unpack_debian_package() {
     rm "$package"
   done
 }
+
+# Apache Kafka's jars, into .tools/kafka.
+install_kafka() {
+  local pom=tests/support/java/pom.xml folder="$tools/kafka"
+  install_program java - openjdk
+  cmp -s "$pom" "$folder/installed.xml" && return
+  install_program mvn - maven
+  echo "Installing Apache Kafka into .tools" >&2
+  rm -rf "$folder/jars"
+  mvn --quiet --batch-mode --file "$pom" -Dmaven.repo.local="$folder/repository" \
+    dependency:copy-dependencies -DoutputDirectory="$folder/jars" >&2
+  cp "$pom" "$folder/installed.xml"
+}

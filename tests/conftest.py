@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.services import Broker, RedisServer, real_kafka
+from tests.support.brokers import KafkaCluster
+from tests.support.services import RedisServer
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
@@ -24,11 +25,11 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
-    """The address of a broker: QUAYCAST_TEST_KAFKA, or an emulator."""
-    if address := real_kafka():
+    """The address of a broker: QUAYCAST_TEST_KAFKA, or an Apache Kafka started here."""
+    if address := os.environ.get("QUAYCAST_TEST_KAFKA"):
         yield address
     else:
-        with Broker(tmp_path_factory.mktemp("broker")) as broker:
+        with KafkaCluster(tmp_path_factory.mktemp("broker")) as broker:
             yield broker.address
 
 

@@ -23,8 +23,9 @@ from quaycast.daemon.settings import INTERNAL_TOPIC
 from quaycast.state.format import StateError
 from redis import RedisError
 
+from tests.support.brokers import KafkaCluster
 from tests.support.deployment import Deployment, WorkerProcess
-from tests.support.services import Broker, RedisServer, wait_until
+from tests.support.services import RedisServer, wait_until
 
 from .outcome import Outcome, outcome_of
 from .workload import Chunk, Size, chunks
@@ -59,7 +60,7 @@ _PATIENCE_SECONDS = 600
 class Run(ExitStack):
     def __init__(self, folder: Path, parts: Sequence[Chunk], workers: int, seed: int, mutant: str = "") -> None:
         super().__init__()
-        self.broker = self.enter_context(Broker(folder / "broker"))
+        self.broker = self.enter_context(KafkaCluster(folder / "broker"))
         self.redis = self.enter_context(RedisServer(folder / "redis"))
         self.deployment = self.enter_context(Deployment(folder / "workers", self.broker.address, self.redis.url))
         self.deployment.configure(partitions=2 * workers, defaults__volumes__horizon=12)

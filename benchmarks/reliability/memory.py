@@ -15,8 +15,9 @@ from quaycast.daemon.settings import INTERNAL_TOPIC
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.terminal import simulate_terminal
 
+from tests.support.brokers import KafkaCluster
 from tests.support.deployment import Deployment
-from tests.support.services import Broker, RedisServer, wait_until
+from tests.support.services import RedisServer, wait_until
 
 _START = datetime(2025, 1, 6, tzinfo=UTC)
 _DAYS, _DAYS_A_STEP, _STEPS_A_ROW = 364, 2, 14
@@ -37,7 +38,7 @@ def steps() -> dict[int, dict[str, list[dict]]]:
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Broker(Path(scratch, "broker")) as broker,
+        KafkaCluster(Path(scratch, "broker")) as broker,
         RedisServer(Path(scratch, "redis")) as redis,
         Deployment(scratch, broker.address, redis.url, defaults__training=True) as deployment,
     ):

@@ -12,8 +12,9 @@ import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 from quaycast.daemon.settings import INTERNAL_TOPIC
 
+from tests.support.brokers import KafkaCluster
 from tests.support.deployment import Deployment
-from tests.support.services import Broker, RedisServer
+from tests.support.services import RedisServer
 
 Record = dict[str, Any]
 # A message's key and value.
@@ -35,7 +36,7 @@ class Rig(ExitStack):
     def __init__(self, **settings: object) -> None:
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        self.broker = self.enter_context(Broker(self.folder / "broker"))
+        self.broker = self.enter_context(KafkaCluster(self.folder / "broker"))
         self.redis = self.enter_context(RedisServer(self.folder / "redis"))
         self.deployment = self.enter_context(Deployment(self.folder, self.broker.address, self.redis.url, **settings))
         self.deployment.create_topics()

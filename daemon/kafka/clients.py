@@ -40,6 +40,10 @@ def client_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
+def librdkafka_options(settings: Settings) -> dict[str, Any]:
+    return {"bootstrap.servers": settings.kafka, "client.id": "quaycast"}
+
+
 def _tls_context(settings: Settings) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.kafka_ca_file)

@@ -117,6 +117,14 @@ class Deployment:
     def create_topics(self):
         ensure_topics(self.settings)
 
+    def create_topic(self, name, configs, partitions=None):
+        """By hand, as an administrator would."""
+        topic, shape = self.settings.topic(name), {"num_partitions": partitions or self.settings.partitions}
+        with self.admin() as client:
+            replicas = len(client.describe_cluster()["brokers"])
+            client.create_topics({topic: shape | {"replication_factor": replicas, "configs": configs}})
+            client.wait_for_topics([topic])
+
     def run(self, *arguments):
         command = [*QUAYCAST, *map(str, arguments), "--config", self.config]
         return subprocess.run(command, capture_output=True, text=True, timeout=300)

@@ -1,20 +1,22 @@
-"""A real Redis and a broker, on free loopback ports."""
+"""Servers on free loopback ports, and a real Redis among them."""
 
-import os
+import random
 import shutil
 import socket
 import subprocess
 import time
-from importlib.resources import files
+from contextlib import suppress
 from pathlib import Path
 
 import redis
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range of outgoing connections, one of which could take the port while its server is down."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := random.SystemRandom().randrange(10_000, 32_000)))
+            return port
 
 
 def wait_until(condition, what, seconds=120, pause=0.1):
@@ -35,11 +37,22 @@ class Server:
     def command(self):
         raise NotImplementedError
 
-    def start(self):
+    def launch(self):
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(self.command(), stdout=log, stderr=log, cwd=self.folder)
-        wait_until(self._is_listening, f"{self.command()[0]} to listen")
+
+    def wait_listening(self):
+        wait_until(self._is_listening, f"{self.command()[0]} to listen", 300)
         return self
+
+    def start(self):
+        self.launch()
+        return self.wait_listening()
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
 
     def stop(self):
         self.process.terminate()
@@ -49,8 +62,7 @@ class Server:
         return self.start()
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
+        self.kill()
 
     def _is_listening(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
@@ -75,40 +87,3 @@ class RedisServer(Server):
 
     def client(self):
         return redis.Redis.from_url(self.url)
-
-
-class Broker(Server):
-    """noida-db, a third party's emulator of Kafka's protocol."""
-
-    @property
-    def address(self):
-        return f"127.0.0.1:{self.port}"
-
-    def start(self):
-        # It saves all its data every few seconds, which soon stalls it. A pipe in place of its file holds that back.
-        self._unsaved.parent.mkdir(exist_ok=True)
-        os.mkfifo(self._unsaved)
-        super().start()
-        # It listens before it has loaded its data.
-        wait_until(lambda: (self.folder / "log").read_text().endswith("to stop\n"), "the broker to load", 600)
-        return self
-
-    def stop(self):
-        """It saves once more on its way out."""
-        with open(self._unsaved, "rb") as pipe:
-            while pipe.read(2**20):
-                pass
-        super().stop()
-
-    @property
-    def _unsaved(self):
-        return self.folder / "data" / "kafka.tmp"
-
-    def command(self):
-        program = str(files("noida_db") / "noida-db")
-        where = ["--host", "127.0.0.1", "--kafka-port", str(self.port), "--data-dir", str(self.folder / "data")]
-        return [program, "start", "--only", "kafka", *where]
-
-
-def real_kafka():
-    return os.environ.get("QUAYCAST_TEST_KAFKA")

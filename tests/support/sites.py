@@ -11,6 +11,16 @@ from quaycast.operators.site import Site
 
 # 2026-01-01: later than all test data.
 NOW = 1_767_225_600
+# A midnight in UTC.
+T0 = 1_700_006_400
+
+
+def volumes(site, hours, nodes="ab"):
+    return [
+        {"site": site, "node": node, "time": T0 + 3600 * hour, "volume": 100 + 10 * (hour % 24)}
+        for hour in hours
+        for node in nodes
+    ]
 
 
 class Bench:

@@ -15,18 +15,9 @@ from quaycast.state.keys import Keys, partition_of
 
 from tests.support.deployment import latest
 from tests.support.services import wait_until
-from tests.support.sites import Bench
+from tests.support.sites import Bench, volumes
 
-T0 = 1_700_006_400
 MEASURES = ("nodes", "degree", "clustering", "communities")
-
-
-def volumes(site, hours, nodes="ab"):
-    return [
-        {"site": site, "node": node, "time": T0 + 3600 * hour, "volume": 100 + 10 * (hour % 24)}
-        for hour in hours
-        for node in nodes
-    ]
 
 
 def measures(messages):
@@ -142,9 +133,7 @@ def test_an_unsafe_setup_is_refused_in_one_sentence_by_run_and_named_by_doctor(d
     elif fault == "partitions":
         redis_server.client().hset(Keys(deployment.settings.group, 0).head, "partitions", 2)
     else:
-        with deployment.admin() as client:
-            shape = {"num_partitions": 3, "replication_factor": 1, "configs": {"cleanup.policy": "compact"}}
-            client.create_topics({deployment.settings.topic("by-site"): shape})
+        deployment.create_topic("by-site", {"cleanup.policy": "compact"})
     cure = {"eviction": "noeviction", "compaction": "cleanup.policy=delete", "partitions": "state export"}[fault]
     refused, doctor = deployment.run("run", "--port", 0), deployment.run("doctor")
     assert (refused.returncode, doctor.returncode) == (1, 1)
