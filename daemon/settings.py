@@ -56,11 +56,19 @@ class Settings(BaseSettings):
     kafka_ca_file: Path | None = Field(default=None, description="Authorities to trust, instead of the system's.")
     kafka_cert_file: Path | None = Field(default=None, description="The client's certificate, for mutual TLS.")
     kafka_key_file: Path | None = Field(default=None, description="That certificate's private key.")
-    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] | None = Field(
         default=None, description="The SASL mechanism."
     )
-    kafka_username: str | None = Field(default=None, description="The SASL user.")
-    kafka_password_file: Path | None = Field(default=None, description="A file that holds the SASL password.")
+    kafka_username: str | None = Field(default=None, description="The SASL user, or the OIDC client's id.")
+    kafka_password_file: Path | None = Field(default=None, description="A file that holds its password or secret.")
+    kafka_oauth_token_url: str | None = Field(
+        default=None, pattern=r"^https?://[^@/\s]+(/\S*)?$", description="For OAUTHBEARER by OIDC: the token endpoint."
+    )
+    kafka_oauth_scope: str | None = Field(default=None, description="The scope to ask it for.")
+    kafka_oauth_ca_file: Path | None = Field(default=None, description="Authorities to trust for it.")
+    kafka_aws_region: str | None = Field(
+        default=None, pattern=r"^[a-z0-9-]+$", description="For OAUTHBEARER by MSK IAM: the region. It implies TLS."
+    )
     redis: SecretStr = Field(
         default=SecretStr("redis://127.0.0.1:6379/0"),
         description="A redis://, rediss:// or unix:// URL. With `redis_sentinels`, its host names the service.",
@@ -78,7 +86,9 @@ class Settings(BaseSettings):
     schema_registry_auth_file: Path | None = Field(default=None, description="A file that holds USER:PASSWORD for it.")
     schema_registry_ca_file: Path | None = Field(default=None, description="Authorities to trust for it.")
     partitions: int = Field(default=6, ge=1, description="Partitions of the topics that quaycast creates.")
-    replication: int | None = Field(default=None, ge=1, description="Their replicas, if not the broker's default.")
+    replication: int | None = Field(
+        default=None, ge=1, description="Their replicas, if not one on each broker up to three."
+    )
     session_seconds: float = Field(default=30, ge=1, description="Silence after which a worker loses its sites.")
     host: str = Field(default="127.0.0.1", description="Where the probes and metrics listen.")
     port: int = Field(default=8080, ge=0, le=65535, description="Their port.")

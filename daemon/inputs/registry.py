@@ -1,7 +1,6 @@
 """Avro and JSON Schema messages in the Confluent wire format: a zero, a schema's id, and the data."""
 
 import io
-import ssl
 import urllib.request
 from base64 import b64encode
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import msgspec
 
 from ..errors import UserError
 from ..settings import Settings, read_secret
+from ..tls import tls_context
 
 _HEADER_BYTES = 5
 _TIMEOUT_SECONDS = 10
@@ -45,7 +45,7 @@ class SchemaRegistry:
         if "@" in self._url:
             raise UserError("Put the schema registry's password in `schema_registry_auth_file`, not in its URL.")
         self._auth = read_secret(settings.schema_registry_auth_file)
-        self._tls = ssl.create_default_context(cafile=settings.schema_registry_ca_file)
+        self._tls = tls_context(settings.schema_registry_ca_file)
         self._readers: dict[int, Callable[[bytes], Any]] = {}
 
     def check(self) -> None:

@@ -1,67 +1,66 @@
-"""What every Kafka client is told, and kafka-python's clients for the commands."""
+"""Kafka's clients for the commands, whose failures are sentences that name the cause."""
 
-import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError
-from kafka.structs import TopicPartition
+from confluent_kafka import Producer
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.errors import (
+    AuthorizationError,
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 
 from ...operators.records.decode import MAX_MESSAGE_BYTES
 from ..errors import UserError
-from ..settings import Settings, read_secret
+from ..settings import Settings
+from .errors import KafkaAwayError, NotAllowedError
+from .options import options_of
+from .reading import TopicReader, cause_of
 
+# The largest message, with room for its key, its headers and its batch.
+MAX_BATCH_BYTES = MAX_MESSAGE_BYTES + 2**20
 _TIMEOUT_MS = 10_000
 
 
-class KafkaAwayError(UserError):
-    pass
-
-
 def client_options(settings: Settings) -> dict[str, Any]:
-    """kafka-python and aiokafka name these alike."""
-    uses_tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file
-    protocol = "SSL" if uses_tls else "PLAINTEXT"
-    options: dict[str, Any] = {
-        "bootstrap_servers": [broker.strip() for broker in settings.kafka.split(",")],
-        "client_id": "quaycast",
-        "security_protocol": f"SASL_{protocol}" if settings.kafka_sasl else protocol,
-    }
-    if uses_tls:
-        options["ssl_context"] = _tls_context(settings)
-    if settings.kafka_sasl:
-        if not (settings.kafka_username and settings.kafka_password_file):
-            raise UserError("`kafka_sasl` needs `kafka_username` and `kafka_password_file`.")
-        options["sasl_mechanism"] = settings.kafka_sasl
-        options["sasl_plain_username"] = settings.kafka_username
-        options["sasl_plain_password"] = read_secret(settings.kafka_password_file)
-    return options
+    return options_of(settings).kafka_python
 
 
 def librdkafka_options(settings: Settings) -> dict[str, Any]:
-    return {"bootstrap.servers": settings.kafka, "client.id": "quaycast"}
-
-
-def _tls_context(settings: Settings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.kafka_ca_file)
-        if settings.kafka_cert_file:
-            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file)
-    except OSError as error:
-        files = filter(None, (settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file))
-        raise UserError(f"Kafka's TLS files ({', '.join(map(str, files))}) cannot be loaded: {error}.") from None
-    return context
+    """A client that is given these gets its tokens only while it is polled."""
+    return options_of(settings).librdkafka
 
 
 @contextmanager
-def _client(make: Any, settings: Settings, **options: Any) -> Iterator[Any]:
+def _client(make: Any, settings: Settings, **own: Any) -> Iterator[Any]:
+    options = client_options(settings)
+    if provider := options.get("sasl_oauth_token_provider"):
+        # Inside the client, a failure to get one would look like a broker that is away.
+        provider.token()
     try:
-        with closing(make(**client_options(settings), bootstrap_timeout_ms=_TIMEOUT_MS // 2, **options)) as client:
+        with closing(make(**options, bootstrap_timeout_ms=_TIMEOUT_MS // 2, **own)) as client:
             yield client
+    except AuthorizationError as error:
+        raise UserError(f"Kafka does not allow this ({error}); `quaycast doctor` names the missing rights.") from None
     except KafkaError as error:
-        raise KafkaAwayError(f"Kafka at {settings.kafka} did not answer as it should: {error}.") from None
+        cause = (isinstance(error, KafkaTimeoutError) and _connection_failure(settings)) or str(error)
+        raise KafkaAwayError(f"Kafka at {settings.kafka} did not answer as it should: {cause.rstrip('.')}.") from None
+
+
+def _connection_failure(settings: Settings) -> str | None:
+    """kafka-python reports a refused connection or certificate as a timeout. librdkafka says which it is."""
+    errors: list[Any] = []
+    client = Producer(librdkafka_options(settings) | {"error_cb": errors.append, "enable.sparse.connections": False})
+    deadline = time.monotonic() + 2
+    while not errors and time.monotonic() < deadline:
+        client.poll(0.1)
+    return next(filter(None, map(cause_of, errors)), None)
 
 
 def admin(settings: Settings) -> Any:
@@ -69,20 +68,32 @@ def admin(settings: Settings) -> Any:
 
 
 def producer(settings: Settings) -> Any:
-    return _client(KafkaProducer, settings, acks="all", max_request_size=MAX_MESSAGE_BYTES)
+    return _client(KafkaProducer, settings, acks="all", max_request_size=MAX_BATCH_BYTES)
+
+
+def existing_topics(client: Any, topics: Iterable[str]) -> dict[str, Any]:
+    """The metadata of those that exist. Any other error in it is raised, and never taken for an absence."""
+    existing = {}
+    for topic in client.describe_topics(list(topics)):
+        name, error = topic["name"], for_code(topic["error_code"])
+        if error is TopicAuthorizationFailedError:
+            raise NotAllowedError("Describe", f"the topic {name}")
+        if not topic["error_code"] and topic["partitions"]:
+            existing[name] = topic
+        elif error is not UnknownTopicOrPartitionError:
+            kind = KafkaAwayError if error.retriable or not topic["error_code"] else UserError
+            raise kind(f"Kafka gives no partitions for the topic {name}: {error.message}.")
+    return existing
 
 
 def read_topic(settings: Settings, topic: str, from_start: bool = True, follow: bool = False) -> Iterator[bytes]:
-    """The topic's values, up to its present end unless `follow`."""
-    options = {"isolation_level": "read_committed", "allow_auto_create_topics": False, "auto_offset_reset": "earliest"}
-    with _client(KafkaConsumer, settings, enable_auto_commit=False, **options) as consumer:
-        if topic not in consumer.topics():
+    """The topic's values, up to its present end unless `follow`.
+
+    Fetches that keep failing raise `KafkaAwayError`; with `follow`, they are logged and tried again.
+    """
+    with admin(settings) as client:
+        if not (found := existing_topics(client, [topic])):
             raise UserError(f"Kafka has no topic {topic}; `quaycast run` creates it.")
-        partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
-        consumer.assign(partitions)
-        ends = consumer.end_offsets(partitions)
-        for partition, start in (consumer.beginning_offsets(partitions) if from_start else ends).items():
-            consumer.seek(partition, start)
-        while follow or any(consumer.position(partition) < end for partition, end in ends.items()):
-            for records in consumer.poll(timeout_ms=500).values():
-                yield from (record.value for record in records if record.value is not None)
+    partitions = len(found[topic]["partitions"])
+    with closing(TopicReader(librdkafka_options(settings), settings.group, topic, partitions)) as reader:
+        yield from reader.values(from_start, follow)
