@@ -1,5 +1,6 @@
-"""Runs challenges in a process of their own, one at a time. One that hangs or dies costs that attempt."""
+"""Runs challenges one at a time, in a process of their own. One that hangs, dies or swells costs that attempt."""
 
+import errno
 import multiprocessing
 import os
 import signal
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ...operators.learning.challenge import Challenge, Verdict
 from ..cpu import training_threads
+from .memory_guard import MemoryGuard
 
 
 class TrainingError(Exception):
@@ -25,6 +27,7 @@ class Trainer:
         self._limit_seconds = limit_seconds
         self._process: BaseProcess | None = None
         self._pipe: Any = None
+        self._guard: MemoryGuard | None = None
         # Held from asking a site for its challenge until the verdict has been handed back.
         self.turn = threading.Lock()
 
@@ -36,6 +39,7 @@ class Trainer:
             self._pipe, theirs = context.Pipe()
             self._process = context.Process(target=_serve, args=(theirs,), name="quaycast-trainer", daemon=True)
             self._process.start()
+            self._guard = MemoryGuard(self._process)
             theirs.close()
         process = self._process
         try:
@@ -46,9 +50,13 @@ class Trainer:
             answer = self._pipe.recv()
         except (EOFError, OSError):
             self.stop()
+            if process.exitcode == errno.ENOMEM or (self._guard and self._guard.has_killed):
+                raise TrainingError("it was stopped for lack of memory; raise the container's limit") from None
             cause = ", perhaps for lack of memory" if process.exitcode == -signal.SIGKILL else ""
             raise TrainingError(f"the trainer ended with code {process.exitcode}{cause}") from None
         if isinstance(answer, str):
+            # A failed attempt may leave memory behind, which only the end of its process gives back.
+            self.stop()
             raise TrainingError(answer)
         return answer
 
@@ -67,15 +75,21 @@ def _serve(pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     threads = training_threads()
     with suppress(EOFError, BrokenPipeError):
-        while True:
-            challenge = pipe.recv()
-            try:
-                with threadpool_limits(threads):
-                    answer = challenge.run(threads)
-            except Exception as error:
-                answer = f"{type(error).__name__}: {error}"
-            del challenge
-            pipe.send(answer)
+        try:
+            while True:
+                pipe.send(_answer(pipe.recv(), threads))
+        except MemoryError:
+            os._exit(errno.ENOMEM)
+
+
+def _answer(challenge: Challenge, threads: int) -> Verdict | str:
+    try:
+        with threadpool_limits(threads):
+            return challenge.run(threads)
+    except MemoryError:
+        raise
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
 
 
 def _end_with_parent() -> None:
