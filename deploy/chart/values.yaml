@@ -21,10 +21,19 @@ kafka:
     # For mutual TLS.
     clientSecret: {name: "", certKey: tls.crt, keyKey: tls.key}
   sasl:
-    # PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. The last takes either `oauth.tokenUrl` or `awsRegion`.
     mechanism: ""
+    # With `oauth`, these are the client's id and secret.
     username: ""
     passwordSecret: {name: "", key: password}
+    # OIDC client credentials.
+    oauth:
+      tokenUrl: ""
+      scope: ""
+      # Authorities to trust for the token's URL.
+      caSecret: {name: "", key: ca.crt}
+    # Amazon MSK's IAM access control. The role is that of `serviceAccount`.
+    awsRegion: ""
 
 redis:
   # Without a password. With sentinels, its host names the service.
@@ -42,8 +51,20 @@ schemaRegistry:
   authSecret: {name: "", key: auth}
   caSecret: {name: "", key: ca.crt}
 
-# A bearer token for the API, the status page and the metrics. Without it, whatever reaches the pods can read them.
+# The bearer token of the API, the status page and the metrics. Unless you name a Secret, the chart generates one, and
+# Helm keeps it through upgrades. `helm template` and Argo CD cannot read it back, and would replace it and restart the
+# workers at each rendering, so name your own there.
 tokenSecret: {name: "", key: token}
+# No token at all: whatever reaches the pods can read the forecasts.
+anonymousAccess: false
+
+# The workers need one only for a cloud's role, and get no token for Kubernetes' API.
+serviceAccount:
+  create: false
+  # The release's name if it is created, and otherwise the namespace's default.
+  name: ""
+  # For example, eks.amazonaws.com/role-arn.
+  annotations: {}
 
 # Any other setting, as in the TOML file. For example:
 #   defaults: {timezone: Europe/Amsterdam}
@@ -56,11 +77,25 @@ resources:
   # Training takes one thread fewer than the CPU limit.
   limits: {cpu: "2", memory: 2Gi}
 
-# All workers are replaced at once. A new one is ready only when every worker's intake has caught up,
-# so a gradual rollout would wait for ever on an old worker that is stuck.
+# An old worker goes only once a new one has stayed ready for `minReadySeconds`, so a rollout stops at a bad image.
+minReadySeconds: 30
 strategy:
   type: RollingUpdate
-  rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}
+  rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+
+# A CronJob that runs `quaycast state export`.
+export:
+  enabled: false
+  # A PersistentVolumeClaim that already exists, for this release alone. The exports thus outlive the release.
+  claimName: ""
+  # In UTC.
+  schedule: "17 2 * * *"
+  # How many of the newest to keep.
+  keep: 14
+  # It holds one site in memory at a time.
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
 
 service:
   type: ClusterIP

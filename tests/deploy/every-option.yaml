@@ -7,7 +7,8 @@ kafka:
     caSecret: {name: kafka-ca}
     clientSecret: {name: kafka-client}
   sasl:
-    mechanism: SCRAM-SHA-512
+    mechanism: OAUTHBEARER
+    oauth: {tokenUrl: "https://login.example/token", scope: kafka, caSecret: {name: login-ca}}
     username: quaycast
     passwordSecret: {name: kafka-user}
 redis:
@@ -21,6 +22,10 @@ schemaRegistry:
   authSecret: {name: schemas}
   caSecret: {name: schemas}
 tokenSecret: {name: api}
+anonymousAccess: false
+serviceAccount: {create: true, name: workers, annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/quaycast"}}
+minReadySeconds: 5
+export: {enabled: true, claimName: exports, schedule: "@hourly", keep: 2}
 settings:
   partitions: 12
   max_series: 2000000

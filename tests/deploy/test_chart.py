@@ -1,11 +1,13 @@
 """What the chart renders, as the worker and Prometheus read it."""
 
+import base64
 import json
 import os
 import re
 import signal
 import subprocess
 import tomllib
+from hashlib import sha256
 
 import pytest
 from quaycast.daemon.settings import Settings, load_settings
@@ -14,6 +16,7 @@ from tests.support.certificates import self_signed
 from tests.support.deployment import QUAYCAST, http_get
 from tests.support.services import RedisServer, free_port, wait_until
 
+from .kubelet import mount_volumes
 from .tools import (
     CHART,
     EVERY_OPTION,
@@ -33,26 +36,6 @@ from .tools import (
 @pytest.fixture(scope="module")
 def everything():
     return manifests("--values", EVERY_OPTION)
-
-
-def mount_volumes(rendered, secrets, root):
-    """Does the kubelet's work, with `root` in place of /. Returns the container and its environment."""
-
-    def moved(text):
-        return text.replace("/etc/quaycast", f"{root}/etc/quaycast")
-
-    pod = rendered["Deployment/quaycast"]["spec"]["template"]["spec"]
-    (container,), volumes = pod["containers"], {volume["name"]: volume for volume in pod["volumes"]}
-    for mount in container["volumeMounts"]:
-        folder, volume = root / mount["mountPath"].lstrip("/"), volumes[mount["name"]]
-        folder.mkdir(parents=True)
-        if "configMap" in volume:
-            for name, text in rendered[f"ConfigMap/{volume['configMap']['name']}"]["data"].items():
-                (folder / name).write_text(moved(text), "utf-8")
-        for source in volume.get("projected", {}).get("sources", []):
-            for item in source["secret"]["items"]:
-                (folder / item["path"]).write_text(secrets(source["secret"]["name"], item["key"]))
-    return container, {variable["name"]: moved(variable["value"]) for variable in container["env"]}
 
 
 def test_the_chart_lints_and_has_the_version_of_the_package():
@@ -76,18 +59,63 @@ def test_every_option_reaches_the_workers_settings(everything, tmp_path):
         "kafka_ca_file": "kafka-ca/ca.crt",
         "kafka_cert_file": "kafka-client/tls.crt",
         "kafka_key_file": "kafka-client/tls.key",
+        "kafka_oauth_ca_file": "login-ca/ca.crt",
         "kafka_password_file": "kafka-user/password",
         "redis_password_file": "redis/password",
         "schema_registry_auth_file": "schemas/auth",
         "schema_registry_ca_file": "schemas/ca.crt",
         "token_file": "api/token",
     }
-    assert (settings.kafka_sasl, settings.kafka_username, settings.kafka_tls) == ("SCRAM-SHA-512", "quaycast", True)
+    assert (settings.kafka_sasl, settings.kafka_username, settings.kafka_tls) == ("OAUTHBEARER", "quaycast", True)
+    assert (settings.kafka_oauth_token_url, settings.kafka_oauth_scope) == ("https://login.example/token", "kafka")
     assert (settings.host, settings.port) == ("0.0.0.0", container["ports"][0]["containerPort"])
     assert (settings.partitions, settings.max_series) == (12, 2_000_000)
     assert repr(settings.inputs[0].constants) == "{'volume': 1}"
     site = settings.of_site('Süd "1".<a>')
     assert (site.timezone, site.training, site.volumes.warn_probability) == ("Europe/Amsterdam", False, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ("mechanism=SCRAM-SHA-512,{0}username=me,{0}passwordSecret.name=me", ("SCRAM-SHA-512", "me", None)),
+        ("mechanism=OAUTHBEARER,{0}awsRegion=eu-west-1", ("OAUTHBEARER", None, "eu-west-1")),
+    ],
+)
+def test_the_other_ways_of_signing_in_reach_the_workers_settings(tmp_path, values, expected):
+    mount_volumes(manifests("--set", ("{0}" + values).format("kafka.sasl.")), lambda *_: "secret", tmp_path)
+    settings = load_settings(tmp_path / "etc/quaycast/settings/quaycast.toml")
+    assert (settings.kafka_sasl, settings.kafka_username, settings.kafka_aws_region) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "used", "created"),
+    [("create=false", None, []), ("create=true", "quaycast", ["quaycast"]), ("name=mine", "mine", [])],
+)
+def test_the_workers_run_under_the_service_account_asked_for(values, used, created):
+    rendered = manifests("--set", f"serviceAccount.{values}")
+    assert rendered["Deployment/quaycast"]["spec"]["template"]["spec"].get("serviceAccountName") == used
+    assert [each["metadata"]["name"] for each in rendered.values() if each["kind"] == "ServiceAccount"] == created
+
+
+def test_each_rendering_without_a_cluster_has_one_new_token_that_the_workers_restart_for():
+    renderings = [manifests() for _ in range(2)]
+    tokens = [each["Secret/quaycast-token"]["data"]["token"] for each in renderings]
+    pods = [each["Deployment/quaycast"]["spec"]["template"]["metadata"] for each in renderings]
+    assert tokens[0] != tokens[1]
+    assert len(base64.b64decode(tokens[0])) >= 32
+    assert [pod["annotations"]["checksum/token"] for pod in pods] == [sha256(t.encode()).hexdigest() for t in tokens]
+
+
+@pytest.mark.parametrize(
+    ("values", "sent"),
+    [("tokenSecret.name=api", {"credentials": {"name": "api", "key": "token"}}), ("anonymousAccess=true", None)],
+)
+def test_with_ones_own_token_or_none_every_rendering_is_the_same(values, sent):
+    first, second = (manifests("--set", f"serviceMonitor.enabled=true,{values}") for _ in range(2))
+    assert first == second
+    assert first["ServiceMonitor/quaycast"]["spec"]["endpoints"][0].get("authorization") == sent
+    assert ("token_file" in first["ConfigMap/quaycast"]["data"]["quaycast.toml"]) == bool(sent)
 
 
 def test_no_service_can_set_a_quaycast_variable(everything):
@@ -104,12 +132,14 @@ def test_the_containers_command_gets_ready_with_what_the_chart_renders(tmp_path,
             "passwordSecret": {"name": "r"},
             "caSecret": {"name": "r"},
         },
-        "tokenSecret": {"name": "api"},
+        "serviceMonitor": {"enabled": True},
         "settings": {"group": f"chart-{port}", "topic_prefix": f"chart-{port}.", "partitions": 1},
     }
-    secrets = {"password": "of-redis\n", "ca.crt": chain.read_text(), "token": "of-the-api"}
+    secrets = {"password": "of-redis\n", "ca.crt": chain.read_text()}
     rendered = manifests("--values", write_yaml(tmp_path / "values.yaml", values))
     container, environment = mount_volumes(rendered, lambda _, key: secrets[key], tmp_path / "pod")
+    sent = rendered["ServiceMonitor/quaycast"]["spec"]["endpoints"][0]["authorization"]["credentials"]
+    token = base64.b64decode(rendered[f"Secret/{sent['name']}"]["data"][sent["key"]]).decode()
     # A pod has a network and a /tmp of its own.
     environment |= {"QUAYCAST_HOST": "127.0.0.1", "QUAYCAST_PORT": str(port), "TMPDIR": str(tmp_path / "pod/tmp")}
     assert re.search(r'^ENTRYPOINT \["quaycast"\]$', (ROOT / "deploy/Dockerfile").read_text(), re.MULTILINE)
@@ -125,8 +155,8 @@ def test_the_containers_command_gets_ready_with_what_the_chart_renders(tmp_path,
         wait_until(lambda: passes("startupProbe"), log_path.read_text)
         assert passes("livenessProbe")
         assert not passes("readinessProbe")
-        assert "quaycast_ready 0" in http_get(f"{url}/metrics", {"Authorization": "Bearer of-the-api"})[1]
-        assert http_get(f"{url}/metrics")[0] == 401
+        assert "quaycast_ready 0" in http_get(f"{url}/metrics", {"Authorization": f"Bearer {token}"})[1]
+        assert [http_get(f"{url}/{path}")[0] for path in ("metrics", "api/sites")] == [401, 401]
         with RedisServer(tmp_path / "redis", "--requirepass", "of-redis", *tls):
             wait_until(lambda: passes("readinessProbe"), log_path.read_text)
             worker.send_signal(signal.SIGTERM)
@@ -145,6 +175,16 @@ def test_the_containers_command_gets_ready_with_what_the_chart_renders(tmp_path,
         ("kafka.brokers=kafka", "brokers"),
         ("kafka.sasl.mechanism=PLAIN", "username"),
         ("kafka.sasl.username=me", "username"),
+        ("kafka.sasl.awsRegion=eu-west-1", "no other mechanism"),
+        ("kafka.sasl.mechanism=OAUTHBEARER,kafka.sasl.username=me,kafka.sasl.passwordSecret.name=me", "takes one of"),
+        ("kafka.sasl.mechanism=OAUTHBEARER,kafka.sasl.awsRegion=r,kafka.sasl.oauth.tokenUrl=https://a", "takes one of"),
+        ("kafka.sasl.mechanism=OAUTHBEARER,kafka.sasl.oauth.tokenUrl=https://a", "username"),
+        ("kafka.sasl.oauth.scope=kafka", "needs its tokenUrl"),
+        ("serviceAccount.annotations.role=mine", "annotations"),
+        ("anonymousAccess=true,tokenSecret.name=api", "set only one"),
+        ("export.enabled=true", "claimName"),
+        ("export.keep=0", "keep"),
+        ("export=null,serviceAccount=null,kafka.sasl.oauth=null", "--reset-then-reuse-values"),
         ("redis.url=redis://:secret@redis", "url"),
         ("redis.caSecret.name=ca", "rediss"),
         ("settings.port=9000", "settings.port is the chart's to set"),

@@ -1,16 +1,18 @@
 {{/* The Secrets in use. Each becomes a file in /etc/quaycast/secrets, under the name of its setting. */}}
 {{- define "quaycast.secrets" -}}
+{{- include "quaycast.check" . -}}
 {{- $client := .Values.kafka.tls.clientSecret -}}
 {{- range $setting, $secret := dict
   "kafka_ca_file" .Values.kafka.tls.caSecret
   "kafka_cert_file" (dict "name" $client.name "key" $client.certKey)
   "kafka_key_file" (dict "name" $client.name "key" $client.keyKey)
   "kafka_password_file" .Values.kafka.sasl.passwordSecret
+  "kafka_oauth_ca_file" .Values.kafka.sasl.oauth.caSecret
   "redis_password_file" .Values.redis.passwordSecret
   "redis_ca_file" .Values.redis.caSecret
   "schema_registry_auth_file" .Values.schemaRegistry.authSecret
   "schema_registry_ca_file" .Values.schemaRegistry.caSecret
-  "token_file" .Values.tokenSecret
+  "token_file" (include "quaycast.tokenSecret" . | fromJson)
 }}
 {{- if $secret.name }}
 {{ $setting }}: {{ toJson $secret }}
@@ -20,11 +22,15 @@
 
 {{/* The text of quaycast.toml. */}}
 {{- define "quaycast.settings" -}}
+{{- include "quaycast.check" . -}}
 {{- $own := dict
   "kafka" .Values.kafka.brokers
   "kafka_tls" .Values.kafka.tls.enabled
   "kafka_sasl" .Values.kafka.sasl.mechanism
   "kafka_username" .Values.kafka.sasl.username
+  "kafka_oauth_token_url" .Values.kafka.sasl.oauth.tokenUrl
+  "kafka_oauth_scope" .Values.kafka.sasl.oauth.scope
+  "kafka_aws_region" .Values.kafka.sasl.awsRegion
   "redis" .Values.redis.url
   "redis_sentinels" .Values.redis.sentinels
   "redis_cluster" .Values.redis.cluster

@@ -18,9 +18,9 @@ spec:
     - port: http
       path: /metrics
       interval: {{ .Values.serviceMonitor.interval }}
-      {{- if .Values.tokenSecret.name }}
+      {{- if not .Values.anonymousAccess }}
       authorization:
-        credentials: {{ toJson .Values.tokenSecret }}
+        credentials: {{ include "quaycast.tokenSecret" . }}
       {{- end }}
       relabelings:
         - {action: replace, targetLabel: job, replacement: {{ include "quaycast.job" . | quote }}}
