@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 # These log each retry and each step of a rebalance; the worker says what matters of that.
-_CHATTY = ("faust", "mode", "aiokafka", "kafka", "aiohttp.access")
+_CHATTY = ("faust", "mode", "kafka", "aiohttp.access")
 
 
 class _JsonFormatter(logging.Formatter):

@@ -1,16 +1,13 @@
-"""The sites of one partition: routes batches and commands to them, each exactly once."""
+"""The sites of one partition, and the ledger by which each batch and command counts exactly once."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Literal
 
-import pyarrow as pa
 from msgspec import Struct, field
 
 from .errors import RefusedError
 from .history.store import Store, Writes
-from .records.decode import Rejection, reject_rows
-from .records.kinds import ALL_SITES
 from .results import Message, Outlet
 from .settings import SiteSettings
 from .site import Site
@@ -55,12 +52,16 @@ class Fleet:
     ) -> None:
         self.store = Store(own)
         self.offset = self.store.read("offset", int, 0)
+        # Whether consumers may hold warnings that the stored state knows nothing of.
+        self.has_lost_state = self.store.read("lost_state", bool, False)
         self.sites: dict[str, Site] = {}
         # Why each site that cannot be opened cannot be. Its state stays as it is until a command replaces it.
         self.refused = dict(refused)
         self._ledger = self.store.read("ledger", Ledger, Ledger())
         self._settings_of = settings_of
-        self._replaced: set[str] = set()
+        # Sites whose stored state is to be removed, and sites that have none yet.
+        self._removed: set[str] = set()
+        self._unstored: set[str] = set()
         self._farewells: list[Message] = []
         for name, fields in stored.items():
             try:
@@ -78,32 +79,31 @@ class Fleet:
         read = self.sites[name].store.read("offset", int, 0) if name in self.sites else 0
         return offset >= max(read, self._ledger.dropped.get(name, 0))
 
-    def add(self, name: str, batches: Mapping[str, pa.Table], last_offset: int, now: float) -> list[Rejection]:
-        if name not in self.sites and len(self.sites) >= MAX_SITES_PER_PARTITION:
-            reason = f"the site is new, and a partition may have at most {MAX_SITES_PER_PARTITION:,} sites"
-            return [rejection for rows in batches.values() for rejection in reject_rows(rows, reason, name)]
-        site = self.sites.get(name) or self._open_new(name, {}, now)
-        # Settings first, so that the rest is read in the right time zone.
-        ordered = sorted(batches.items(), key=lambda batch: batch[0] != "sites")
-        try:
-            rejections = [rejection for kind, rows in ordered for rejection in site.add(kind, rows, now)]
-        except Exception as error:
-            # Its uncommitted changes go with it, and are replayed once it opens again.
-            log.exception("Site %r could not store its records, and is set aside", name)
-            del self.sites[name]
-            self._replaced.discard(name)
-            self.refused[name] = f"its records could not be stored ({type(error).__name__}: {error})"
-            self._ledger.held[name] = self.offset
-            return []
-        site.store.write("offset", last_offset + 1)
-        if name == ALL_SITES:
-            for other in self.sites.values():
-                self._share_indicators(other, now)
-        return rejections
+    def open_new(self, name: str, now: float) -> str | None:
+        """Returns why not, if it cannot."""
+        if len(self.sites) >= MAX_SITES_PER_PARTITION:
+            return f"the site is new, and a partition may have at most {MAX_SITES_PER_PARTITION:,} sites"
+        self._open_new(name, {}, now)
+        return None
+
+    def set_aside(self, name: str, error: BaseException, offset: int) -> None:
+        """Its uncommitted changes go with it, and are replayed from `offset` once it opens again."""
+        del self.sites[name]
+        self._unstored.discard(name)
+        self.refused[name] = f"its records could not be stored ({type(error).__name__}: {error})"
+        self._ledger.held[name] = offset
+
+    def forget(self, name: str) -> None:
+        """Lets go of a site that is about to be dropped, without looking into it."""
+        if self.sites.pop(name, None):
+            self.refused[name] = "it is being dropped"
+
+    def has_obeyed(self, name: str, offset: int) -> bool:
+        return offset < self._ledger.commanded.get(name, 0)
 
     def obey(self, name: str, command: Command, offset: int, staged: Callable[[], Fields | None], now: float) -> bool:
-        """Carries a command out and stores the reply. Returns whether the partition was rewound."""
-        if offset < self._ledger.commanded.get(name, 0):
+        """Carries a command out and stores the reply. Returns whether it was an import, which needs a replay."""
+        if self.has_obeyed(name, offset):
             return False
         self._ledger.commanded[name] = offset + 1
         reply = None
@@ -131,32 +131,21 @@ class Fleet:
         for site in self.sites.values():
             site.store.put("offset", None)
 
-    def correct_warnings(self, published: Iterable[WarningResult], now: float) -> list[Message]:
-        """After stored state was lost: makes what consumers were last told agree with what holds now."""
-        told: dict[str, dict[str, WarningResult]] = {name: {} for name in self.sites}
-        for warning in published:
-            told.setdefault(warning.site or "", {})[warning.key] = warning
-        messages = []
-        for name, warnings in told.items():
-            if name in self.sites:
-                messages += self.sites[name].correct_warnings(warnings, now)
-            elif name not in self.refused:
-                messages += _clear_all(warnings.values(), int(now * 1000))
-        return messages
-
     def take_farewells(self) -> list[Message]:
         farewells, self._farewells = self._farewells, []
         return farewells
 
-    def take_writes(self) -> tuple[Writes, dict[str, Writes], set[str]]:
-        """What has changed: in the partition's own fields, in each site's, and which sites start afresh."""
+    def take_writes(self, busy: Collection[str] = ()) -> tuple[Writes, dict[str, Writes], set[str]]:
+        """What has changed: in the partition's own fields, in each site's but the `busy`, and which start afresh."""
+        idle = {name: site for name, site in self.sites.items() if name not in busy}
+        writes = {name: changed for name, site in idle.items() if (changed := site.store.take_writes())}
+        fresh = self._unstored & idle.keys()
+        writes |= {name: dict(idle[name].store.fields) for name in fresh}
+        replaced, self._removed, self._unstored = self._removed | fresh, set(), self._unstored - fresh
         self.store.write("offset", self.offset)
         self.store.write("ledger", self._ledger)
-        self.store.write("sites", sorted({*self.sites, *self.refused}))
-        replaced, self._replaced = self._replaced, set()
-        writes = {name: changed for name, site in self.sites.items() if (changed := site.store.take_writes())}
-        for name in replaced & self.sites.keys():
-            writes[name] = dict(self.sites[name].store.fields)
+        self.store.write("sites", sorted({*self.sites, *self.refused} - self._unstored))
+        self.store.write("lost_state", self.has_lost_state)
         return self.store.take_writes(), writes, replaced
 
     def _open(self, name: str, fields: Fields, now: float) -> Site:
@@ -164,24 +153,19 @@ class Fleet:
         return self.sites[name]
 
     def _open_new(self, name: str, fields: Fields, now: float) -> Site:
-        self._share_indicators(site := self._open(name, fields, now), now)
-        self._replaced.add(name)
-        return site
-
-    def _share_indicators(self, site: Site, now: float) -> None:
-        if ALL_SITES in self.sites and site.name != ALL_SITES:
-            for rows in self.sites[ALL_SITES].shared_indicators():
-                site.add("indicators", rows, now, is_own=False)
+        self._unstored.add(name)
+        return self._open(name, fields, now)
 
     def _remove(self, name: str, now: float) -> None:
         if site := self.sites.pop(name, None):
-            self._farewells += _clear_all(site.open_warnings(), site.next_revision(now))
+            self._farewells += clear_all(site.open_warnings(), site.next_revision(now))
         self.refused.pop(name, None)
         self._ledger.held.pop(name, None)
-        self._replaced.add(name)
+        self._removed.add(name)
+        self._unstored.discard(name)
 
     def _import(self, name: str, fields: Fields | None, now: float) -> None:
-        """Replaces the site, and then replays its messages, so that nothing since the export is lost."""
+        """Replaces the site, and forgets its offset, so that a replay brings all that came since the export."""
         if fields is None:
             raise RefusedError("the uploaded state is no longer in Redis; import the file again")
         try:
@@ -196,8 +180,6 @@ class Fleet:
             site.add(kind.name, rows, now)
         site.store.put("offset", None)
         site.store.write("revision", site.next_revision(now) + 1)
-        self.store.write("lost_state", True)
-        self.offset = 0
 
     @staticmethod
     def _steer(site: Site, command: Command, now: float) -> None:
@@ -213,7 +195,7 @@ class Fleet:
         runner.model_changed(command.task)
 
 
-def _clear_all(warnings: Iterable[WarningResult], revision: int) -> list[Message]:
+def clear_all(warnings: Iterable[WarningResult], revision: int) -> list[Message]:
     standing = [warning for warning in warnings if warning.status != "cleared"]
     revision = max([revision, *(warning.revision + 1 for warning in standing)])
     return Outlet(Store()).issue([cleared(warning) for warning in standing], revision)

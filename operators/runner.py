@@ -85,10 +85,13 @@ class Runner:
             self.running = Running(self._site, self.entry.load(), self._history, self._store)
         return self.running
 
-    def update(self, now: float) -> None:
+    def is_due(self, now: float) -> bool:
         wake_at = self.running.job.wake_at if self.running else None
-        is_due = self._is_stale or (wake_at is not None and now >= wake_at)
-        if is_due and self.is_active and now >= self._retry_at:
+        has_cause = self._is_stale or (wake_at is not None and now >= wake_at)
+        return has_cause and self.is_active and now >= self._retry_at
+
+    def update(self, now: float) -> None:
+        if self.is_due(now):
             self._guarded(partial(self._update, now), now)
 
     def issue(self, revision: int | None, now: float) -> list[Message]:

@@ -7,7 +7,7 @@ import msgspec
 
 from ...operators.records.decode import MAX_MESSAGE_BYTES, Decoded, Origin, Rejection, decode_messages
 from ...operators.records.kinds import KINDS
-from ..kafka.envelope import Received
+from ..kafka.envelope import Received, sent_at
 from ..settings import Input, Settings
 from .registry import SchemaRegistry
 
@@ -23,28 +23,28 @@ class InputDecoder:
     def decode(self, partition: int, records: Sequence[Received], clock: int | None) -> Decoded:
         topic, rejections = self._source.topic, []
         if self._is_plain:
-            plain = ((record.timestamp or 0, record.offset, record.value) for record in records)
+            plain = ((sent_at(record), record.offset(), record.value()) for record in records)
             return decode_messages(self.kind, topic, partition, plain, self._default_site, clock)
         messages = []
         for record in records:
             try:
-                messages.append((record.timestamp or 0, record.offset, self._translated(record)))
+                messages.append((sent_at(record), record.offset(), self._translated(record)))
             except (ValueError, TypeError, RecursionError, OverflowError) as error:
-                origin = Origin(record.timestamp or 0, topic, partition, record.offset)
-                rejections.append(Rejection(origin, record.value or b"", f"the message cannot be read: {error}"))
+                origin = Origin(sent_at(record), topic, partition, record.offset())
+                rejections.append(Rejection(origin, record.value() or b"", f"the message cannot be read: {error}"))
         decoded = decode_messages(self.kind, topic, partition, messages, self._default_site, clock)
-        theirs = {record.offset: record.value or b"" for record in records} if decoded.rejections else {}
+        theirs = {record.offset(): record.value() or b"" for record in records} if decoded.rejections else {}
         rejections += [rejection._replace(content=theirs[rejection.origin.offset]) for rejection in decoded.rejections]
         return Decoded(decoded.sites, rejections)
 
     def _translated(self, message: Received) -> bytes | None:
-        if not message.value or len(message.value) > MAX_MESSAGE_BYTES:
-            return message.value
-        content = self._registry.read(message.value) if self._registry else msgspec.json.decode(message.value)
+        if not (value := message.value()) or len(value) > MAX_MESSAGE_BYTES:
+            return value
+        content = self._registry.read(value) if self._registry else msgspec.json.decode(value)
         records = _at(content, self._source.records) if self._source.records else content
         if records is None:
             raise ValueError(f"it has nothing at `{self._source.records}`")
-        site = {"site": self._site_in(message.key)} if self._source.site_from_key else {}
+        site = {"site": self._site_in(message.key())} if self._source.site_from_key else {}
         records = records if isinstance(records, list) else [records]
         return msgspec.json.encode([self._record(record, content) | site for record in records])
 

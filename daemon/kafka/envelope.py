@@ -1,11 +1,14 @@
 """Messages on the internal topic. The key is the site; headers say what the value is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
-from ...operators.arrow import pack
+from ...operators.arrow import pack, unpack
+from ...operators.records.columns import stored_schema
+from ...operators.records.decode import Origin, Rejection
+from ...operators.records.kinds import KINDS
 
 COMMAND = "command"
 # Half of Kafka's default limit, so that a topic made by hand takes it too.
@@ -16,14 +19,21 @@ Headers = list[tuple[str, bytes]]
 
 
 class Received(Protocol):
-    """A message of any topic, as aiokafka has parsed it."""
+    """A message of any topic, as confluent-kafka gives it. Its length is its value's."""
 
-    offset: int
-    timestamp: int | None
-    timestamp_type: int | None
-    key: bytes | None
-    value: bytes | None
-    headers: Headers
+    def topic(self) -> str: ...
+    def partition(self) -> int: ...
+    def offset(self) -> int: ...
+    def timestamp(self) -> tuple[int, int]: ...
+    def key(self) -> bytes | None: ...
+    def value(self) -> bytes | None: ...
+    def headers(self) -> Headers | None: ...
+    def __len__(self) -> int: ...
+
+
+def sent_at(record: Received) -> int:
+    """In milliseconds, or 0 for a message without a time."""
+    return max(0, record.timestamp()[1])
 
 
 class Label(NamedTuple):
@@ -36,9 +46,29 @@ class Label(NamedTuple):
         return [("kind", self.kind.encode()), *([("backlog", b"1")] if self.is_backlog else [])]
 
 
-def label_of(headers: Sequence[tuple[str, bytes]]) -> Label:
-    named = dict(headers)
+def label_of(record: Received) -> Label:
+    named = dict(record.headers() or ())
     return Label((named.get("kind") or b"").decode(errors="replace"), "backlog" in named)
+
+
+def site_of(record: Received) -> str:
+    return (record.key() or b"").decode(errors="replace")
+
+
+def rows_of(record: Received) -> pa.Table | None:
+    """None for what intake cannot have written."""
+    try:
+        rows, kind = unpack(record.value() or b""), label_of(record).kind
+    except (pa.ArrowException, OSError):
+        return None
+    return rows if kind in KINDS and len(rows) and rows.schema == stored_schema(KINDS[kind]) else None
+
+
+def foreign(record: Received) -> Rejection:
+    origin = Origin(sent_at(record), record.topic(), record.partition(), record.offset())
+    return Rejection(
+        origin, record.value() or b"", "this topic is internal to quaycast; send records to an input topic"
+    )
 
 
 def bounded_batches(rows: pa.Table) -> Iterator[tuple[pa.Table, bytes]]:

@@ -18,7 +18,7 @@ def member_name() -> str:
     return f"{_host_prefix()}{os.getpid()}"
 
 
-def remove_local_members(settings: Settings, is_gone: Callable[[int], bool]) -> None:
+def _remove_local_members(settings: Settings, is_gone: Callable[[int], bool]) -> None:
     """Removes this host's members whose process id `is_gone`."""
     with admin(settings) as client:
         members = client.describe_groups([settings.group])[settings.group]["members"]
@@ -34,7 +34,7 @@ def remove_local_members(settings: Settings, is_gone: Callable[[int], bool]) -> 
 def remove_crashed_predecessors(settings: Settings) -> None:
     """After a crash, the group would wait out the old process's session before anyone got its partitions."""
     try:
-        remove_local_members(settings, _has_ended)
+        _remove_local_members(settings, _has_ended)
     except KafkaAwayError as error:
         log.debug("Left it to the broker to notice a crashed predecessor: %s", error)
 

@@ -33,6 +33,8 @@ class Served(Protocol):
 
     def statuses(self) -> Iterator[Statuses]: ...
 
+    def lags(self) -> dict[int, int]: ...
+
 
 @asynccontextmanager
 async def serve_worker(worker: Served) -> AsyncIterator[None]:
@@ -66,7 +68,8 @@ class _Replica:
 
     def metrics(self, is_ready: bool) -> bytes:
         owned, now = list(self._worker.statuses()), time.time()
-        own: list[Sample] = [(catalogue.PARTITION_LAG, (str(each.partition),), each.lag) for each in owned]
+        lags = self._worker.lags().items()
+        own: list[Sample] = [(catalogue.PARTITION_LAG, (str(number),), lag) for number, lag in lags]
         own.append((catalogue.READY, (), is_ready))
         sites = [(status, now) for statuses in owned for status in statuses.sites.values()]
         return scrape(sites, own, self._worker.settings.max_series)

@@ -1,6 +1,7 @@
 """Makes a site's status, from only what its jobs have already worked out."""
 
 import logging
+import math
 from collections import Counter
 
 import msgspec
@@ -18,6 +19,8 @@ from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_
 log = logging.getLogger(__name__)
 
 MOST_WARNINGS = 200
+# News waits this long to be shown. That gathers a burst into one write, and keeps it from delaying the results.
+DELAY_SECONDS = 1
 
 _OBSERVED_KINDS = ("volumes", "moves", "calls", "throughput")
 
@@ -28,14 +31,35 @@ class Watch:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._jobs = {name: _JobWatch(runner) for name, runner in site.runners.items()}
+        # The first look is due at once.
+        self._news_since: float | None = -math.inf
 
     @property
     def has_news(self) -> bool:
         return any(job.has_news for job in self._jobs.values())
 
-    @property
-    def has_first_news(self) -> bool:
-        return any(job.has_news and not job.status.has_published for job in self._jobs.values())
+    def note_change(self, now: float) -> None:
+        if self._news_since is None:
+            self._news_since = now
+
+    def is_due(self, now: float) -> bool:
+        if self.has_news:
+            self.note_change(now)
+        if self._news_since is None:
+            return False
+        has_first_news = any(job.has_news and not job.status.has_published for job in self._jobs.values())
+        # Also if the clock has been set back.
+        return has_first_news or not 0 <= now - self._news_since < DELAY_SECONDS
+
+    def look_if_due(self, now: float) -> SiteStatus | None:
+        if not self.is_due(now):
+            return None
+        self._news_since = None
+        try:
+            return self.look()
+        except Exception:
+            log.exception("Could not make the status of site %r", self.site.name)
+            return None
 
     def look(self) -> SiteStatus:
         site, history = self.site, self.site.history

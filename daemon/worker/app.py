@@ -1,17 +1,17 @@
-"""The worker: starts its services, follows the group's rebalances, and stops cleanly."""
+"""The worker: starts its services, joins the group, and stops cleanly."""
 
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Coroutine, Iterator
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
-
-from faust.types import TP
 
 from ...operators.catalogue import import_everything
 from ...state.connection import REDIS_ERRORS, Client, check_durability
@@ -25,14 +25,11 @@ from ..settings import INTERNAL_TOPIC, Settings
 from ..web.server import serve_worker
 from ..web.statuses import Statuses
 from .catch_up import CatchUp
-from .faust_app import add_agent, on_rebalance, whole_fetch_app
-from .fetches import KAFKA_ERRORS, Fetch, Fetcher
-from .intake import Intake
-from .lane import Lane
-from .owner import Owner
+from .consumer import Consumer
+from .faust_app import Application
+from .lanes import Lanes
 from .publisher import Publisher
 from .services import Services
-from .shard import Shard
 from .trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -44,8 +41,9 @@ _MOST_THREADS = 256
 _SWITCH_SECONDS = 0.0002
 # More than a fetch has records, so that they are gone before the collector would take them for long-lived.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-# How long a rebalance or a stop waits for the fetches in hand.
-_FINISH_SECONDS = 20
+_MARK_SECONDS = 0.4
+_LEAVE_SECONDS = 20
+_EXIT_SECONDS = 3
 
 
 class Worker:
@@ -53,28 +51,29 @@ class Worker:
         self.settings = settings
         self._services: Services | None = None
         self._waiting_for: str | None = "starting"
-        self._lanes: dict[TP, tuple[Lane, asyncio.Task[None]]] = {}
-        self._parked: dict[int, Shard] = {}
+        self._lanes: Lanes | None = None
+        self._consumers: list[Consumer] = []
         self._decoders = input_decoders(settings)
         self._ended: asyncio.Future[None]
 
     def unready(self) -> list[str]:
         """Why the worker is not ready; nothing if it is."""
-        if self._waiting_for or self._services is None:
+        if self._waiting_for or self._services is None or self._lanes is None:
             return [self._waiting_for or "starting"]
-        reasons = [] if self._services.catch_up.is_kafka_answering else ["Kafka does not answer"]
-        for (topic, number), (lane, _) in self._lanes.items():
-            if lane.trouble:
-                reasons.append(f"{topic}, partition {number}: {lane.trouble}")
-            elif isinstance(lane, Owner) and not (lane.shard and lane.shard.has_caught_up):
-                reasons.append(f"{topic}, partition {number}: catching up")
-        return reasons
+        parts = (self._services.catch_up, *self._consumers, self._lanes)
+        return list(dict.fromkeys(trouble for part in parts for trouble in part.troubles()))
 
     def statuses(self) -> Iterator[Statuses]:
         """Of the partitions that this worker owns now."""
-        for lane, _ in list(self._lanes.values()):
-            if isinstance(lane, Owner) and lane.shard and not lane.trouble:
-                yield lane.shard.statuses
+        owners = self._lanes.owners() if self._lanes else []
+        return (shard.statuses for owner in owners if (shard := owner.shard) and not owner.trouble)
+
+    def lags(self) -> dict[int, int]:
+        """Of the same partitions, and also while their owners are stuck."""
+        if self._services is None or self._lanes is None:
+            return {}
+        lags = self._services.catch_up.lags
+        return {number: lags[number] for owner in self._lanes.owners() if (number := owner.partition.number) in lags}
 
     @property
     def redis(self) -> Client | None:
@@ -100,8 +99,8 @@ class Worker:
                     await self._consume(services, folder)
             finally:
                 services.trainer.stop()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(services.publisher.stop(), _RETRY_SECONDS)
+                await services.publisher.stop()
+                self._exit_soon()
         log.info("Stopped")
 
     async def _connect(self) -> Services:
@@ -117,22 +116,16 @@ class Worker:
             return client
 
         redis = await self._once_there(checked_redis)
-        while True:
-            publisher = Publisher(settings)
-            try:
-                await publisher.start()
-                break
-            except KAFKA_ERRORS as error:
-                await publisher.stop()
-                await self._wait_for(f"Kafka at {settings.kafka} does not answer: {error}")
         await asyncio.to_thread(import_everything)
         # Searching the libraries' own objects for garbage would halt every lane for a fifth of a second.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         await asyncio.to_thread(remove_crashed_predecessors, settings)
-        fetcher = Fetcher(settings)
-        catch_up, trainer = CatchUp(settings, fetcher, partitions), Trainer(settings.trainer_seconds)
-        return Services(settings, partitions, redis, fetcher, publisher, catch_up, trainer)
+        publisher, catch_up = Publisher(settings, self._end), CatchUp(settings, partitions)
+        site_threads = ThreadPoolExecutor(_MOST_THREADS, "site")
+        return Services(
+            settings, partitions, redis, publisher, catch_up, Trainer(settings.trainer_seconds), site_threads
+        )
 
     async def _once_there(self, attempt: Callable[[], T]) -> T:
         while True:
@@ -150,71 +143,33 @@ class Worker:
         await asyncio.sleep(_RETRY_SECONDS)
 
     async def _consume(self, services: Services, folder: str) -> None:
-        app = whole_fetch_app(self.settings, services.fetcher, folder)
-        add_agent(app, "intake", self._decoders, self._deliver)
-        add_agent(app, "sites", [self.settings.topic(INTERNAL_TOPIC)], self._deliver)
-        on_rebalance(app, self._revoke, self._assign)
-        self._waiting_for = "joining the consumer group"
+        settings, app = self.settings, Application(self.settings.group, folder, self._end)
+        self._lanes = lanes = Lanes(services, self._decoders, self._end)
+        # The assignor evens out partitions, whatever their topic. With one member, a worker might get all the sites.
+        for name, topics in (("intake", list(self._decoders)), ("sites", [settings.topic(INTERNAL_TOPIC)])):
+            put = app.add_agent(name, len(topics) * services.partitions, lanes.deliver)
+            self._consumers.append(Consumer(settings, topics, lanes, put))
 
-        async def run_app() -> None:
-            await app.start()
-            await app.wait_until_stopped()
-            if app.crash_reason:
-                raise app.crash_reason
+        async def make_mark() -> None:
+            for consumer in self._consumers:
+                consumer.check_polling()
+            await services.catch_up.look()
+            for owner in lanes.owners():
+                owner.nudge()
 
-        tasks = [self._watched(run_app()), self._watched(services.catch_up.run(self._nudge_owners))]
+        app.add_timer(_MARK_SECONDS, make_mark)
+        await app.start()
+        for consumer in self._consumers:
+            consumer.start()
+        self._waiting_for = None
         try:
             await self._ended
         finally:
-            await self._revoke()
             self._waiting_for = "stopping"
-            for task in tasks:
-                task.cancel()
+            await lanes.stop()
+            await asyncio.gather(*(consumer.stop(_LEAVE_SECONDS) for consumer in self._consumers))
             with suppress(TimeoutError):
-                await asyncio.wait_for(app.stop(), 3 * _RETRY_SECONDS)
-
-    async def _assign(self, partitions: set[TP]) -> None:
-        assert self._services is not None
-        await self._revoke()
-        if self._ended.done():
-            return
-        for partition in sorted(partitions):
-            if partition.topic in self._decoders:
-                lane = Intake(partition, self._decoders[partition.topic], self._services)
-            else:
-                lane = Owner(partition, self._services, self._parked.get(partition.partition))
-            self._lanes[partition] = lane, self._watched(lane.run())
-        self._parked, self._waiting_for = {}, None
-        owned = sorted(partition.partition for partition in partitions if partition.topic not in self._decoders)
-        log.info("Assigned %d input partitions, and the internal partitions %s", len(partitions) - len(owned), owned)
-
-    async def _revoke(self) -> None:
-        """Lets each lane finish the fetch in hand. One that cannot is abandoned; fencing makes that safe."""
-        lanes, self._lanes, self._waiting_for = self._lanes, {}, "rebalancing"
-        for lane, _ in lanes.values():
-            lane.stop()
-        if lanes:
-            await asyncio.wait([task for _, task in lanes.values()], timeout=_FINISH_SECONDS)
-        for lane, task in lanes.values():
-            if not task.cancel() and isinstance(lane, Owner) and lane.shard:
-                self._parked[lane.partition.partition] = lane.shard
-        if self._services:
-            self._services.fetcher.forget_all()
-
-    def _deliver(self, fetch: Fetch) -> None:
-        if fetch.partition in self._lanes:
-            self._lanes[fetch.partition][0].deliver(fetch)
-
-    def _nudge_owners(self) -> None:
-        for lane, _ in self._lanes.values():
-            if isinstance(lane, Owner):
-                lane.nudge()
-
-    def _watched(self, work: Coroutine[object, object, None]) -> asyncio.Task[None]:
-        """A task whose exception ends the worker."""
-        task = asyncio.ensure_future(work)
-        task.add_done_callback(lambda _: task.cancelled() or (task.exception() and self._end(task.exception())))
-        return task
+                await asyncio.wait_for(app.stop(), _EXIT_SECONDS)
 
     def _end(self, error: BaseException | None = None) -> None:
         if self._ended.done():
@@ -223,3 +178,16 @@ class Worker:
             self._ended.set_exception(error)
         else:
             self._ended.set_result(None)
+
+    def _exit_soon(self) -> None:
+        """Python would wait for a site's turn, which may take minutes, and whose outcome nobody will commit."""
+        error = self._ended.exception() if self._ended.done() else None
+
+        def leave() -> None:
+            if error:
+                log.error("Stopped by an error", exc_info=error)
+            os._exit(int(error is not None))
+
+        timer = threading.Timer(_EXIT_SECONDS, leave)
+        timer.daemon = True
+        timer.start()

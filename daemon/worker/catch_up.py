@@ -1,69 +1,119 @@
-"""Finds out up to which moment everything sent to the input topics has reached the internal one."""
+"""Watches the topics' ends and the group's offsets, whichever worker reads them, for marks and for the lag."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
-from faust.types import TP
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from ..errors import UserError
+from ..kafka.clients import librdkafka_options
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
-from .fetches import KAFKA_ERRORS, Fetcher
+from .fetches import Partition
+from .watermarks import Mark, Progress
 
 log = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 0.5
+_REQUEST_SECONDS = 5
+_METADATA_SECONDS = 5
 _SILENCE_SECONDS = 10
 
 
-class Mark(NamedTuple):
-    """A partition that has read to its offset in `ends` has all that was sent before the wall time `at`."""
-
-    at: float
-    ends: dict[int, int]
-
-
 class CatchUp:
-    def __init__(self, settings: Settings, fetcher: Fetcher, partitions: int) -> None:
+    def __init__(self, settings: Settings, partitions: int) -> None:
         self.mark: Mark | None = None
-        self._fetcher, self._partitions = fetcher, partitions
-        self._inputs = list(settings.input_topics())
-        self._internal = settings.topic(INTERNAL_TOPIC)
-        self._answered_at = -float(_SILENCE_SECONDS)
+        # By internal partition, the batches that its owner has yet to store.
+        self.lags: dict[int, int] = {}
+        self._group, self._sources = settings.group, settings.input_topics()
+        self._internal = [Partition(settings.topic(INTERNAL_TOPIC), number) for number in range(partitions)]
+        self._inputs: list[Partition] = []
+        self._progress: defaultdict[Partition, Progress] = defaultdict(Progress)
+        self._described_at = self._answered_at = -float(_SILENCE_SECONDS)
+        self._last_error = "it has not been asked yet"
+        self._connection_error: str | None = None
+        options = {"reconnect.backoff.max.ms": 2000, "error_cb": self._on_connection_error}
+        self._admin: Any = AdminClient(librdkafka_options(settings) | options)
 
-    @property
-    def is_kafka_answering(self) -> bool:
-        return time.monotonic() - self._answered_at < _SILENCE_SECONDS
+    def troubles(self) -> list[str]:
+        is_answering = time.monotonic() - self._answered_at < _SILENCE_SECONDS
+        return [] if is_answering else [f"Kafka does not answer: {self._connection_error or self._last_error}"]
 
-    async def run(self, on_mark: Callable[[], None]) -> None:
-        while True:
-            try:
-                if mark := await self._next_mark():
-                    self.mark = mark
-                    on_mark()
-            except KAFKA_ERRORS as error:
-                log.debug("Could not read offsets: %r", error)
-            await asyncio.sleep(_PAUSE_SECONDS)
+    async def look(self) -> None:
+        """Makes a new mark, if Kafka answers."""
+        try:
+            self.mark = await asyncio.to_thread(self._next_mark)
+            self._answered_at, self._connection_error = time.monotonic(), None
+        except KafkaException as error:
+            last_error, self._last_error = self._last_error, error.args[0].str()
+            if last_error != self._last_error:
+                log.warning("Could not read the topics' offsets: %s", self._connection_error or self._last_error)
 
-    async def _next_mark(self) -> Mark | None:
-        inputs, internal = self._fetcher.partitions(self._inputs), self._fetcher.partitions([self._internal])
-        if {partition.topic for partition in inputs} != set(self._inputs) or not internal:
-            return None
-        if len(internal) > self._partitions:
-            raise UserError(f"{self._internal} has gained partitions, which would move sites away from their state.")
-        at = time.time()
-        ends = await self._fetcher.ends(inputs)
-        while await self._lag(ends):
-            await asyncio.sleep(_PAUSE_SECONDS / 2)
-        return Mark(at, {partition.partition: end for partition, end in (await self._fetcher.ends(internal)).items()})
+    def _next_mark(self) -> Mark:
+        # Serves the callbacks for errors and for tokens.
+        self._admin.poll(0)
+        if time.monotonic() - self._described_at > _METADATA_SECONDS:
+            self._inputs, self._described_at = self._input_partitions(), time.monotonic()
+        # In this order, since intake commits an offset only after its batches are on the internal topic.
+        at, ends = time.time(), self._ends(self._inputs)
+        committed = self._committed()
+        for partition, end in ends.items():
+            self._progress[partition].note(at, end, committed[partition])
+        counters.INTAKE_LAG.set(sum(max(0, end - committed[partition]) for partition, end in ends.items()))
+        internal = self._ends(self._internal)
+        self.lags = {partition.number: max(0, end - committed[partition]) for partition, end in internal.items()}
+        return Mark(
+            at,
+            {partition.number: end for partition, end in internal.items()},
+            {partition: self._progress[partition].watermark for partition in self._inputs},
+            [topic for topic, source in self._sources.items() if source.kind == "sites"],
+        )
 
-    async def _lag(self, ends: dict[TP, int]) -> int:
-        """Across all workers' intake, by the group's committed offsets."""
-        committed = await self._fetcher.committed(partition for partition, end in ends.items() if end)
-        self._answered_at = time.monotonic()
-        lag = sum(max(0, end - (committed[tp].offset if tp in committed else 0)) for tp, end in ends.items())
-        counters.INTAKE_LAG.set(lag)
-        return lag
+    def _input_partitions(self) -> list[Partition]:
+        internal = self._internal[0].topic
+        topics = TopicCollection([*self._sources, internal])
+        answers = self._admin.describe_topics(topics, request_timeout=_REQUEST_SECONDS)
+        counts = {topic: len(answer.result().partitions) for topic, answer in answers.items()}
+        if counts.pop(internal) > len(self._internal):
+            raise UserError(f"{internal} has gained partitions, which would move sites away from their state.")
+        return [Partition(topic, number) for topic, count in counts.items() for number in range(count)]
+
+    def _ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
+        """Leaves out a partition that has no leader just now, so that it holds up only the sites that use it."""
+        wanted = {TopicPartition(*partition): OffsetSpec.latest() for partition in partitions}
+        options = {"isolation_level": IsolationLevel.READ_COMMITTED, "request_timeout": _REQUEST_SECONDS}
+        answers = self._admin.list_offsets(wanted, **options)
+        ends = {
+            Partition(theirs.topic, theirs.partition): answer.result().offset
+            for theirs, answer in answers.items()
+            if not answer.exception()
+        }
+        if not ends:
+            raise next(iter(answers.values())).exception()
+        return ends
+
+    def _committed(self) -> defaultdict[Partition, int]:
+        partitions = [TopicPartition(*partition) for partition in (*self._inputs, *self._internal)]
+        request = [ConsumerGroupTopicPartitions(self._group, partitions)]
+        answer = self._admin.list_consumer_group_offsets(request, request_timeout=_REQUEST_SECONDS)[self._group]
+        committed: defaultdict[Partition, int] = defaultdict(int)
+        for found in answer.result().topic_partitions:
+            if found.error:
+                raise KafkaException(found.error)
+            committed[Partition(found.topic, found.partition)] = max(0, found.offset)
+        return committed
+
+    def _on_connection_error(self, error: Any) -> None:
+        # That all brokers are down follows the error that says why.
+        if "brokers are down" not in error.str():
+            self._connection_error = error.str()

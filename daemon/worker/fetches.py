@@ -1,40 +1,23 @@
-"""Whole fetches from our own offsets. aiokafka's private hooks are used here and in `kafka/pacing.py` only.
+"""A partition's records on their way from the poll thread to its lane."""
 
-A partition is fetched only when its lane asks, from the offset that it names. So at most one fetch a
-partition is in hand, and one that Faust drops in a rebalance is simply asked for again.
-"""
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import asyncio
-import logging
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar
-
-from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
-from aiokafka.consumer.fetcher import PartitionRecords
-from aiokafka.consumer.group_coordinator import GroupCoordinator
-from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import KafkaError, UnknownMemberIdError
-from aiokafka.protocol.group import JoinGroupRequest
-from faust.types import TP
-
-from ..kafka.clients import client_options
 from ..kafka.envelope import Received
-from ..kafka.members import member_name
-from ..kafka.pacing import pace_empty_fetches
-from ..settings import Settings
 
-log = logging.getLogger(__name__)
-T = TypeVar("T")
+# A partition is paused once this much waits for its lane. A record's Python objects count too.
+_FULL_BYTES = 4 * 2**20
+_BYTES_PER_RECORD = 100
 
-KAFKA_ERRORS = (KafkaError, TimeoutError, ConnectionError)
-_REQUEST_SECONDS = 15
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
 
 
 @dataclass(frozen=True)
 class Fetch:
-    partition: TP
+    partition: Partition
     asked: int
     records: list[Received]
     # The offset to ask for next. It passes transaction markers and aborted records too.
@@ -42,162 +25,50 @@ class Fetch:
     has_more: bool
 
 
-class _Coordinator(GroupCoordinator):
-    """Keeps its member id until a join is refused for it.
+@dataclass
+class Buffer:
+    """Holds the partition's position, so that librdkafka's own never matters: reading always resumes with a seek."""
 
-    aiokafka gives the id up after any stale commit. The group then waits for a member that will never return.
-    """
+    # The offset that the lane last asked for, or None before it has.
+    start: int | None = None
+    end: int = 0
+    records: list[Received] = field(default_factory=list)
+    size: int = 0
+    high_watermark: int = 0
+    is_wanted: bool = False
+    # Whether what librdkafka gives follows on from `end`. Anything else is dropped.
+    is_in_step: bool = False
+    is_paused: bool = False
+    # Why the last fetch failed, and the monotonic time at which to try again.
+    trouble: str | None = None
+    retry_at: float = 0
 
-    def reset_generation(self) -> None:
-        member_id = self.member_id
-        super().reset_generation()
-        self.member_id = member_id
+    @property
+    def is_full(self) -> bool:
+        return self.size >= _FULL_BYTES
 
-    async def _send_req(self, request: Any) -> Any:
-        response: Any = await super()._send_req(request)
-        if isinstance(request, JoinGroupRequest) and response.error_code == UnknownMemberIdError.errno:
-            self.member_id = JoinGroupRequest.UNKNOWN_MEMBER_ID
-        return response
+    def want(self, offset: int) -> None:
+        if offset != self.start:
+            self.start, self.end, self.records, self.size, self.is_in_step = offset, offset, [], 0, False
+        self.is_wanted = True
 
+    def extend(self, records: list[Received], end: int, high_watermark: int) -> None:
+        """Offsets may go back only to the start of a partition that no longer reaches as far as it did."""
+        offsets = [record.offset() for record in records] or [end]
+        is_back, has_shrunk = offsets[0] < self.end, 0 <= high_watermark < self.end
+        if (is_back and (self.records or not has_shrunk)) or offsets != sorted(offsets):
+            self.is_in_step = False
+            return
+        self.records += records
+        self.size += sum(map(len, records)) + _BYTES_PER_RECORD * len(records)
+        self.end, self.high_watermark, self.trouble = end, high_watermark, None
+        self.is_in_step = not self.is_full
 
-# aiokafka copies each record that it has parsed into a dataclass, which takes longer than decoding its JSON.
-PartitionRecords._consumer_record = lambda self, tp, record: record
-pace_empty_fetches()
-
-
-class _Consumer(AIOKafkaConsumer):
-    async def start(self) -> None:
-        await super().start()
-        self._coordinator.__class__ = _Coordinator  # pyright: ignore[reportAttributeAccessIssue, reportOptionalMemberAccess]
-
-
-class Fetcher:
-    """The worker's one consumer, as lanes use it from the main loop. The consumer has a thread of its own."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._wanted: dict[TP, int] = {}
-        self._handed_until: dict[TP, int] = {}
-        self._has_news = asyncio.Event()
-        self._consumer: Any = None
-        self._loop: asyncio.AbstractEventLoop | None = None
-
-    def want(self, partition: TP, offset: int) -> None:
-        self._tell(self._want, partition, offset)
-
-    def forget_all(self) -> None:
-        self._tell(self._forget_all)
-
-    async def position(self, partition: TP) -> int:
-        return await self._ask(lambda: self._consumer.position(TopicPartition(*partition)))
-
-    async def commit(self, partition: TP, offset: int, note: str = "") -> None:
-        """The broker refuses this unless the partition is still this worker's."""
-        await self._ask(lambda: self._consumer.commit({TopicPartition(*partition): OffsetAndMetadata(offset, note)}))
-
-    async def committed(self, partitions: Iterable[TP]) -> dict[TP, OffsetAndMetadata]:
-        """The group's offsets, whichever worker reads the partition."""
-        found = await self._ask(lambda: self._consumer._coordinator.fetch_committed_offsets(_theirs(partitions)))
-        return {TP(*partition): offset for partition, offset in found.items() if offset.offset >= 0}
-
-    async def ends(self, partitions: Iterable[TP]) -> dict[TP, int]:
-        found = await self._ask(lambda: self._consumer.end_offsets(_theirs(partitions)))
-        return {TP(*partition): offset for partition, offset in found.items()}
-
-    def partitions(self, topics: Iterable[str]) -> list[TP]:
-        if self._consumer is None:
-            return []
-        return [TP(topic, number) for topic in topics for number in self._consumer.partitions_for_topic(topic) or ()]
-
-    def open_consumer(self) -> AIOKafkaConsumer:
-        session_ms = int(self._settings.session_seconds * 1000)
-        self._loop = asyncio.get_running_loop()
-        options = client_options(self._settings)
-        options["client_id"] = member_name()
-        self._consumer = _Consumer(
-            **options,
-            group_id=self._settings.group,
-            partition_assignment_strategy=[RoundRobinPartitionAssignor],  # pyright: ignore[reportArgumentType]
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            # Other requests to a broker queue behind its waiting fetch.
-            fetch_max_wait_ms=100,
-            session_timeout_ms=session_ms,
-            heartbeat_interval_ms=min(1000, session_ms // 3),
-            rebalance_timeout_ms=max(session_ms, 60_000),
-            request_timeout_ms=max(session_ms, 60_000) + 5000,
-            metadata_max_age_ms=30_000,
-        )
-        return self._consumer
-
-    async def next_fetches(self, active: set[TP], seconds: float) -> list[Fetch]:
-        try:
-            return await self._ask(lambda: self._poll(active, seconds))
-        except KAFKA_ERRORS as error:
-            log.warning("Could not fetch from Kafka: %r", error)
-            await asyncio.sleep(seconds)
-            return []
-
-    async def _poll(self, active: set[TP], seconds: float) -> list[Fetch]:
-        self._has_news.clear()
-        assigned = self._consumer.assignment()
-        asked = {tp: offset for tp, offset in self._wanted.items() if tp in active and tp in assigned}
-        for partition, offset in asked.items():
-            if self._handed_until.get(partition) != offset:
-                self._consumer.seek(TopicPartition(*partition), offset)
-                self._handed_until[partition] = offset
-        # Without partitions, `getmany` would take from all of them.
-        records = (
-            self._consumer.getmany(*_theirs(asked), timeout_ms=seconds * 1000) if asked else asyncio.sleep(seconds)
-        )
-        fetching, news = asyncio.ensure_future(records), asyncio.ensure_future(self._has_news.wait())
-        try:
-            await asyncio.wait([fetching, news], timeout=2 * seconds, return_when=asyncio.FIRST_COMPLETED)
-            fetched = (fetching.result() if fetching.done() else None) or {}
-        finally:
-            fetching.cancel()
-            news.cancel()
-        return [fetch for tp, offset in asked.items() if (fetch := self._hand(tp, offset, fetched.get(tp, [])))]
-
-    def _hand(self, partition: TP, asked: int, records: list[Received]) -> Fetch | None:
-        subscriptions = self._consumer._subscription
-        if self._wanted.get(partition) != asked or not subscriptions.is_assigned(partition):
-            self._handed_until.pop(partition, None)
+    def take(self, partition: Partition) -> Fetch | None:
+        """All that has come, if the lane is waiting for it."""
+        if not self.is_wanted or self.start is None or (self.end == self.start and not self.records):
             return None
-        state = subscriptions.subscription.assignment.state_value(partition)
-        if not state.has_valid_position or (state.position == asked and not records):
-            return None
-        del self._wanted[partition]
-        self._handed_until[partition] = state.position
-        return Fetch(partition, asked, records, state.position, state.position < (state.lso or 0))
-
-    def _want(self, partition: TP, offset: int) -> None:
-        if self._wanted.get(partition) != offset:
-            self._wanted[partition] = offset
-            self._has_news.set()
-
-    def _forget_all(self) -> None:
-        self._wanted.clear()
-        self._handed_until.clear()
-        self._has_news.set()
-
-    def _tell(self, action: Callable[..., None], *arguments: object) -> None:
-        if self._loop is not None:
-            with suppress(RuntimeError):  # The consumer's loop has closed.
-                self._loop.call_soon_threadsafe(action, *arguments)
-
-    async def _ask(self, request: Callable[[], Awaitable[T]]) -> T:
-        """Not through Faust's method queue, whose two workers a slow request would block."""
-        if self._loop is None:
-            raise ConnectionError("the consumer has not started")
-
-        async def run() -> T:
-            async with asyncio.timeout(_REQUEST_SECONDS):
-                return await request()
-
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), self._loop))
-
-
-def _theirs(partitions: Iterable[TP]) -> list[TopicPartition]:
-    return [TopicPartition(*partition) for partition in partitions]
+        # The last offset may be a transaction's marker.
+        fetch = Fetch(partition, self.start, self.records, self.end, has_more=self.high_watermark > self.end + 1)
+        self.start, self.records, self.size, self.is_wanted = self.end, [], 0, False
+        return fetch

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 import pyarrow as pa
-from faust.types import TP
+from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME
 
 from ...operators.records.decode import Rejection, reject_rows
 from ...operators.records.kinds import ALL_SITES
@@ -15,12 +15,11 @@ from ..inputs.registry import RegistryAwayError
 from ..kafka.envelope import Label, bounded_batches
 from ..settings import INTERNAL_TOPIC
 from ..web import counters
-from .fetches import KAFKA_ERRORS, Fetch
-from .lane import Lane
+from .consumer import Consumer
+from .fetches import Fetch, Partition
+from .lane import KAFKA_ERRORS, Lane
 from .publisher import Outgoing
 from .services import Services
-
-_LOG_APPEND_TIME = 1
 
 
 class Intake(Lane):
@@ -28,27 +27,26 @@ class Intake(Lane):
 
     passing_errors = (*KAFKA_ERRORS, RegistryAwayError)
 
-    def __init__(self, partition: TP, decoder: InputDecoder, services: Services) -> None:
-        super().__init__(partition, services.fetcher)
-        self._decoder, self._kind, self._services = decoder, decoder.kind, services
+    def __init__(self, partition: Partition, consumer: Consumer, services: Services, decoder: InputDecoder) -> None:
+        super().__init__(partition, consumer, services)
+        self._decoder, self._kind = decoder, decoder.kind
         self._offset: int | None = None
         self._has_fetch_failed = False
 
     async def work(self) -> None:
         if self._offset is None:
-            self._offset = await self._fetcher.position(self.partition)
-        # Also for a partition whose records have all expired, or the catch-up would wait on it for ever.
-        if self._offset:
-            await self._fetcher.commit(self.partition, self._offset)
+            committed, _ = await self._consumer.committed(self.partition)
+            self._offset = committed or 0
+        elif self._offset:
+            await self._consumer.commit(self.partition, self._offset)
         if not self._has_fetch_failed:
             self.trouble = None
         while not self.is_stopping:
             if fetch := await self.next_fetch(self._offset):
-                self._fetcher.want(self.partition, fetch.end)
                 self._has_fetch_failed = True
                 await self._forward(fetch)
                 self._offset, self._has_fetch_failed, self.trouble = fetch.end, False, None
-                await self._fetcher.commit(self.partition, fetch.end)
+                await self._consumer.commit(self.partition, fetch.end)
 
     async def _forward(self, fetch: Fetch) -> None:
         batches, rejections = await asyncio.to_thread(self._decode, fetch)
@@ -61,8 +59,8 @@ class Intake(Lane):
         if not fetch.records:
             return [], []
         settings, partitions = self._services.settings, self._services.partitions
-        clock = None if fetch.records[0].timestamp_type == _LOG_APPEND_TIME else int(time.time())
-        decoded = self._decoder.decode(fetch.partition.partition, fetch.records, clock)
+        clock = None if fetch.records[0].timestamp()[0] == TIMESTAMP_LOG_APPEND_TIME else int(time.time())
+        decoded = self._decoder.decode(fetch.partition.number, fetch.records, clock)
         topic, headers = settings.topic(INTERNAL_TOPIC), Label(self._kind.name, fetch.has_more).headers()
         batches = [
             (Outgoing(topic, site.encode(), packed, partition, headers), part)

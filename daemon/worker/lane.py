@@ -2,16 +2,21 @@
 
 import asyncio
 import logging
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 
-from faust.types import TP
+from confluent_kafka import KafkaException
 
-from .fetches import Fetch, Fetcher
+from ..kafka.clients import KafkaAwayError
+from .consumer import Consumer
+from .fetches import Fetch, Partition
+from .services import Services
 
 log = logging.getLogger(__name__)
 
-_ASK_AGAIN_SECONDS = 2
+KAFKA_ERRORS = (KafkaException, KafkaAwayError)
+_IDLE_SECONDS = 2
 _RETRY_SECONDS = 1
 
 
@@ -19,12 +24,15 @@ class Lane(ABC):
     # Waiting helps with these. Any other exception ends the process, rather than skip a fetch.
     passing_errors: tuple[type[BaseException], ...]
 
-    def __init__(self, partition: TP, fetcher: Fetcher) -> None:
-        self.partition, self._fetcher = partition, fetcher
+    def __init__(self, partition: Partition, consumer: Consumer, services: Services) -> None:
+        self.partition, self._consumer, self._services = partition, consumer, services
+        self.assigned_at = time.time()
         # Why the lane is not working, or None while it is.
         self.trouble: str | None = "starting"
         self.is_stopping = False
         self._fetch: Fetch | None = None
+        # The offset whose fetch is on its way.
+        self._asked: int | None = None
         self._nudged = asyncio.Event()
 
     @abstractmethod
@@ -36,15 +44,18 @@ class Lane(ABC):
             try:
                 await self.work()
             except self.passing_errors as error:
-                trouble = f"{type(error).__name__}: {error}".removesuffix(": ")
+                cause = error.args[0].str() if isinstance(error, KafkaException) else str(error)
+                trouble = f"{type(error).__name__}: {cause}".removesuffix(": ")
                 if trouble != self.trouble and not self.is_stopping:
                     log.warning("Waiting to go on with %s, partition %d: %s", *self.partition, trouble)
                 self.trouble = trouble
+                self._nudged.clear()
                 await self._rest(_RETRY_SECONDS)
 
     def deliver(self, fetch: Fetch) -> None:
-        self._fetch = fetch
-        self.nudge()
+        if fetch.asked == self._asked:
+            self._fetch = fetch
+            self.nudge()
 
     def nudge(self) -> None:
         self._nudged.set()
@@ -55,11 +66,15 @@ class Lane(ABC):
 
     async def next_fetch(self, offset: int) -> Fetch | None:
         """The fetch from that offset, or None after a nudge or a short wait."""
-        if self._fetch is None or self._fetch.asked != offset:
-            self._fetcher.want(self.partition, offset)
-            await self._rest(_ASK_AGAIN_SECONDS)
+        if offset != self._asked:
+            self._fetch, self._asked = None, offset
+            self._consumer.want(self.partition, offset)
+        if self._fetch is None:
+            await self._rest(_IDLE_SECONDS)
         fetch, self._fetch = self._fetch, None
-        return fetch if fetch and fetch.asked == offset else None
+        if fetch:
+            self._asked = None
+        return fetch
 
     async def _rest(self, seconds: float) -> None:
         with suppress(TimeoutError):

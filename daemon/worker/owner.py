@@ -5,9 +5,9 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
-from faust.types import TP
 
 from ...operators.learning.challenge import Challenge
 from ...operators.results import Message
@@ -16,44 +16,44 @@ from ...state.connection import REDIS_ERRORS
 from ...state.format import StateError
 from ...state.keys import Keys, partition_of
 from ...state.lease import Commit, FencedError, Lease
-from ..kafka.clients import KafkaAwayError, read_topic
+from ..kafka.clients import read_topic
 from ..web import counters
-from .fetches import KAFKA_ERRORS
-from .lane import Lane
+from .consumer import Consumer
+from .fetches import Partition
+from .lane import KAFKA_ERRORS, Lane
 from .services import Services
 from .shard import Shard
+from .site_queue import SiteQueue
 from .trainer import TrainingError
 
 log = logging.getLogger(__name__)
 
 
 class Owner(Lane):
-    passing_errors = (*KAFKA_ERRORS, *REDIS_ERRORS, FencedError, StateError, KafkaAwayError)
+    passing_errors = (*KAFKA_ERRORS, *REDIS_ERRORS, FencedError, StateError)
 
-    def __init__(self, partition: TP, services: Services, shard: Shard | None) -> None:
-        """`shard` is what the worker held before a rebalance. It is used only if Redis still equals it."""
-        super().__init__(partition, services.fetcher)
-        self.shard = shard
-        self._services = services
+    def __init__(self, partition: Partition, consumer: Consumer, services: Services) -> None:
+        super().__init__(partition, consumer, services)
+        self.shard: Shard | None = None
+        self._loop = asyncio.get_running_loop()
+        # The warnings topic is being read, since the shard had this many losses.
+        self._reading: tuple[int, asyncio.Future[list[WarningResult]]] | None = None
 
     async def work(self) -> None:
+        services = self._services
         lease, shard = await self._claim()
         self.trouble = None
         while not self.is_stopping:
-            fetch = await self.next_fetch(shard.fleet.offset)
+            self._start_training(shard)
+            self._correct_warnings(shard)
+            fetch = await self.next_fetch(shard.position)
             if self.is_stopping:
                 return
-            commit = await asyncio.to_thread(shard.step, fetch, self._services.catch_up.mark, time.time())
+            may_train = not services.trainer.turn.locked()
+            commit = await asyncio.to_thread(shard.step, fetch, services.catch_up.mark, may_train, time.time())
             await self._commit(lease, shard, commit)
-            if shard.needs_warnings_corrected:
-                published = await asyncio.to_thread(self._published_warnings)
-                await self._commit(
-                    lease, shard, await asyncio.to_thread(shard.correct_warnings, published, time.time())
-                )
             if shard.has_work_left:
                 self.nudge()
-            elif not (fetch and fetch.has_more):
-                await self._train_if_due(lease, shard)
 
     async def _commit(self, lease: Lease, shard: Shard, commit: Commit) -> None:
         """State changes exactly once, and each output arrives at least once."""
@@ -68,66 +68,72 @@ class Owner(Lane):
         await self._announce(lease, shard, commit.outbox)
 
     async def _announce(self, lease: Lease, shard: Shard, outbox: Sequence[Message]) -> None:
-        # 2. For lag monitors, and so that a successor can tell if Redis has lost this commit.
-        await self._fetcher.commit(self.partition, shard.fleet.offset, str(lease.sequence))
+        # 2. The group's fence. It also serves lag monitors, and lets a successor tell if Redis has lost this commit.
+        await self._consumer.commit(self.partition, shard.fleet.offset, str(lease.sequence))
         if outbox:
             # 3. The outputs. 4. Strike them off.
             await self._services.publisher.publish(outbox)
             await asyncio.to_thread(lease.strike_outbox)
 
     async def _claim(self) -> tuple[Lease, Shard]:
-        services, number = self._services, self.partition.partition
+        services, number = self._services, self.partition.number
         # A worker that was paused still believes in its assignment, and must not fence its successor.
-        noted = (await self._fetcher.committed([self.partition])).get(self.partition)
-        offset, note = noted or (0, "")
-        await self._fetcher.commit(self.partition, offset, note or "")
+        offset, note = await self._consumer.committed(self.partition)
+        await self._consumer.commit(self.partition, offset or 0, note)
         keys = Keys(services.settings.group, number)
         lease = await asyncio.to_thread(Lease, services.redis, keys, services.partitions)
         if self.shard is None or self.shard.commit_id != lease.last_commit:
-            self.shard = None
-            self.shard = await asyncio.to_thread(Shard, number, lease, services.settings, time.time())
+            self.shard = self._reading = None
+            arguments = number, lease, services.settings, services.site_threads, time.time()
+            self.shard = await asyncio.to_thread(Shard, *arguments)
+            self.shard.wake = self._wake
         shard = self.shard
         shard.commit_id = lease.last_commit
-        if note and note.isdigit() and int(note) > lease.sequence:
+        if note.isdigit() and int(note) > lease.sequence:
             log.error(
                 "Redis has lost the last %d commits of partition %d. Replaying it from offset %d; "
                 "models and live scores since then are gone, and models will be trained again.",
                 *(int(note) - lease.sequence, number, shard.fleet.offset),
             )
             shard.note_lost_state()
-            await asyncio.to_thread(lease.commit, await asyncio.to_thread(shard.pending, time.time()))
+            await asyncio.to_thread(lease.commit, await asyncio.to_thread(shard.pending))
             shard.commit_id = lease.last_commit
         await self._announce(lease, shard, await asyncio.to_thread(lease.outbox))
         return lease, shard
 
-    async def _train_if_due(self, lease: Lease, shard: Shard) -> None:
-        turn = self._services.trainer.turn
-        if not turn.acquire(blocking=False):
-            return
-        try:
-            if challenge := await asyncio.to_thread(shard.next_challenge, time.time()):
-                await self._commit(lease, shard, await asyncio.to_thread(shard.pending, time.time()))
-                threading.Thread(target=self._train, args=(shard, challenge), daemon=True).start()
-                return
-        except BaseException:
-            turn.release()
-            raise
-        turn.release()
+    def _wake(self) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self.nudge)
 
-    def _train(self, shard: Shard, challenge: Challenge) -> None:
+    def _start_training(self, shard: Shard) -> None:
+        while shard.challenges:
+            threading.Thread(target=self._train, args=shard.challenges.pop(), daemon=True).start()
+
+    def _train(self, queue: SiteQueue, challenge: Challenge) -> None:
         """The verdict goes to the memory that asked. If the site was lost meanwhile, so is the verdict."""
         trainer = self._services.trainer
         try:
-            verdict = trainer.run(challenge)
+            with trainer.turn:
+                verdict = trainer.run(challenge)
             counters.CHALLENGES.labels("held" if verdict.winner is None else "won").inc()
             log.info("Challenged %s of site %r: %s", challenge.task, challenge.site, verdict.losses)
-            shard.answers.append((challenge, verdict))
+            queue.answer = challenge, verdict
         except TrainingError as error:
             counters.CHALLENGES.labels("failed").inc()
             log.error("The challenge for %s of site %r failed: %s", challenge.task, challenge.site, error)
-            shard.answers.append((challenge, str(error)))
-        finally:
-            trainer.turn.release()
+            queue.answer = challenge, str(error)
+        self._wake()
+
+    def _correct_warnings(self, shard: Shard) -> None:
+        """The topic may be long, so it is read beside the steps."""
+        if self._reading and self._reading[1].done():
+            (losses, reading), self._reading = self._reading, None
+            if losses == shard.losses:
+                shard.correct_warnings(reading.result(), time.time())
+                self.nudge()
+        if shard.needs_warnings_corrected and not self._reading:
+            self._reading = shard.losses, self._loop.run_in_executor(None, self._published_warnings)
+            self._reading[1].add_done_callback(lambda _: self.nudge())
 
     def _published_warnings(self) -> list[WarningResult]:
         """The highest revision of each warning on the topic, for this partition's sites."""
@@ -137,7 +143,7 @@ class Owner(Lane):
                 warning = msgspec.json.decode(value, type=WarningResult)
             except (msgspec.MsgspecError, ValueError):
                 continue
-            is_mine = partition_of(warning.site or "", self._services.partitions) == self.partition.partition
+            is_mine = partition_of(warning.site or "", self._services.partitions) == self.partition.number
             if is_mine and warning.revision >= latest.get(warning.key, warning).revision:
                 latest[warning.key] = warning
         return list(latest.values())

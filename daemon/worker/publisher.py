@@ -2,60 +2,73 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from typing import NamedTuple
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import MessageSizeTooLargeError
+from confluent_kafka import KafkaError, KafkaException, Producer
 
 from ...operators.records.decode import MAX_MESSAGE_BYTES, Origin, Rejection
 from ...operators.results import Message, rejected_message
-from ..kafka.clients import client_options
+from ..kafka.clients import librdkafka_options
 from ..kafka.envelope import Headers
 from ..settings import Settings
 from ..web import counters
 
 log = logging.getLogger(__name__)
 
+# A lane has this much in flight at a time, so that a large site's results do not queue before all others.
+_CHUNK_BYTES, _CHUNK_MESSAGES = 4 * 2**20, 2000
+_ANY_PARTITION = -1
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+_OPTIONS = {
+    "enable.idempotence": True,
+    # Java's and release 0.1's choice, so that a key stays on its partition.
+    "partitioner": "murmur2_random",
+    "message.max.bytes": MAX_MESSAGE_BYTES + 2**20,
+    "batch.size": 2**18,
+    "linger.ms": 2,
+    "message.timeout.ms": 30_000,
+    "queue.buffering.max.messages": 0,
+    "reconnect.backoff.max.ms": 2000,
+}
+
 
 class Outgoing(NamedTuple):
     topic: str
     key: bytes
     value: bytes
-    partition: int | None = None
+    partition: int = _ANY_PARTITION
     headers: Headers | None = None
 
 
 class Publisher:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._producer = AIOKafkaProducer(
-            **client_options(settings),
-            acks="all",
-            max_request_size=MAX_MESSAGE_BYTES + 2**20,
-            max_batch_size=2**18,
-            request_timeout_ms=15_000,
-        )
-
-    async def start(self) -> None:
-        await self._producer.start()
+    def __init__(self, settings: Settings, on_fatal: Callable[[BaseException], object]) -> None:
+        self._settings, self._on_fatal, self._loop = settings, on_fatal, asyncio.get_running_loop()
+        self._producer: Any = Producer(librdkafka_options(settings) | _OPTIONS | {"error_cb": self._on_error})
+        self._is_stopping = False
+        self._thread = threading.Thread(target=self._serve_receipts, name="receipts", daemon=True)
+        self._thread.start()
 
     async def stop(self) -> None:
-        await self._producer.stop()
+        """What is unsent is either still in an outbox, or still before an uncommitted offset."""
+        self._is_stopping = True
+        self._producer.purge(blocking=False)
+        await asyncio.to_thread(self._thread.join)
 
     async def send(self, messages: Sequence[Outgoing]) -> list[int]:
         """Returns the positions of those too large for their topic, which no retry would help."""
-        receipts = [await self._enqueue(message) for message in messages]
-        # Shielded, because aiokafka shares these futures with its sender.
-        outcomes = await asyncio.shield(asyncio.gather(*receipts, return_exceptions=True))
-        too_large = [place for place, outcome in enumerate(outcomes) if isinstance(outcome, MessageSizeTooLargeError)]
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException) and not isinstance(outcome, MessageSizeTooLargeError):
-                raise outcome
-        if len(messages) == 1:
-            return too_large
-        # The broker refuses a whole batch, so only a message sent alone is known to be the cause.
-        return [place for place in too_large if await self.send([messages[place]])]
+        too_large = []
+        for chunk in _chunks(messages):
+            for place, error in (await self._delivered({place: messages[place] for place in chunk})).items():
+                if error.code() not in _TOO_LARGE:
+                    raise KafkaException(error)
+                # The broker refuses a whole batch, so only a message sent alone is known to be the cause.
+                if len(messages) == 1 or await self.send([messages[place]]):
+                    too_large.append(place)
+        return too_large
 
     async def publish(self, results: Sequence[Message]) -> None:
         outgoing = [Outgoing(self._settings.topic(topic), key.encode(), value) for topic, key, value in results]
@@ -66,11 +79,39 @@ class Publisher:
                 await self.publish([rejected_message(Rejection(Origin(0, f"{topic}/{key}", 0, 0), value, reason))])
         counters.count_published(results)
 
-    async def _enqueue(self, message: Outgoing) -> asyncio.Future[object]:
-        topic, key, value, partition, headers = message
-        try:
-            return await self._producer.send(topic, value, key, partition, headers=headers)
-        except MessageSizeTooLargeError as error:
-            refusal = asyncio.get_running_loop().create_future()
-            refusal.set_exception(error)
-            return refusal
+    async def _delivered(self, messages: dict[int, Outgoing]) -> dict[int, Any]:
+        """The error of each message that the broker did not take."""
+        receipts: dict[int, Any] = {}
+        are_all_in = asyncio.Event()
+
+        def on_receipt(place: int, error: Any, _: object) -> None:
+            receipts[place] = error
+            if len(receipts) == len(messages):
+                with suppress(RuntimeError):  # The loop has closed.
+                    self._loop.call_soon_threadsafe(are_all_in.set)
+
+        for place, (topic, key, value, partition, headers) in messages.items():
+            try:
+                self._producer.produce(topic, value, key, partition, partial(on_receipt, place), headers=headers)
+            except KafkaException as error:
+                on_receipt(place, error.args[0], None)
+        await are_all_in.wait()
+        return {place: error for place, error in receipts.items() if error is not None}
+
+    def _serve_receipts(self) -> None:
+        while not self._is_stopping:
+            self._producer.poll(0.2)
+
+    def _on_error(self, error: Any) -> None:
+        log.debug("Kafka: %s", error.str())
+        if error.fatal():
+            self._loop.call_soon_threadsafe(self._on_fatal, KafkaException(error))
+
+
+def _chunks(messages: Sequence[Outgoing]) -> Iterator[range]:
+    start = size = 0
+    for end, message in enumerate(messages, 1):
+        size += len(message.value)
+        if size >= _CHUNK_BYTES or end - start == _CHUNK_MESSAGES or end == len(messages):
+            yield range(start, end)
+            start, size = end, 0

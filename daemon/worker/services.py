@@ -1,11 +1,11 @@
 """What the lanes of one worker share."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from ...state.connection import Client
 from ..settings import Settings
 from .catch_up import CatchUp
-from .fetches import Fetcher
 from .publisher import Publisher
 from .trainer import Trainer
 
@@ -16,7 +16,8 @@ class Services:
     # Of the internal topic.
     partitions: int
     redis: Client
-    fetcher: Fetcher
     publisher: Publisher
     catch_up: CatchUp
     trainer: Trainer
+    # Runs the sites' turns.
+    site_threads: Executor

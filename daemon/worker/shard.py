@@ -1,220 +1,272 @@
-"""One internal partition in memory: turns fetches, marks and verdicts into the next commit. It runs off the loop."""
+"""One internal partition in memory: shares fetches out to its sites, gives them turns, and gathers the next commit."""
 
 import logging
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, wait
 
 import msgspec
-import pyarrow as pa
 
-from ...operators.arrow import unpack
-from ...operators.errors import RefusedError
-from ...operators.fleet import Command, Fleet
-from ...operators.learning.challenge import Challenge, Verdict
-from ...operators.records.columns import stored_schema
-from ...operators.records.decode import Origin, Rejection
-from ...operators.records.kinds import ALL_SITES, KINDS
+from ...operators.fleet import Command, Fleet, clear_all
+from ...operators.learning.challenge import Challenge
+from ...operators.records.decode import reject_rows
+from ...operators.records.kinds import ALL_SITES
 from ...operators.results import Message, rejected_message
-from ...operators.site import Site
 from ...operators.warnings import WarningResult
 from ...state.lease import Commit
 from ...state.reading import StoredPartition
-from ..kafka.envelope import COMMAND, Received, label_of
-from ..settings import INTERNAL_TOPIC, Settings
+from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of, site_of
+from ..settings import Settings
+from ..web.status import SiteStatus
 from ..web.statuses import Statuses
-from .catch_up import Mark
 from .fetches import Fetch
+from .site_queue import SiteQueue
+from .watermarks import Mark
 
 log = logging.getLogger(__name__)
 
-# A step leaves the remaining sites for the next one after this long, so that a rebalance need not wait.
-_SLICE_SECONDS = 2
+# A step leaves the remaining sites for the next one after this long, so that results and rebalances need not wait.
+_STEP_SECONDS = 0.5
+# A site's budget. A turn that takes longer goes on beside the others, and joins whichever commit follows its end.
+TURN_SECONDS = 0.25
 
 
 class Shard:
-    def __init__(self, number: int, stored: StoredPartition, settings: Settings, now: float) -> None:
-        self.number, self._stored, self._topic = number, stored, settings.topic(INTERNAL_TOPIC)
+    """Its methods block, so the owner calls them off the event loop, one at a time."""
+
+    def __init__(self, number: int, stored: StoredPartition, settings: Settings, threads: Executor, now: float) -> None:
+        self.number, self._stored, self._threads = number, stored, threads
         self.fleet = Fleet(*stored.load(), settings.of_site, now)
         for name, reason in self.fleet.refused.items():
             log.error("Site %r is refused: %s. Import an export of it, or drop it.", name, reason)
-        self.statuses = Statuses(self.fleet)
-        self.statuses.partition = number
-        # The commit that this memory equals, or None while it is ahead of Redis.
+        self.statuses = Statuses()
+        # The commit that this memory equals, but for turns in hand, or None while it is ahead of Redis.
         self.commit_id: str | None = None
-        self.caught_up_to = 0.0
+        # The offset to read next. The one that is stored stays before whatever a site has yet to store.
+        self.position = self.fleet.offset
+        # The newest mark that has been read to, of those made since the load.
+        self.passed: Mark | None = None
         self.has_work_left = False
-        # From the trainer's thread: a challenge, with its verdict or why it has none.
-        self.answers: deque[tuple[Challenge, Verdict | str]] = deque()
-        self._mark: Mark | None = None
-        # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
-        self._behind_since = dict.fromkeys(self.fleet.sites, now)
+        # Each is to be trained once the commit that notes it is made.
+        self.challenges: list[tuple[SiteQueue, Challenge]] = []
+        # Called, from its thread, when a turn ends that no step waited for.
+        self.wake: Callable[[], object] = lambda: None
+        # Changes whenever state is lost, so that a reading of the warnings from before then is not used.
+        self.losses = 0
+        self._corrected_losses: int | None = None
         self._loaded_at = now
-        self._turn = 0
+        self._queues = {name: SiteQueue(site, now) for name, site in self.fleet.sites.items()}
+        self._awaited: Mark | None = None
         self._is_rewound = False
-
-    @property
-    def has_caught_up(self) -> bool:
-        return self.caught_up_to >= self._loaded_at
+        self._messages: list[Message] = []
+        self._statuses: dict[str, SiteStatus] = {}
+        self._share_indicators(self._queues.values())
 
     @property
     def needs_warnings_corrected(self) -> bool:
-        is_current = self.has_caught_up and not self._behind_since and not self.has_work_left
-        return is_current and self.fleet.store.read("lost_state", bool, False)
+        return self.fleet.has_lost_state and self._corrected_losses != self.losses and self.passed is not None
 
     def note_lost_state(self) -> None:
-        self.fleet.store.write("lost_state", True)
+        """For a shard that has just been loaded."""
+        self._lose_state()
         for site in self.fleet.sites.values():
             site.forget_published()
 
-    def step(self, fetch: Fetch | None, mark: Mark | None, now: float) -> Commit:
-        """Facts are stored first; jobs then run for the sites that are not behind."""
-        self.commit_id = None
-        messages = [rejected_message(rejection) for rejection in self._read(fetch, now)] if fetch else []
-        messages += self.fleet.take_farewells()
-        self._take_answers(now)
-        self.statuses.lag = max(0, mark.ends[self.number] - self.fleet.offset) if mark else 0
-        has_passed_mark = self._follow(mark)
-        if has_passed_mark or not (fetch and fetch.has_more):
-            messages += self._publish(now)
-        return self._commit(messages, now)
+    def correct_warnings(self, published: Iterable[WarningResult], now: float) -> None:
+        """Makes what consumers were last told agree with what holds, as each site comes to publish."""
+        told: defaultdict[str, dict[str, WarningResult]] = defaultdict(dict)
+        for warning in published:
+            told[warning.site or ""][warning.key] = warning
+        for name in self._queues.keys() - {ALL_SITES}:
+            self._queues[name].told = told.pop(name, {})
+        for name in told.keys() - self.fleet.refused.keys():
+            self._messages += clear_all(told[name].values(), int(now * 1000))
+        self._corrected_losses = self.losses
 
-    def correct_warnings(self, published: Sequence[WarningResult], now: float) -> Commit:
-        self.commit_id = None
-        self.fleet.store.put("lost_state", None)
-        return self._commit(self.fleet.correct_warnings(published, now), now)
+    def step(self, fetch: Fetch | None, mark: Mark | None, may_train: bool, now: float) -> Commit:
+        self.commit_id, self.has_work_left = None, False
+        if not (fetch and self._read(fetch, now)):
+            # While the partition itself has a backlog, results would be out of date at once.
+            may_publish = self._follow(mark) or not (fetch and fetch.has_more)
+            self._give_turns(may_publish, may_train, now)
+        self._gather_turns()
+        return self.pending()
 
-    def pending(self, now: float) -> Commit:
-        """What has changed outside a step."""
-        self.commit_id = None
-        return self._commit([], now)
+    def pending(self) -> Commit:
+        """All that has changed, but for the sites that are in a turn."""
+        self.commit_id, fleet, queues = None, self.fleet, self._queues.values()
+        if self._corrected_losses == self.losses and all(queue.told is None for queue in queues):
+            fleet.has_lost_state = False
+        fleet.offset = min([self.position, *(first for queue in queues if (first := queue.first_unstored) is not None)])
+        own, sites, replaced = fleet.take_writes(busy={queue.site.name for queue in queues if queue.running})
+        counts: dict[str | None, int] = {name: len(fleet.sites[name].store.fields) for name in sites}
+        counts[None] = len(fleet.store.fields)
+        messages, fresh = [*fleet.take_farewells(), *self._messages], self._statuses
+        self._messages, self._statuses = [], {}
+        return Commit(own, sites, counts, replaced, self.statuses.update(fleet, fresh, replaced), messages)
 
-    def next_challenge(self, now: float) -> Challenge | None:
-        if self.answers:
-            return None
-        return next(filter(None, (site.challenge(now) for site in self._current_sites())), None)
-
-    def _read(self, fetch: Fetch, now: float) -> list[Rejection]:
-        fleet = self.fleet
-        first = fetch.records[0].offset if fetch.records else fetch.end
-        if first < fleet.offset:
+    def _read(self, fetch: Fetch, now: float) -> bool:
+        """Returns whether the partition was rewound."""
+        first = fetch.records[0].offset() if fetch.records else fetch.end
+        if first < self.position:
             log.error("Partition %d of the internal topic starts over at offset %d", self.number, first)
-            fleet.start_over()
-        elif first > fleet.offset and not self._is_rewound:
+            self._start_over(now)
+        elif first > self.position and not self._is_rewound:
             log.error(
                 "Messages %d to %d of internal partition %d expired before they were stored, and cannot be "
                 "recovered. Import an export, or feed the history again.",
-                *(fleet.offset, first - 1, self.number),
+                *(self.position, first - 1, self.number),
             )
         self._is_rewound = False
-        rejections: list[Rejection] = []
-        run: list[Received] = []
         for record in fetch.records:
-            if label_of(record.headers).kind != COMMAND:
-                run.append(record)
-                continue
-            rejections += self._store(run, now)
-            run = []
-            if self._obey(record, rejections, now):
-                return rejections
-        rejections += self._store(run, now)
-        fleet.offset = fetch.end
-        return rejections
+            name, label = site_of(record), label_of(record)
+            if label.kind == COMMAND:
+                if self._receive_command(name, record, now):
+                    return True
+            elif not name:
+                self._messages.append(rejected_message(foreign(record)))
+            elif self.fleet.wants(name, record.offset()) and (queue := self._queue_for(name, record, now)):
+                queue.append(record, label.is_backlog, now)
+        self.position = fetch.end
+        return False
 
-    def _store(self, records: Sequence[Received], now: float) -> list[Rejection]:
-        rejections: list[Rejection] = []
-        batches: dict[str, dict[str, list[pa.Table]]] = defaultdict(lambda: defaultdict(list))
-        for record in records:
-            name, label = _site_of(record), label_of(record.headers)
-            if not name or not self.fleet.wants(name, record.offset):
-                rejections += [] if name else [self._foreign(record)]
-            elif (rows := _rows_of(record, label.kind)) is None:
-                rejections.append(self._foreign(record))
+    def _queue_for(self, name: str, record: Received, now: float) -> SiteQueue | None:
+        if name not in self._queues:
+            if (rows := rows_of(record)) is None:
+                self._messages.append(rejected_message(foreign(record)))
+            elif reason := self.fleet.open_new(name, now):
+                self._messages += map(rejected_message, reject_rows(rows, reason, name))
             else:
-                batches[name][label.kind].append(rows)
-                if label.is_backlog or name not in self.fleet.sites:
-                    self._behind_since.setdefault(name, now)
-        for name, kinds in batches.items():
-            tables = {kind: pa.concat_tables(parts) for kind, parts in kinds.items()}
-            rejections += self.fleet.add(name, tables, records[-1].offset, now)
-        return rejections
+                self._start_queue(name, now)
+        return self._queues.get(name)
 
-    def _obey(self, record: Received, rejections: list[Rejection], now: float) -> bool:
-        try:
-            command = msgspec.json.decode(record.value or b"", type=Command)
-        except (msgspec.MsgspecError, ValueError):
-            rejections.append(self._foreign(record))
-            return False
-        name = _site_of(record)
-        self._is_rewound = self.fleet.obey(name, command, record.offset, lambda: self._stored.uploaded(command.id), now)
-        if self._is_rewound:
-            self.fleet.sites[name].forget_published()
-            self._behind_since[name] = now
-        return self._is_rewound
+    def _start_queue(self, name: str, now: float) -> None:
+        self._queues[name] = SiteQueue(self.fleet.sites[name], now)
+        self._share_indicators([self._queues[name]])
 
-    def _foreign(self, record: Received) -> Rejection:
-        reason = "this topic is internal to quaycast; send records to an input topic"
-        return Rejection(
-            Origin(record.timestamp or 0, self._topic, self.number, record.offset), record.value or b"", reason
-        )
+    def _receive_command(self, name: str, record: Received, now: float) -> bool:
+        """A command waits behind its site's batches. A drop does not, as it is the cure for a site that is too slow."""
+        if (command := _command_of(record)) is None:
+            self._messages.append(rejected_message(foreign(record)))
+        elif self.fleet.has_obeyed(name, record.offset()):
+            pass
+        elif name in self._queues and command.action != "drop":
+            self._queues[name].append(record, False, now)
+        else:
+            return self._obey(name, command, record.offset(), now)
+        return False
 
-    def _take_answers(self, now: float) -> None:
-        while self.answers:
-            challenge, answer = self.answers.popleft()
-            site = self.fleet.sites.get(challenge.site)
-            try:
-                if site and isinstance(answer, str):
-                    site.fail_challenge(challenge.task, answer, now)
-                elif site and isinstance(answer, Verdict):
-                    site.accept(answer, now)
-            except RefusedError as error:
-                log.warning("The challenge for %s came too late: %s", challenge.task, error)
+    def _obey(self, name: str, command: Command, offset: int, now: float) -> bool:
+        queue, fleet = self._queues.get(name), self.fleet
+        if command.action == "drop" and (queue is None or queue.running or queue.told is not None):
+            # Its own book of warnings cannot be read, so those on the topic are cleared.
+            fleet.forget(name)
+            self._lose_state()
+        is_imported = fleet.obey(name, command, offset, lambda: self._stored.uploaded(command.id), now)
+        if is_imported:
+            self._start_queue(name, now)
+            fleet.sites[name].forget_published()
+            self._lose_state()
+            self._rewind(0)
+            self.passed = None
+        elif name not in fleet.sites:
+            self._queues.pop(name, None)
+        elif queue:
+            queue.note_command(now)
+        self.has_work_left = True
+        return is_imported
+
+    def _rewind(self, offset: int) -> None:
+        """Other sites pass over what they have."""
+        self.position, self._is_rewound, self._awaited = min(self.position, offset), True, None
+        self.has_work_left = True
+
+    def _lose_state(self) -> None:
+        self.fleet.has_lost_state = True
+        self.losses += 1
+
+    def _start_over(self, now: float) -> None:
+        """What is in hand is stored first, as its offsets will then mean nothing."""
+        while any(queue.running or queue.waiting for queue in self._queues.values()):
+            self._give_turns(False, False, now)
+            wait([queue.running[1] for queue in self._queues.values() if queue.running])
+            self._gather_turns()
+        for queue in self._queues.values():
+            queue.skipped_from = None
+        self.fleet.start_over()
+        self._awaited = None
 
     def _follow(self, newest: Mark | None) -> bool:
         """Holds on to a mark until it is reached, or a busy partition would never reach one."""
-        has_passed = False
-        for mark in (self._mark, newest):
-            if mark and mark.at > self.caught_up_to and self.fleet.offset >= mark.ends[self.number]:
-                self.caught_up_to, has_passed = mark.at, True
-        if self._mark is None or self._mark.at <= self.caught_up_to:
-            self._mark = newest
-        if has_passed:
-            self._behind_since = {name: at for name, at in self._behind_since.items() if at > self.caught_up_to}
-            for site in self.fleet.sites.values():
-                site.caught_up(self.caught_up_to)
-        return has_passed
+        before = self.passed
+        for mark in (self._awaited, newest):
+            if mark and mark.at >= self._loaded_at and self.position >= mark.ends.get(self.number, self.position + 1):
+                self.passed = mark if self.passed is None or mark.at > self.passed.at else self.passed
+        if self._awaited is None or self.passed is not before or self.number not in self._awaited.ends:
+            self._awaited = newest if newest and newest.at >= self._loaded_at else None
+        return self.passed is not before
 
-    def _publish(self, now: float) -> list[Message]:
-        messages: list[Message] = []
-        deadline, self.has_work_left = time.monotonic() + _SLICE_SECONDS, False
-        for place, site in enumerate(self._current_sites()):
+    def _give_turns(self, may_publish: bool, may_train: bool, now: float) -> None:
+        """A site gets one command or one turn, so that a commit never holds a part of what it has done."""
+        deadline = time.monotonic() + _STEP_SECONDS
+        running = sum(queue.running is not None for queue in self._queues.values())
+        for name, queue in list(self._queues.items()):
             if time.monotonic() > deadline:
-                self._turn, self.has_work_left = self._turn + place, True
-                break
-            messages += site.publish(now)
-        return messages
+                self.has_work_left = True
+                return
+            if queue.running:
+                continue
+            if queue.next_command:
+                record = queue.pop()
+                if (command := _command_of(record)) and self._obey(name, command, record.offset(), now):
+                    return
+            elif turn := queue.next_turn(self.passed, may_publish, may_train and not self.challenges, now):
+                # It goes to the back, so that sites take turns.
+                self._queues[name] = self._queues.pop(name)
+                queue.running = turn, (future := self._threads.submit(queue.run, turn))
+                # Turns that overrun share the processor, so the budget grows with their number.
+                budget = TURN_SECONDS * (1 + running)
+                if queue.last_turn_seconds > budget or wait([future], budget).not_done:
+                    future.add_done_callback(lambda _: self.wake())
+                    running += 1
+                may_train = may_train and turn.challenge is None
 
-    def _current_sites(self) -> Iterator[Site]:
-        sites = [
-            site for name, site in self.fleet.sites.items() if name != ALL_SITES and name not in self._behind_since
-        ]
-        turn = self._turn % max(1, len(sites))
-        return iter(sites[turn:] + sites[:turn])
+    def _gather_turns(self) -> None:
+        for name, queue in list(self._queues.items()):
+            if not queue.running or not queue.running[1].done():
+                continue
+            turn, future = queue.running
+            if error := future.exception():
+                log.error("Site %r could not store its records, and is set aside", name, exc_info=error)
+                first = queue.first_unstored
+                self.fleet.set_aside(name, error, self.position if first is None else first)
+                del self._queues[name]
+                continue
+            queue.running = None
+            queue.told = None if queue.told is turn.told else queue.told
+            self._messages += turn.messages
+            self._statuses |= {name: turn.status} if turn.status else {}
+            self.challenges += [(queue, turn.challenge)] if turn.challenge else []
+            if name == ALL_SITES and turn.records:
+                self._share_indicators(self._queues.values())
+            # A turn that overran may have missed a mark.
+            self.has_work_left |= bool(queue.waiting) or turn.mark is not self.passed
+            if queue.skipped_from is not None and not queue.waiting:
+                self._rewind(queue.skipped_from)
+                queue.skipped_from, self.passed = None, None
 
-    def _commit(self, messages: list[Message], now: float) -> Commit:
-        own, sites, replaced = self.fleet.take_writes()
-        counts: dict[str | None, int] = {name: len(self.fleet.sites[name].store.fields) for name in sites}
-        counts[None] = len(self.fleet.store.fields)
-        return Commit(own, sites, counts, replaced, self.statuses.refresh(sites.keys() | replaced, now), messages)
+    def _share_indicators(self, queues: Iterable[SiteQueue]) -> None:
+        # A site `*` that is in a turn shares with every site when that ends.
+        if (shared := self._queues.get(ALL_SITES)) and not shared.running:
+            indicators = list(shared.site.shared_indicators())
+            for queue in queues:
+                queue.indicators = () if queue is shared else indicators
+            self.has_work_left = True
 
 
-def _site_of(record: Received) -> str:
-    return (record.key or b"").decode(errors="replace")
-
-
-def _rows_of(record: Received, kind: str) -> pa.Table | None:
+def _command_of(record: Received) -> Command | None:
     try:
-        rows = unpack(record.value or b"")
-    except (pa.ArrowException, OSError):
+        return msgspec.json.decode(record.value() or b"", type=Command)
+    except (msgspec.MsgspecError, ValueError):
         return None
-    return rows if kind in KINDS and rows.schema == stored_schema(KINDS[kind]) else None

@@ -3,7 +3,6 @@ import json
 import threading
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import fastavro
 import pytest
@@ -12,6 +11,7 @@ from quaycast.daemon.inputs.decoders import input_decoders
 from quaycast.daemon.inputs.registry import RegistryAwayError
 from quaycast.daemon.settings import load_settings
 
+from tests.support.messages import Message
 from tests.support.services import free_port
 
 TIME = datetime(2024, 1, 1, 5, tzinfo=UTC)
@@ -52,7 +52,7 @@ constants = {{ volume = 1 }}
 def decode(tmp_path, config, *values, key=b"north"):
     (tmp_path / "quaycast.toml").write_text(config)
     decoder = input_decoders(load_settings(tmp_path / "quaycast.toml"))["theirs"]
-    records = [SimpleNamespace(timestamp=1, offset=n, key=key, value=value) for n, value in enumerate(values)]
+    records = [Message(n, key, value) for n, value in enumerate(values)]
     return decoder.decode(0, records, None)
 
 

@@ -8,7 +8,6 @@ from quaycast.daemon.web import catalogue
 from quaycast.daemon.web.curves import MOST_PERIODS, MOST_SERIES, curves_of
 from quaycast.daemon.web.status import as_json, stored_json
 from quaycast.daemon.web.watch import Watch
-from quaycast.operators.fleet import Command
 from quaycast.operators.periods import HOUR, MINUTE, Calendar
 from quaycast.operators.volumes.job import VolumesJob
 
@@ -27,9 +26,8 @@ def fail(*_):
 def test_the_stored_status_says_what_was_published():
     partition = Partition()
     partition.send("volumes", peaking("ab"))
-    published = [json.loads(message.value) for message in partition.fleet.sites["test"].publish(NOW)]
     curves = stored(partition.step())["jobs"]["volumes"]["curves"]
-    forecasts = {message["node"]: message for message in published if "node" in message}
+    forecasts = {message["node"]: message for message in partition.results("node-forecasts")}
     assert {series["name"] for series in curves["series"]} == forecasts.keys() == {"a", "b"}
     for series in curves["series"]:
         told = forecasts[series["name"]]
@@ -70,7 +68,7 @@ def test_a_backlog_makes_no_job_compute_even_if_an_edition_was_still_to_be_shown
     with monkeypatch.context() as patch:
         for method in ("outlook", "view", "outcomes", "update"):
             patch.setattr(VolumesJob, method, fail)
-        job = stored(partition.settle(5, publish=False))["jobs"]["volumes"]
+        job = stored(partition.settle(5, is_caught_up=False))["jobs"]["volumes"]
     assert job["failure"] is None
     assert job["curves"]["series"][0]["actual"][-1] == 100
     assert stored(partition.settle())["jobs"]["volumes"]["curves"]["series"][0]["actual"][-1] == 8
@@ -79,7 +77,7 @@ def test_a_backlog_makes_no_job_compute_even_if_an_edition_was_still_to_be_shown
 def test_a_new_owner_shows_the_open_warnings_while_it_catches_up():
     before = overloaded()
     after = Partition(stored={"test": dict(before.fleet.sites["test"].store.fields)})
-    status = stored(after.step(publish=False))
+    status = stored(after.step(is_caught_up=False))
     assert status["warnings"][0]["subject"] == "hub"
     assert not status["jobs"]["volumes"]["has_published"]
     assert after.fleet.sites["test"].runners["volumes"].running is None
@@ -111,8 +109,8 @@ def test_a_refused_site_says_why_and_a_dropped_one_is_gone():
     partition = overloaded(refused={"old": "its format is unknown"})
     assert partition.statuses.sites["old"].refused == "its format is unknown"
     assert values(partition.metrics(), catalogue.SITE_REFUSED, "site") == {"old": 1, "test": 0}
-    for offset, site in enumerate(("old", "test"), 10):
-        partition.fleet.obey(site, Command(site, "drop"), offset, lambda: None, partition.now)
+    for site in ("old", "test"):
+        partition.command(site, "drop")
     assert partition.step() == {"old": None, "test": None}
     assert values(partition.metrics(), catalogue.SITE_REFUSED, "site") == {}
 

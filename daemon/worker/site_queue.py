@@ -1,0 +1,207 @@
+"""One site's waiting work. It is done a turn at a time, on a thread, so that a slow site holds up no other."""
+
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+from msgspec import Struct
+
+from ...operators.errors import RefusedError
+from ...operators.learning.challenge import Challenge, Verdict
+from ...operators.records.decode import Rejection
+from ...operators.records.kinds import ALL_SITES
+from ...operators.results import Message, rejected_message
+from ...operators.site import Site
+from ...operators.warnings import WarningResult
+from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
+from ..web.status import SiteStatus
+from ..web.watch import Watch
+from .watermarks import Mark, Watermark
+
+log = logging.getLogger(__name__)
+
+# Past this, a busy site's batches are left on the topic, and read again once it has room.
+MOST_WAITING_BYTES = 32 * 2**20
+# Batches are compressed about tenfold, and a turn holds its own decoded.
+_BYTES_A_TURN = 4 * 2**20
+# A site's backlog is over once intake has read on for this long, and found nothing more for it.
+_QUIET_SECONDS = 1
+
+
+class StoredSources(Struct):
+    partitions: dict[str, int | None] = {}
+    # Until the site has once caught up on every input partition, any of them may hold its records.
+    is_complete: bool = False
+
+
+@dataclass
+class Turn:
+    """What a site is to do, and then what came of it."""
+
+    now: float
+    records: list[Received]
+    indicators: Sequence[pa.Table]
+    answer: tuple[Challenge, Verdict | str] | None
+    # None unless all that the mark speaks of is then stored.
+    mark: Mark | None
+    may_publish: bool
+    may_train: bool
+    # The last word on each warning that consumers have, after stored state was lost.
+    told: dict[str, WarningResult] | None
+    messages: list[Message] = field(default_factory=list)
+    challenge: Challenge | None = None
+    status: SiteStatus | None = None
+
+
+class SiteQueue:
+    """While `running` is set, only that turn's thread touches the site."""
+
+    def __init__(self, site: Site, now: float) -> None:
+        self.site = site
+        self.waiting: deque[Received] = deque()
+        # The first batch that was left on the topic.
+        self.skipped_from: int | None = None
+        self.indicators: Sequence[pa.Table] = ()
+        self.told: dict[str, WarningResult] | None = None
+        # From the trainer's thread: a challenge, with its verdict or why it has none.
+        self.answer: tuple[Challenge, Verdict | str] | None = None
+        self.running: tuple[Turn, Future[None]] | None = None
+        self.last_turn_seconds = 0.0
+        self._waiting_bytes = 0
+        # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
+        self._behind_since: float | None = now
+        self._opened_at = self._last_batch_at = now
+        self._followed: Mark | None = None
+        self._sources = site.store.read("sources", StoredSources, StoredSources())
+        self._watch = None if site.name == ALL_SITES else Watch(site)
+        self._may_be_challenged = self._is_in_training = False
+
+    @property
+    def first_unstored(self) -> int | None:
+        """The offset from which a successor must read for this site's sake."""
+        records = (self.running and self.running[0].records) or self.waiting
+        return records[0].offset() if records else self.skipped_from
+
+    @property
+    def next_command(self) -> Received | None:
+        return self.waiting[0] if self.waiting and label_of(self.waiting[0]).kind == COMMAND else None
+
+    def append(self, record: Received, is_backlog: bool, now: float) -> None:
+        if self.skipped_from is not None or (self.waiting and record.offset() <= self.waiting[-1].offset()):
+            return
+        if self._waiting_bytes > MOST_WAITING_BYTES:
+            self.skipped_from = record.offset()
+            return
+        self.waiting.append(record)
+        self._waiting_bytes += len(record)
+        self._last_batch_at = now
+        if is_backlog and self._behind_since is None:
+            self._behind_since = now
+
+    def pop(self) -> Received:
+        self._waiting_bytes -= len(self.waiting[0])
+        return self.waiting.popleft()
+
+    def next_turn(self, mark: Mark | None, may_publish: bool, may_train: bool, now: float) -> Turn | None:
+        """None if the site has nothing to do. `mark` is the newest that the partition has read to."""
+        records, size = [], 0
+        while self.waiting and not self.next_command and size < _BYTES_A_TURN:
+            records.append(self.pop())
+            size += len(records[-1])
+        if self.waiting or self.skipped_from is not None:
+            mark, may_publish = None, False
+        if mark and self._behind_since is not None:
+            complete, moving = self._watermark(mark)
+            if complete >= self._behind_since or moving >= self._last_batch_at + _QUIET_SECONDS:
+                self._behind_since = None
+        may_publish = may_publish and self._behind_since is None and self._watch is not None
+        may_train = may_train and may_publish and not self._is_in_training
+        told = self.told if may_publish else None
+        turn = Turn(now, records, self.indicators, self.answer, mark, may_publish, may_train, told)
+        if not (records or turn.indicators or turn.answer):
+            # Most sites are idle at most marks, and that needs no thread.
+            self._follow(turn)
+            if not turn.messages and told is None and not self._is_due(turn):
+                return None
+        self.indicators = ()
+        if turn.answer:
+            self.answer, self._is_in_training = None, False
+        return turn
+
+    def run(self, turn: Turn) -> None:
+        """Facts are stored before any job runs. An exception means that they could not be."""
+        site, began = self.site, time.monotonic()
+        self._store(turn)
+        self._follow(turn)
+        if turn.answer:
+            self._take_answer(*turn.answer, turn.now)
+        if turn.may_publish:
+            turn.messages += site.publish(turn.now)
+            if turn.told is not None:
+                turn.messages += site.correct_warnings(turn.told, turn.now)
+            turn.challenge = site.challenge(turn.now) if turn.may_train else None
+            self._may_be_challenged = not turn.may_train or turn.challenge is not None
+            self._is_in_training |= turn.challenge is not None
+        if self._watch:
+            if turn.records or turn.answer or turn.challenge:
+                self._watch.note_change(turn.now)
+            turn.status = self._watch.look_if_due(turn.now)
+        self.last_turn_seconds = time.monotonic() - began
+
+    def note_command(self, now: float) -> None:
+        self._may_be_challenged = True
+        if self._watch:
+            self._watch.note_change(now)
+
+    def _is_due(self, turn: Turn) -> bool:
+        has_job_to_run = turn.may_publish and any(runner.is_due(turn.now) for runner in self.site.runners.values())
+        has_status_to_make = self._watch is not None and self._watch.is_due(turn.now)
+        return has_job_to_run or has_status_to_make or (turn.may_train and self._may_be_challenged)
+
+    def _watermark(self, mark: Mark) -> Watermark:
+        return mark.watermark(self._sources.partitions if self._sources.is_complete else None)
+
+    def _follow(self, turn: Turn) -> None:
+        if turn.mark is None or turn.mark is self._followed:
+            return
+        self._followed, complete = turn.mark, self._watermark(turn.mark).complete
+        if not self._sources.is_complete and complete >= self._opened_at:
+            self._sources.is_complete = True
+            self.site.store.write("sources", self._sources)
+        turn.messages += map(rejected_message, self.site.caught_up(complete) or ())
+
+    def _store(self, turn: Turn) -> None:
+        site, rejections = self.site, list[Rejection]()
+        batches: defaultdict[str, list[pa.Table]] = defaultdict(list)
+        stored_until = site.store.read("offset", int, 0)
+        records = [record for record in turn.records if record.offset() >= stored_until]
+        for record in records:
+            if (rows := rows_of(record)) is None:
+                rejections.append(foreign(record))
+                continue
+            batches[label_of(record).kind].append(rows)
+            topic, number = rows["topic"][0].as_py(), rows["partition"][0].as_py()
+            if self._sources.partitions.setdefault(topic, number) != number:
+                self._sources.partitions[topic] = None
+        # Settings first, so that the rest is read in the right time zone.
+        for kind in sorted(batches, key=lambda kind: kind != "sites"):
+            rejections += site.add(kind, pa.concat_tables(batches[kind]), turn.now)
+        for rows in turn.indicators:
+            site.add("indicators", rows, turn.now, is_own=False)
+        if records:
+            site.store.write("offset", records[-1].offset() + 1)
+            site.store.write("sources", self._sources)
+        turn.messages += map(rejected_message, rejections)
+
+    def _take_answer(self, challenge: Challenge, answer: Verdict | str, now: float) -> None:
+        try:
+            if isinstance(answer, str):
+                self.site.fail_challenge(challenge.task, answer, now)
+            else:
+                self.site.accept(answer, now)
+        except RefusedError as error:
+            log.warning("The challenge for %s came too late: %s", challenge.task, error)
