@@ -6,24 +6,33 @@ from typing import Any
 import msgspec
 
 from .history.facts import anchors_of
+from .history.spelling import in_force, is_aside
 from .learning.scoreboard import Scores
-from .records.columns import BOOKKEEPING
+from .records.columns import BOOKKEEPING, stored_schema
+from .settings import Assumed, SiteSettings
 from .site import Site
+
+
+def as_stored(name: str, settings: SiteSettings, fields: dict[str, bytes]) -> Site:
+    """Opens a site to look at it: in the zone that it was stored in, whichever the settings name."""
+    return Site(name, msgspec.structs.replace(settings, timezone=Assumed.ZONE), 0, fields)
 
 
 def describe_history(site: Site) -> list[dict[str, Any]]:
     """A row for each kind. Equal digests mean equal records, however and whenever they arrived."""
     described, text = [], site.history.calendar.text
     for kind, facts in site.history.facts.items():
-        count, digest, times = 0, blake2b(digest_size=8), []
+        count, aside, digest, times = 0, 0, blake2b(digest_size=8), []
+        values = [name for name in stored_schema(facts.kind).names if name not in BOOKKEEPING]
         for block in facts.versions():
-            if rows := block.filter(~block["deleted"].to_numpy()):
+            aside += int((is_aside(block) & ~block["deleted"].to_numpy()).sum())
+            if rows := block.filter(in_force(block)):
                 count += len(rows)
                 times += anchors_of(facts.kind, rows)[[0, -1]].tolist() if facts.kind.anchors else []
-                digest.update(msgspec.msgpack.encode(rows.drop_columns(list(BOOKKEEPING)).to_pydict()))
+                digest.update(msgspec.msgpack.encode(rows.select(values).to_pydict()))
         if facts:
             span = {"first": text(min(times)), "last": text(max(times))} if times else {"first": None, "last": None}
-            sizes = {"records": count, "bytes": facts.stored_bytes(), "digest": digest.hexdigest()}
+            sizes = {"records": count, "set_aside": aside, "bytes": facts.stored_bytes(), "digest": digest.hexdigest()}
             described.append({"site": site.name, "kind": kind} | span | sizes)
     return described
 

@@ -1,5 +1,6 @@
 """A site's settings."""
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -10,7 +11,18 @@ from .records.types import Shift, Shifts, check_place
 from .throughput.settings import ThroughputSettings
 from .volumes.settings import VolumeSettings
 
-Days = Annotated[int, Meta(ge=1, description="Days kept, counted back from the site's newest record of that kind.")]
+# Over three centuries, which is more than lies between any two times that a record may have.
+MAX_SECONDS = 10**10
+
+Days = Annotated[
+    int, Meta(ge=1, le=10**6, description="Days kept, counted back from the site's newest record of that kind.")
+]
+
+
+class Assumed(StrEnum):
+    """Equal to its text, but told from it by `is`: a value that nobody has stated."""
+
+    ZONE = "UTC"
 
 
 class Retention(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,7 +33,9 @@ class Retention(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    timezone: Annotated[str, Meta(description="The zone of times without an offset, and of hours and days.")] = "UTC"
+    timezone: Annotated[
+        str, Meta(description="The zone of local times, hours and days. Left out, a site keeps the zone that it has.")
+    ] = Assumed.ZONE
     absent: Annotated[Literal["zero", "missing"], Meta(description="What an hour without a volume record means.")] = (
         "missing"
     )
@@ -31,11 +45,15 @@ class SiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
         Shift("late", "14:00"),
         Shift("night", "22:00"),
     )
-    grace_seconds: Annotated[int, Meta(ge=1, description="How long a period waits for late records.")] = 120
-    stale_seconds: Annotated[int, Meta(ge=1, description="Silence after which the site is stale.")] = 12 * 3600
-    future_seconds: Annotated[int, Meta(ge=0, description="How far an observation may be dated after it was sent.")] = (
-        600
+    grace_seconds: Annotated[
+        int, Meta(ge=1, le=MAX_SECONDS, description="How long a period waits for late records.")
+    ] = 120
+    stale_seconds: Annotated[int, Meta(ge=1, le=MAX_SECONDS, description="Silence after which the site is stale.")] = (
+        12 * 3600
     )
+    future_seconds: Annotated[
+        int, Meta(ge=0, le=MAX_SECONDS, description="How far an observation may be dated after it was sent.")
+    ] = 600
     training: Annotated[bool, Meta(description="Whether batch models are trained and promoted.")] = True
     models: Annotated[dict[str, str], Meta(description="The model to use for a task, instead of whichever wins.")] = (
         field(default_factory=dict)

@@ -6,10 +6,9 @@ import pyarrow as pa
 
 from .catalogue import JOBS
 from .errors import RefusedError
-from .history.history import History
+from .history.history import Changes, History
 from .history.store import Store
 from .learning.challenge import Challenge, Verdict
-from .periods import ALL_TIME
 from .records.decode import Rejection
 from .records.kinds import KINDS
 from .results import Message, Outlet
@@ -40,23 +39,30 @@ class Site:
             job: Runner(name, JOBS[job], self.history, self.store.within(f"jobs/{job}"), contain_failures)
             for job in jobs
         }
-        self._follow_settings(now)
+        self._notice(self.history.follow_settings(now))
 
     def add(self, kind: str, rows: pa.Table, now: float, is_own: bool = True) -> list[Rejection]:
         """Stores facts. No job runs until `update`."""
         changes, rejections = self.history.add(KINDS[kind], rows, now)
         if is_own:
             self.store.write("last_heard", int(now))
-        if "sites" in changes:
-            rejections += self._follow_settings(now)
-        for runner in self.runners.values():
-            runner.notice(changes)
+        self._notice(changes)
         return rejections
 
-    def caught_up(self, to: float) -> None:
-        """Every record sent before the wall time `to` has been added, so grace may close periods."""
+    def take_over(self, earlier: "Site", now: float) -> None:
+        """Adds all that another copy of this site has accepted or holds back, and judges none of it again."""
+        self._notice(self.history.take_over(earlier.history, now))
+
+    def caught_up(self, to: float) -> list[Rejection]:
+        """Every record sent before the wall time `to` has been added, so grace may close periods.
+
+        Returns the rejections that had waited in case a `sites` record with another zone was on its way.
+        """
         history = self.history
+        changes, rejections = history.judge_doubted(to)
+        self._notice(changes)
         self._closed(history.closing.caught_up(to, history.settings.grace_seconds, history.calendar))
+        return rejections
 
     def complete_until(self, instant: int, last: Mapping[str, int]) -> None:
         """Every record dated before `instant` has been added, and none of a kind is dated after its `last`."""
@@ -130,10 +136,8 @@ class Site:
             if runner.entry.kinds[0] in kinds:
                 runner.touch()
 
-    def _follow_settings(self, now: float) -> list[Rejection]:
-        rejections = self.history.follow_timezone(now)
-        for runner in self.runners.values():
-            runner.reset()
-            if rejections is not None:
-                runner.notice(dict.fromkeys(runner.entry.kinds, ALL_TIME))
-        return rejections or []
+    def _notice(self, changes: Changes) -> None:
+        for runner in self.runners.values() if changes else ():
+            if "sites" in changes:
+                runner.reset()
+            runner.notice(changes)

@@ -4,10 +4,12 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.port import simulate_port
 from quaycast.daemon.simulator.terminal import simulate_terminal
+from quaycast.operators.history import withdrawals
 from quaycast.operators.inspection import describe_history, describe_models
 from quaycast.operators.settings import SiteSettings
 from quaycast.operators.site import Site
@@ -31,6 +33,23 @@ def contents(site: Site) -> dict[str, Any]:
     }
 
 
+def _leave_traces_of_a_change_of_zone(bench: Bench) -> None:
+    """Rows with their times as given, rows set aside, a paused expiry and forgotten withdrawals."""
+    bench.send("sites", {"timezone": "America/New_York"})
+    times = ("2025-03-09T02:30", "2025-03-08T12:00", "2025-03-08T12:00Z")
+    bench.send("capacities", [{"node": "spare", "valid_from": time, "capacity": 1} for time in times])
+    bench.send("volumes", {"node": "spare", "time": "2025-03-04T12:00Z", "period": "day", "volume": 1})
+    with patch.object(withdrawals, "MAX_WITHDRAWALS", 2):
+        bench.send("events", [{"name": name, "from": "2025-01-01", "deleted": True} for name in "abc"])
+    bench.wait(1)
+    bench.send("sites", {"timezone": "UTC", "country": "NL"})
+
+
+def _leave_rows_held_back(bench: Bench) -> None:
+    bench.send("volumes", {"node": "spare", "time": "2025-03-17T06:00", "volume": 1})
+    bench.send("capacities", {"node": "spare", "valid_from": "2025-03-09T02:30", "capacity": 2})
+
+
 def simulated_site() -> Site:
     """One site with every kind of record, trained, and then run for two hours so that it has scores."""
     terminal = simulate_terminal(1, END - timedelta(3), 3, quay_cranes=3)
@@ -38,7 +57,7 @@ def simulated_site() -> Site:
     terminal["calls"] += [call | {"call": f"old-{call['call']}"} for call in earlier_calls if call.get("departure")]
     records = terminal | simulate_parcels(1, END - timedelta(14), 14, 4) | simulate_port(1, END, months=48)
     bench = Bench(SETTINGS, now=int(END.timestamp()))
-    bench.send("sites", {"country": "NL"})
+    _leave_traces_of_a_change_of_zone(bench)
     for hours_left in (2, 1, 0):
         until = END - timedelta(hours=hours_left)
         for kind, rows in records.items():
@@ -47,6 +66,9 @@ def simulated_site() -> Site:
         bench.wait(1)
         bench.train()
         bench.publish()
+    _leave_rows_held_back(bench)
+    # As a worker notes the input partitions that the site uses.
+    bench.site.store.write("sources", {"partitions": {"volumes": 0, "moves": None}, "is_complete": True})
     return bench.site
 
 

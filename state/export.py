@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ..operators.fleet import Fields
-from .format import FORMAT, StateError, sealed, unsealed
+from .format import FORMAT, StateError, check_format, sealed, unsealed
 
 _INDEX = "quaycast.json"
 
@@ -39,8 +39,7 @@ def read_export(path: Path) -> Iterator[tuple[str, Fields]]:
     try:
         with zipfile.ZipFile(path) as archive:
             index = msgspec.json.decode(archive.read(_INDEX), type=_Index)
-            if index.format != FORMAT:
-                raise StateError(f"it has format {index.format}, and this release reads format {FORMAT}")
+            check_format(str(index.format), "it")
             for number, name in enumerate(index.sites):
                 yield name, unsealed(msgspec.msgpack.decode(archive.read(f"{number}.msgpack"), type=Fields))
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, msgspec.MsgspecError):

@@ -3,7 +3,9 @@
 import zlib
 from collections.abc import Mapping
 
-FORMAT = 1
+FORMAT = 2
+# Format 2 only adds optional fields and columns. So format 1's fields are read as they are, and may be sealed anew.
+_READABLE = ("1", "2")
 SEAL = "#"
 
 
@@ -30,6 +32,11 @@ def sealed(fields: Mapping[str, bytes]) -> dict[str, bytes]:
     return {name: checked(name, value) for name, value in fields.items()} | {SEAL: seal(len(fields))}
 
 
+def check_format(version: str, subject: str) -> None:
+    if version not in _READABLE:
+        raise StateError(f"{subject} has format {version}, and this release reads format {' or '.join(_READABLE)}")
+
+
 def unsealed(stored: Mapping[str, bytes]) -> dict[str, bytes]:
     """The fields, if they are whole and of a format that this release reads."""
     if not stored:
@@ -37,8 +44,7 @@ def unsealed(stored: Mapping[str, bytes]) -> dict[str, bytes]:
     version, _, count = stored.get(SEAL, b"").decode(errors="replace").partition(" ")
     if not version:
         raise StateError("its state names no format")
-    if version != str(FORMAT):
-        raise StateError(f"its state has format {version}, and this release reads format {FORMAT}")
+    check_format(version, "its state")
     if count != str(len(stored) - 1):
         raise StateError(f"its state is damaged: it has {len(stored) - 1} fields, and should have {count}")
     return {name: verified(name, value) for name, value in stored.items() if name != SEAL}

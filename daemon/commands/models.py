@@ -83,8 +83,7 @@ def rollback(site: SiteName, task: TaskName, kafka: Kafka = None, redis: Redis =
 
 
 def _tasks(site: str | None, task: str | None, redis: str | None, config: Path | None) -> list[dict[str, Any]]:
-    from ...operators.inspection import describe_models
-    from ...operators.site import Site
+    from ...operators.inspection import as_stored, describe_models
     from ..errors import UserError
     from ..settings import load_settings
     from .stored import deployment
@@ -94,7 +93,7 @@ def _tasks(site: str | None, task: str | None, redis: str | None, config: Path |
     with deployment(settings) as stored:
         for name in stored.site_names(site):
             try:
-                found += describe_models(Site(name, settings.of_site(name), 0, stored.fields(name)))
+                found += describe_models(as_stored(name, settings.of_site(name), stored.fields(name)))
             except UserError as error:
                 if site:
                     raise

@@ -69,8 +69,7 @@ def inspect(
     config: Config = None,
 ) -> None:
     """What is stored: records, their span, their size, and a digest for comparing histories."""
-    from ...operators.inspection import describe_history
-    from ...operators.site import Site
+    from ...operators.inspection import as_stored, describe_history
     from ...state.export import read_export
     from ..settings import load_settings
     from .stored import deployment
@@ -79,15 +78,17 @@ def inspect(
     settings, rows, refusals = load_settings(config, redis=redis), [], []
     if file:
         for name, fields in read_export(file):
-            rows += describe_history(Site(name, settings.of_site(name), 0, fields)) if site in (None, name) else []
+            rows += describe_history(as_stored(name, settings.of_site(name), fields)) if site in (None, name) else []
     else:
         with deployment(settings) as stored:
             for name in stored.site_names(site):
                 try:
-                    rows += describe_history(Site(name, settings.of_site(name), 0, stored.fields(name)))
+                    rows += describe_history(as_stored(name, settings.of_site(name), stored.fields(name)))
                 except UserError as error:
                     refusals.append(str(error))
-    show_records("Stored history", ["site", "kind", "records", "first", "last", "bytes", "digest"], rows, as_json)
+    aside = ["set_aside"] if any(row["set_aside"] for row in rows) else []
+    header = ["site", "kind", "records", *aside, "first", "last", "bytes", "digest"]
+    show_records("Stored history", header, rows, as_json)
     if refusals:
         raise UserError(" ".join(refusals))
 

@@ -165,7 +165,7 @@ class Inputs:
         self._reported |= news.keys()
 
     def _zone_of(self, site: str) -> str:
-        return self.settings.of_site(site or self.settings.site or DEFAULT_SITE, **self.stated).timezone
+        return str(self.settings.of_site(site or self.settings.site or DEFAULT_SITE, **self.stated).timezone)
 
     def _says_absent(self, site: str, tables: Tables) -> bool:
         in_file = "sites" in tables and tables["sites"]["absent"].null_count < len(tables["sites"])

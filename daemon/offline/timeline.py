@@ -29,7 +29,7 @@ class Timeline:
             admission.refuse_impossible_times(future_seconds)
             self.rejections += admission.rejections
             if rows := admission.rows:
-                rows = _with(rows, local=np.zeros(len(rows), np.uint8))
+                rows = _with(rows.select(table.column_names), local=np.zeros(len(rows), np.uint8))
                 rows, known = _call_stages(rows) if kind == "calls" else (rows, _known(kind, rows, calendar))
                 order = np.argsort(known, kind="stable")
                 self.rows[kind], self.known[kind] = rows.take(order), known[order]

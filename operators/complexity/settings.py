@@ -10,7 +10,9 @@ class ComplexitySettings(Struct, frozen=True, forbid_unknown_fields=True):
     crane_order: Annotated[
         tuple[str, ...], Meta(description="Quay cranes in their order along the quay. Others follow, sorted naturally.")
     ] = ()
-    community_tasks: Annotated[int, Meta(ge=1, description="Lifts in a window that make a crane a community.")] = 9
+    community_tasks: Annotated[
+        int, Meta(ge=1, le=10**10, description="Lifts in a window that make a crane a community.")
+    ] = 9
     warning_probability: Annotated[
         float, Meta(gt=0, le=1, description="How likely the class `high` must be for a warning.")
     ] = 0.6

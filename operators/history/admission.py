@@ -5,82 +5,104 @@ import pyarrow as pa
 
 from ..arrow import pc
 from ..periods import DAY, HOUR, Calendar, Seconds
-from ..records.columns import time_columns
+from ..records.columns import stored_schema, time_columns
 from ..records.decode import Rejection, reject_rows
 from ..records.kinds import Kind
+from .spelling import ASIDE, given_column, is_local, is_period, times_of, with_column, with_times
 
 # A record in the hour that the clocks repeat is placed by when it was sent, if that was this soon after.
 _LIVE_SECONDS = 6 * HOUR
+# More than another zone can move a time, even one that is cut to its day.
+ZONE_REACH = 2 * DAY
 
 
 class Admission:
-    """Narrows a batch check by check, and keeps a reason for each row that it turns away."""
+    """Narrows a batch check by check, and keeps a reason for each row that it turns away.
 
-    def __init__(self, site: str, kind: Kind, rows: pa.Table, calendar: Calendar) -> None:
+    Rows that might pass in another zone also go to `doubted`. Unless the zone `is_final`, they go only there.
+    """
+
+    def __init__(self, site: str, kind: Kind, rows: pa.Table, calendar: Calendar, is_final: bool = True) -> None:
         self.rows = rows
         self.rejections: list[Rejection] = []
-        self._site, self._kind, self._calendar = site, kind, calendar
+        self.doubted: list[pa.Table] = []
+        self._site, self._kind, self._calendar, self._is_final = site, kind, calendar, is_final
 
-    def refuse(self, mask: np.ndarray, reason: str) -> None:
-        if mask.any():
-            self.rejections += reject_rows(self.rows.filter(mask), reason, self._site)
-            self.rows = self.rows.filter(~mask)
+    def refuse(self, mask: np.ndarray, reason: str, may_pass: np.ndarray | bool = False) -> None:
+        if not mask.any():
+            return
+        if (is_doubted := mask & may_pass).any():
+            self.doubted.append(self.rows.filter(is_doubted))
+        rejected = self.rows.filter(mask if self._is_final else mask & ~is_doubted)
+        self.rejections += reject_rows(rejected.select(stored_schema(self._kind).names), reason, self._site)
+        self.rows = self.rows.filter(~mask)
 
     def place_local_times(self) -> None:
-        """Turns the clock readings of times without an offset into instants."""
-        for bit, column in enumerate(time_columns(self._kind)):
-            is_local = (self.rows["local"].to_numpy() >> bit & 1).astype(bool)
-            if is_local.any():
-                self._place(column, is_local)
-        if self._kind.name == "volumes" and (is_day := pc.equal(self.rows["period"], "day").to_numpy()).any():
-            times = self._times("time")
-            midnights = self._calendar.from_wall(self._calendar.wall(times) // DAY * DAY)
-            self._set("time", np.where(is_day, midnights, times))
+        """Turns the clock readings of times without an offset into instants, and refuses hours that have none."""
+        is_skipped, is_unclear = self._place_all()
+        zone = self._calendar.zone.key
+        self.refuse(is_skipped, f"`time` does not exist in {zone}: the clocks skip that hour", True)
+        self.refuse(is_unclear[~is_skipped], f"`time` happens twice in {zone}; add its UTC offset", True)
+
+    def place_accepted(self) -> None:
+        """Places rows that were accepted before, and refuses none. Those that the zone makes absurd are set aside."""
+        is_absurd, _ = self._place_all()
+        for start, end in self._ranges():
+            is_absurd |= self._is_reversed(start, end)
+        if is_absurd.any():
+            self.rows = with_column(self.rows, ASIDE, pa.array(is_absurd))
 
     def refuse_impossible_times(self, future_seconds: int) -> None:
-        zone = self._calendar.zone.key
-        for column in self._kind.observed:
-            latest = self.rows["appended"].to_numpy() + future_seconds
-            self.refuse(self._times(column) > latest, f"`{column}` is in the future (the site's time zone is {zone})")
-        if self._kind.name == "throughput":
-            this_month = self._calendar.month_of(self.rows["appended"].to_numpy())
-            self.refuse(self.rows["month"].to_numpy() > this_month, "`month` is in the future")
-        for start, end in (("arrival", "departure"), ("planned_arrival", "planned_departure"), ("from", "to")):
-            if end in time_columns(self._kind):
-                is_reversed = pc.fill_null(pc.less(self.rows[end], self.rows[start]), False)
-                self.refuse(is_reversed.to_numpy(), f"`{end}` is before `{start}`")
+        kind, calendar = self._kind, self._calendar
+        for column in kind.observed:
+            ahead = times_of(self.rows, column) - self.rows["appended"].to_numpy() - future_seconds
+            if (ahead > 0).any():
+                may_pass = (is_local(kind, self.rows, column) | is_period(self.rows, "day")) & (ahead < ZONE_REACH)
+                reason = f"`{column}` is in the future (the site's time zone is {calendar.zone.key})"
+                self.refuse(ahead > 0, reason, may_pass)
+        if kind.name == "throughput":
+            months, appended = self.rows["month"].to_numpy(), self.rows["appended"].to_numpy()
+            may_pass = months <= calendar.month_of(appended + ZONE_REACH)
+            self.refuse(months > calendar.month_of(appended), "`month` is in the future", may_pass)
+        for start, end in self._ranges():
+            may_pass = is_local(kind, self.rows, start) | is_local(kind, self.rows, end)
+            may_pass &= times_of(self.rows, start) - times_of(self.rows, end) < ZONE_REACH
+            self.refuse(self._is_reversed(start, end), f"`{end}` is before `{start}`", may_pass)
 
-    def _place(self, column: str, is_local: np.ndarray) -> None:
-        given = self._times(column)
-        first, second = (self._calendar.from_wall(given, repeated) for repeated in ("first", "second"))
-        is_hourly = np.zeros(len(given), bool)
-        if self._kind.name == "volumes":
-            is_hourly = is_local & pc.equal(self.rows["period"], "hour").to_numpy()
+    def _ranges(self) -> list[tuple[str, str]]:
+        pairs = (("arrival", "departure"), ("planned_arrival", "planned_departure"), ("from", "to"))
+        return [(start, end) for start, end in pairs if end in time_columns(self._kind)]
+
+    def _is_reversed(self, start: str, end: str) -> np.ndarray:
+        return pc.fill_null(pc.less(self.rows[end], self.rows[start]), False).to_numpy()
+
+    def _place_all(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns which rows are hourly volumes in an hour that the clocks skip, and in one that they repeat."""
+        is_skipped, is_unclear = np.zeros((2, len(self.rows)), bool)
+        is_day = is_period(self.rows, "day")
+        for column in time_columns(self._kind):
+            is_reading = is_local(self._kind, self.rows, column)
+            if is_reading.any() or is_day.any():
+                is_skipped, is_unclear = self._place(column, is_reading, is_day)
+        return is_skipped, is_unclear
+
+    def _place(self, column: str, is_reading: np.ndarray, is_day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        calendar, given = self._calendar, times_of(self.rows, column)
+        first, second = (calendar.from_wall(given, repeated) for repeated in ("first", "second"))
+        is_hourly = is_reading & is_period(self.rows, "hour")
         # An hour's volume is sent when the hour is over; a move is sent as it happens.
         since_second = self.rows["appended"].to_numpy() - second - is_hourly * HOUR
         is_live = since_second < _LIVE_SECONDS
-        is_skipped = is_hourly & (self._calendar.wall(first) != given)
-        is_unclear = is_hourly & (first != second) & ~is_live
-        self._set(column, np.where(is_local, np.where(is_live & (since_second >= 0), second, first), given))
-        zone = self._calendar.zone.key
-        self.refuse(is_skipped, f"`{column}` does not exist in {zone}: the clocks skip that hour")
-        self.refuse(is_unclear[~is_skipped], f"`{column}` happens twice in {zone}; add its UTC offset")
+        placed = np.where(is_reading, np.where(is_live & (since_second >= 0), second, first), given)
+        if is_day.any():
+            days = np.where(is_reading, given, calendar.wall(given)) // DAY * DAY
+            placed = np.where(is_day, calendar.from_wall(days), placed)
+            given = np.where(is_day & is_reading, days, given)
+        is_moved = np.where(is_reading, calendar.wall(placed), placed) != given
+        self._set(column, placed, given, is_moved)
+        return is_hourly & is_moved, is_hourly & (first != second) & ~is_live
 
-    def _times(self, column: str) -> Seconds:
-        return pc.fill_null(self.rows[column], 0).to_numpy()
-
-    def _set(self, column: str, times: Seconds) -> None:
-        self.rows = with_times(self.rows, column, times)
-
-
-def with_times(rows: pa.Table, column: str, times: Seconds) -> pa.Table:
-    values = pa.array(times, mask=pc.is_null(rows[column]).to_numpy())
-    return rows.set_column(rows.schema.get_field_index(column), column, values)
-
-
-def as_clock_readings(kind: Kind, rows: pa.Table, calendar: Calendar) -> pa.Table:
-    """Undoes `place_local_times`, so that the rows can be placed again in another zone."""
-    for bit, column in enumerate(time_columns(kind)):
-        times = pc.fill_null(rows[column], 0).to_numpy()
-        rows = with_times(rows, column, np.where(rows["local"].to_numpy() >> bit & 1, calendar.wall(times), times))
-    return rows
+    def _set(self, column: str, placed: Seconds, given: Seconds, is_moved: np.ndarray) -> None:
+        self.rows = with_times(self.rows, column, placed)
+        if is_moved.any():
+            self.rows = with_column(self.rows, given_column(column), pa.array(given, mask=~is_moved))

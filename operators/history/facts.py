@@ -1,18 +1,23 @@
 """The winning version of every record of one kind, in compressed blocks of time."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import pack, pc, split, unpack
 from ..periods import ALL_TIME, Seconds, Span
-from ..records.columns import BOOKKEEPING, ORIGIN, stored_schema
+from ..records.columns import BOOKKEEPING, stored_schema
+from ..records.decode import Origin
 from ..records.kinds import Kind
+from .spelling import ASIDE, in_force, is_aside, with_column, without_blanks
 from .store import Store
+from .versions import contest, identity_numbers, sent_by
 
 # Live feeds revise the newest block or two, so those are also kept decoded.
 _DECODED_BLOCKS = 2
+_STANDING = ("deleted", ASIDE)
 
 
 def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
@@ -20,6 +25,23 @@ def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
     if not kind.anchors:
         return np.zeros(len(rows), np.int64)
     return pc.coalesce(*(rows[name] for name in kind.anchors), rows["appended"]).to_numpy()
+
+
+class Merged(NamedTuple):
+    # The time that now reads differently, if any does.
+    span: Span | None
+    # The versions that have lost, whether they were stored or new.
+    losers: pa.Table
+
+
+class Preview(NamedTuple):
+    """What a merge would do to each row's identity."""
+
+    # Equal for equal identities, and rising in the order in which they first appear.
+    identity: np.ndarray
+    was_stored: np.ndarray
+    was_in_force: np.ndarray
+    ends_in_force: np.ndarray
 
 
 class Facts:
@@ -55,46 +77,67 @@ class Facts:
             if self.kind.anchors and (start + size <= since or start >= until):
                 continue
             is_cut = bool(self.kind.anchors) and (start < since or start + size > until)
-            rows = self._block(block, {*shown, "deleted", *((*self.kind.anchors, "appended") if is_cut else ())})
-            keep = ~rows["deleted"].to_numpy()
+            rows = self._block(block, {*shown, *_STANDING, *((*self.kind.anchors, "appended") if is_cut else ())})
+            keep = in_force(rows)
             if is_cut:
                 anchors = anchors_of(self.kind, rows)
                 keep &= (anchors >= since) & (anchors < until)
             if keep.any():
                 yield rows.select(shown) if keep.all() else rows.select(shown).filter(keep)
 
-    def versions(self) -> Iterator[pa.Table]:
-        """Every stored row with its origin, withdrawals included, a block at a time."""
-        return (self._block(block) for block in sorted(self._blocks))
+    def versions(self, columns: Sequence[str] | None = None, newest_first: bool = False) -> Iterator[pa.Table]:
+        """Every stored row, withdrawn and set aside too, a block at a time, with `columns` at least or else all."""
+        wanted = None if columns is None else {*columns, *_STANDING}
+        return (self._block(block, wanted) for block in sorted(self._blocks, reverse=newest_first))
 
-    def merge(self, rows: pa.Table) -> Span | None:
-        """Stores the rows that win. Returns the time that now reads differently, if any does."""
+    def merge(self, rows: pa.Table) -> Merged:
+        """Stores the rows that win, and sets aside those that might win in another zone."""
         size = self.kind.block_seconds
-        touched = set(np.unique(anchors_of(self.kind, rows) // size).tolist()) | self._blocks_holding(rows)
-        before = {block: self._block(block) for block in sorted(touched & self._blocks)}
-        both = pa.concat_tables([*before.values(), rows]).combine_chunks()
-        winners = self._winners(both)
+        before, both = self._with_rivals(rows)
+        kept, aside = contest(self.kind, both)
         anchors = anchors_of(self.kind, both)
         is_new = np.arange(len(both)) >= len(both) - len(rows)
-        has_won = np.zeros(len(both), bool)
-        has_won[winners] = True
+        is_kept, ends_aside = np.zeros((2, len(both)), bool)
+        is_kept[kept], ends_aside[kept] = True, aside
         # Rows that have just won, and rows that have just lost.
-        moved = np.flatnonzero(is_new == has_won)
+        moved = np.flatnonzero((is_new == is_kept) | (is_kept & (ends_aside != is_aside(both))))
         moved_anchors = anchors[moved]
-        after = dict(split(both.take(winners), anchors[winners] // size))
+        if aside.any():
+            both = with_column(both, ASIDE, pa.array(ends_aside))
+        kept = self._in_order(both, anchors, kept)
+        after = dict(split(both.take(kept), anchors[kept] // size))
         changed = []
         for block in np.unique(moved_anchors // size).tolist():
             old, new = before.get(block), after.get(block)
             self._put(block, new)
-            if old is None or new is None or not old.select(self._values).equals(new.select(self._values)):
+            if old is None or new is None or not self._reading(old).equals(self._reading(new)):
                 changed.append(block)
         if self.kind.lasting_id and self._block_of_id is not None:
             fresh = moved[is_new[moved]]
             self._index(both[self.kind.lasting_id].take(fresh), anchors[fresh] // size)
+        losers = both.take(np.flatnonzero(~is_kept))
         if not changed:
-            return None
+            return Merged(None, losers)
         times = moved_anchors[np.isin(moved_anchors // size, changed)]
-        return Span(int(times.min()), int(times.max())) if self.kind.anchors else ALL_TIME
+        return Merged(Span(int(times.min()), int(times.max())) if self.kind.anchors else ALL_TIME, losers)
+
+    def preview(self, rows: pa.Table) -> Preview:
+        _, both = self._with_rivals(rows)
+        kept, aside = contest(self.kind, both)
+        numbers, stored, is_live = identity_numbers(self.kind, both), len(both) - len(rows), in_force(both)
+        own = numbers[stored:]
+        was_in_force = np.isin(own, numbers[:stored][is_live[:stored]])
+        return Preview(own, own < stored, was_in_force, np.isin(own, numbers[kept[~aside & is_live[kept]]]))
+
+    def forget_withdrawals(self, until: Origin) -> None:
+        """Drops those sent by then, with the versions that they had set aside."""
+        for block in sorted(self._blocks):
+            rows = self._block(block)
+            if (is_gone := rows["deleted"].to_numpy() & sent_by(rows, until)).any():
+                numbers = identity_numbers(self.kind, rows)
+                is_gone |= np.isin(numbers, numbers[is_gone & ~is_aside(rows)])
+                self._put(block, None if is_gone.all() else rows.filter(~is_gone))
+        self._block_of_id = None
 
     def drop_before(self, instant: int, keep_blocks: int = 0) -> bool:
         """Drops the blocks that end by `instant`, but for the newest `keep_blocks` of them."""
@@ -113,10 +156,15 @@ class Facts:
     def _block(self, block: int, columns: set[str] | None = None) -> pa.Table:
         if block in self._decoded:
             return self._decoded[block]
-        positions = sorted(map(self._schema.get_field_index, columns)) if columns else None
-        return unpack(self._store.get(str(block)) or b"", positions)
+        data = self._store.get(str(block)) or b""
+        if columns is None:
+            return unpack(data)
+        return unpack(
+            data, [place for place, name in enumerate(pa.ipc.open_stream(data).schema.names) if name in columns]
+        )
 
     def _put(self, block: int, rows: pa.Table | None) -> None:
+        rows = None if rows is None else without_blanks(self.kind, rows)
         self._store.put(str(block), None if rows is None else pack(rows))
         self._decoded.pop(block, None)
         if rows is None:
@@ -129,23 +177,19 @@ class Facts:
         if len(self._decoded) > _DECODED_BLOCKS:
             del self._decoded[min(self._decoded)]
 
-    def _winners(self, rows: pa.Table) -> np.ndarray:
-        """The position of each identity's last version, ordered by time and then by identity."""
-        oldest_first = pc.sort_indices(rows, [(name, "ascending") for name in ORIGIN.names]).to_numpy()
-        if not self.kind.identity:
-            return oldest_first[-1:].astype(np.intp)
-        rank = np.empty(len(rows), np.intp)
-        rank[oldest_first] = np.arange(len(rows))
-        keys = {name: rows[name] for name in self.kind.identity}
-        if self.kind.lasting_id and rows[self.kind.lasting_id].null_count < len(rows):
-            has_id = pc.is_valid(rows[self.kind.lasting_id])
-            for name in keys.keys() - {self.kind.lasting_id}:
-                keys[name] = pc.if_else(has_id, pa.scalar(None, rows[name].type), rows[name])
-        groups = pa.table({**keys, "rank": rank}).group_by(list(keys), use_threads=False)
-        winners = oldest_first[groups.aggregate([("rank", "max")])["rank_max"].to_numpy()].astype(np.intp)
-        order = rows.select(self.kind.identity).append_column("anchor", [anchors_of(self.kind, rows)])
-        sort_keys = [(name, "ascending") for name in ("anchor", *self.kind.identity)]
-        return winners[pc.sort_indices(order.take(winners), sort_keys).to_numpy()]
+    def _with_rivals(self, rows: pa.Table) -> tuple[dict[int, pa.Table], pa.Table]:
+        """The blocks that may hold other versions of these rows, and their rows followed by these."""
+        touched = set(np.unique(anchors_of(self.kind, rows) // self.kind.block_seconds).tolist())
+        blocks = {block: self._block(block) for block in sorted((touched | self._blocks_holding(rows)) & self._blocks)}
+        return blocks, pa.concat_tables([*blocks.values(), rows], promote_options="default").combine_chunks()
+
+    def _in_order(self, rows: pa.Table, anchors: Seconds, positions: np.ndarray) -> np.ndarray:
+        """By time, and then by identity."""
+        keys = pa.table({"anchor": anchors, **{name: rows[name] for name in self.kind.identity}}).take(positions)
+        return positions[pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()]
+
+    def _reading(self, rows: pa.Table) -> pa.Table:
+        return (rows.filter(~is_aside(rows)) if ASIDE in rows.column_names else rows).select(self._values)
 
     def _blocks_holding(self, rows: pa.Table) -> set[int]:
         """Where earlier versions of these rows lie, though their time may since have been corrected."""

@@ -1,110 +1,241 @@
 """A site's whole history: takes batches of any kind, and applies its clock, limits and retention."""
 
+import logging
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import pc
-from ..periods import ALL_TIME, DAY, Calendar, Span
-from ..records.decode import Rejection
+from ..periods import ALL_TIME, Calendar, Span
+from ..records.decode import Origin, Rejection
 from ..records.kinds import KINDS, Kind
-from ..settings import SiteSettings
-from .admission import Admission, as_clock_readings
+from ..settings import Assumed, SiteSettings
+from .admission import Admission
 from .closing import Closing
 from .facts import Facts, anchors_of
+from .held import Held, State
 from .limits import Limits
+from .retention import RetentionMarks
 from .route_plans import RoutePlans
+from .spelling import as_sent, in_force, is_period, times_of
 from .store import Store
+from .versions import origin_of
+from .withdrawals import Withdrawals
+
+log = logging.getLogger(__name__)
 
 Changes = dict[str, Span]
+Batches = Iterator[tuple[Kind, pa.Table]]
 
 
 class History:
+    """Opens in the zone that it was stored in, until `follow_settings`."""
+
     def __init__(self, site: str, defaults: SiteSettings, store: Store, now: float) -> None:
         self._site, self._defaults, self._store = site, defaults, store
+        self._held = Held(store.within("held"))
+        self._marks = RetentionMarks(store)
+        self._withdrawals = Withdrawals(store.within("withdrawals"))
+        self._changes: Changes = {}
         self._open(now)
-        self.settings = self._overridden()
-        self.calendar = Calendar(store.read("timezone", str, self.settings.timezone))
+        self.calendar = Calendar(store.read("timezone", str, str(defaults.timezone)))
+        self.settings = self._overridden(self.calendar.zone.key)
         store.write("timezone", self.calendar.zone.key)
 
     def add(self, kind: Kind, rows: pa.Table, now: float) -> tuple[Changes, list[Rejection]]:
-        admission = Admission(self._site, kind, rows, self.calendar)
-        admission.place_local_times()
-        admission.refuse_impossible_times(self.settings.future_seconds)
-        if (oldest := self._oldest_kept(kind)) is not None and kind.name != "routes":
-            reason = f"it is older than the site's retained history, which starts at {self.calendar.text(oldest)}"
-            admission.refuse(anchors_of(kind, admission.rows) < oldest, reason)
-        self._limits.enforce(admission, self.facts[kind.name])
-        changes: Changes = {}
-        if len(admission.rows):
-            if span := self.facts[kind.name].merge(admission.rows):
-                changes[kind.name] = span
-            self._advance(kind, admission.rows, now)
-        if "sites" in changes:
-            self.settings = self._overridden()
-        return changes, admission.rejections
+        """A row that only the site's zone speaks against is neither stored nor rejected until `judge_doubted`."""
+        rejections = self._add_settings(rows, now) if kind.name == "sites" else self._admit(kind, rows, now)
+        return self._take_changes(), rejections
 
-    def follow_timezone(self, now: float) -> list[Rejection] | None:
-        """Places all history again if the zone has changed, as when a `sites` record trails its data."""
-        if self.settings.timezone == self.calendar.zone.key:
-            return None
-        old = list(self.as_sent())
-        self.calendar = Calendar(self.settings.timezone)
-        self._store.clear()
-        self._store.write("timezone", self.settings.timezone)
-        self._open(now)
-        return [rejection for kind, rows in old for rejection in self.add(kind, rows, now)[1]]
+    def judge_doubted(self, to: float) -> tuple[Changes, list[Rejection]]:
+        """All that was sent before the wall time `to` has been added, and so has any zone that came before."""
+        self._held.take("replaced", to)
+        doubted = self._held.take("doubted", to)
+        rejections = [found for kind, rows in doubted for found in self._admit(kind, rows, to, is_final=True)]
+        return self._take_changes(), rejections
 
-    def as_sent(self, kinds: Iterable[str] = KINDS) -> Iterator[tuple[Kind, pa.Table]]:
+    def follow_settings(self, now: float) -> Changes:
+        self._follow_zone(now)
+        return self._take_changes()
+
+    def take_over(self, other: "History", now: float) -> Changes:
+        """Adds another copy's facts as they are, and takes what it holds back."""
+        for kind, rows in other.as_sent():
+            if kind.name == "sites":
+                self._add_settings(rows, now)
+            else:
+                self._restore(kind, rows, now)
+        for state in ("doubted", "rejected"):
+            for kind, rows in other._held.take(state):
+                self._held.put(state, kind, rows, now)
+        return self._take_changes()
+
+    def as_sent(self, kinds: Iterable[str] = KINDS) -> Batches:
         """Every stored version, oldest first, in the form that `add` takes."""
-        for facts in map(self.facts.__getitem__, kinds):
-            for rows in facts.versions():
-                yield facts.kind, as_clock_readings(facts.kind, rows, self.calendar)
+        return _as_sent([self.facts[kind] for kind in kinds], self.calendar)
 
     def newest(self, kind: str) -> int | None:
         """The time of the newest record of a kind that has one. A plan counts from when it was sent."""
-        return self._newest.get(kind)
+        return self._marks.newest.get(kind)
 
     def _open(self, now: float) -> None:
-        self.facts = {
-            name: (RoutePlans if name == "routes" else Facts)(kind, self._store.within(f"facts/{name}"))
-            for name, kind in KINDS.items()
-        }
+        self.facts = _facts_in(self._store)
         self.closing = Closing(self._store.within("closing"), now)
-        self._limits = Limits(self._store.within("limits"))
-        self._newest = self._store.read("newest", dict[str, int], {})
+        self._limits = Limits(self._store.within("limits"), self.facts)
 
-    def _overridden(self) -> SiteSettings:
+    def _take_changes(self) -> Changes:
+        changes, self._changes = self._changes, {}
+        return changes
+
+    def _overridden(self, unstated_zone: str) -> SiteSettings:
         stated = next(iter(self.facts["sites"].read().to_pylist()), {})
-        fields = msgspec.to_builtins(self._defaults) | {k: v for k, v in stated.items() if v is not None}
-        return msgspec.convert(fields, SiteSettings)
+        fields = msgspec.to_builtins(self._defaults)
+        if self._defaults.timezone is Assumed.ZONE:
+            fields["timezone"] = unstated_zone
+        return msgspec.convert(fields | {k: v for k, v in stated.items() if v is not None}, SiteSettings)
 
-    def _oldest_kept(self, kind: Kind) -> int | None:
-        if kind.name not in self._newest:
-            return None
-        oldest = self._newest[kind.name] - getattr(self.settings.retention_days, kind.name) * DAY
-        return oldest - oldest % kind.block_seconds
+    def _is_zone_known(self) -> bool:
+        is_default = self._defaults.timezone is Assumed.ZONE and self.calendar.zone.key == Assumed.ZONE
+        return not is_default or bool(self._store.read("zone_origin", list[Origin], []))
 
-    def _advance(self, kind: Kind, rows: pa.Table, now: float) -> None:
-        """Moves the marks that closing and retention count from."""
-        is_live = ~rows["deleted"].to_numpy()
-        if not is_live.any():
+    def _add_settings(self, rows: pa.Table, now: float) -> list[Rejection]:
+        """The last record to state a zone counts even if one that states none has overtaken it."""
+        stored = [origin for origin, _ in _zones_in(self.facts["sites"].versions())]
+        known = max(stored + self._store.read("zone_origin", list[Origin], []), default=None)
+        origin, zone = max(_zones_in([rows]), default=(None, ""))
+        if origin is None or (known and origin <= known):
+            origin, zone = None, self.calendar.zone.key
+        self._store.write("zone_origin", [last] if (last := origin or known) else [])
+        self._merge(KINDS["sites"], rows, now)
+        self.settings = self._overridden(zone)
+        if not self._follow_zone(now, origin.sent if origin and zone == self.settings.timezone else None):
+            return []
+        return [found for kind, doubted in self._held.take("doubted") for found in self._admit(kind, doubted, now)]
+
+    def _follow_zone(self, now: float, stated_at: int | None = None) -> bool:
+        """Places all history again if the zone has changed.
+
+        Rows sent after `stated_at` overtook the zone's record, and get the checks that they should have had.
+        """
+        before, zone = self.calendar, self.settings.timezone
+        if zone == before.zone.key:
+            if self._is_zone_known():
+                self._held.take("rejected")
+            return False
+        old = _facts_in(self._store.snapshot())
+        for part in ("facts", "closing"):
+            self._store.within(part).clear()
+        self._store.write("timezone", zone)
+        self.calendar = Calendar(zone)
+        self._marks.start_over()
+        self._open(now)
+        has_earlier_facts = False
+        for kind, rows in chain(_as_sent(old.values(), before), self._held.take("replaced")):
+            is_early = np.ones(len(rows), bool) if stated_at is None else rows["sent"].to_numpy() <= stated_at
+            has_earlier_facts |= kind.name != "sites" and bool(is_early.any())
+            self._restore(kind, rows.filter(is_early), now)
+            self._check_again(kind, rows.filter(~is_early), now)
+        if has_earlier_facts:
+            self._marks.pause()
+        for kind, rows in self._held.take("rejected"):
+            self._admit(kind, rows, now, is_final=True)
+        for kind in KINDS.values():
+            self._expire(kind)
+        self._changes = dict.fromkeys(KINDS, ALL_TIME)
+        log.log(
+            logging.WARNING if has_earlier_facts else logging.INFO,
+            "The time zone of site %r changes from %s to %s, and its times without an offset are read anew",
+            *(self._site, before.zone.key, zone),
+        )
+        return True
+
+    def _restore(self, kind: Kind, rows: pa.Table, now: float) -> None:
+        admission = Admission(self._site, kind, rows, self.calendar)
+        admission.place_accepted()
+        self._merge(kind, admission.rows, now, is_restored=True)
+
+    def _check_again(self, kind: Kind, rows: pa.Table, now: float) -> None:
+        if len(rows):
+            admission = self._checked(kind, rows, now, is_final=False)
+            self._merge(kind, admission.rows, now)
+            # What fails whatever the zone was accepted under other settings, and stays.
+            stays = {found.origin for found in admission.rejections}
+            origins = map(origin_of, rows.to_pylist()) if stays else ()
+            self._restore(kind, rows.take(np.flatnonzero([origin in stays for origin in origins])), now)
+
+    def _checked(self, kind: Kind, rows: pa.Table, now: float, is_final: bool) -> Admission:
+        admission = Admission(self._site, kind, rows, self.calendar, is_final)
+        admission.place_local_times()
+        admission.refuse_impossible_times(self.settings.future_seconds)
+        for doubted in admission.doubted:
+            if not is_final or not self._is_zone_known():
+                self._hold("rejected" if is_final else "doubted", kind, doubted, now)
+        return admission
+
+    def _admit(self, kind: Kind, rows: pa.Table, now: float, is_final: bool = False) -> list[Rejection]:
+        admission = self._checked(kind, rows, now, is_final or self._held.is_full)
+        oldest = self._marks.oldest(kind, self.settings.retention_days)
+        if kind.name != "routes" and (is_old := anchors_of(kind, admission.rows) < oldest).any():
+            reason = f"it is older than the site's retained history, which starts at {self.calendar.text(oldest)}"
+            admission.refuse(is_old, reason)
+        self._withdrawals.refuse_forgotten(admission, self.facts[kind.name])
+        withdrawn = pc.sum(admission.rows["deleted"]).as_py()
+        if self._limits.is_tight(kind.name, admission.rows):
+            self._merge(kind, admission.rows.filter(pc.field("deleted")), now)
+            admission.rows = admission.rows.filter(~pc.field("deleted"))
+            self._limits.enforce(kind.name, admission)
+        self._merge(kind, admission.rows, now)
+        if withdrawn and self._withdrawals.bound(self.facts[kind.name], withdrawn, now):
+            # Nothing would now stop a change of zone from bringing these back.
+            self._held.take("replaced")
+        if in_force(admission.rows).any():
+            self._expire(kind)
+        return admission.rejections
+
+    def _hold(self, state: State, kind: Kind, rows: pa.Table, now: float) -> None:
+        self._held.put(state, kind, as_sent(kind, rows, self.calendar), now)
+
+    def _merge(self, kind: Kind, rows: pa.Table, now: float, is_restored: bool = False) -> None:
+        if not len(rows):
             return
-        if kind.name == "heartbeats":
-            self.closing.saw(kind.name, pc.max(rows["complete_until"].filter(is_live)).as_py(), now)
-        if not kind.anchors:
-            return
-        anchors = anchors_of(kind, rows)
-        closes = is_live & pc.equal(rows["period"], "hour").to_numpy() if kind.name == "volumes" else is_live
-        if kind.name in ("volumes", "moves") and closes.any():
-            self.closing.saw(kind.name, int(anchors[closes].max()), now)
-        newest = int(np.minimum(anchors, rows["appended"].to_numpy())[is_live].max())
-        if newest > self._newest.get(kind.name, ALL_TIME.first):
-            self._newest[kind.name] = newest
-            self._store.write("newest", self._newest)
-        oldest = self._oldest_kept(kind) or ALL_TIME.first
-        # However old a route plan is, the next one is measured against it.
-        if self.facts[kind.name].drop_before(oldest, keep_blocks=int(kind.name == "routes")):
-            self._limits.forget_before(kind.name, oldest)
+        span, losers = self.facts[kind.name].merge(rows)
+        if span:
+            self._changes[kind.name] = span.joined(self._changes.get(kind.name, span))
+        if len(losers) and any(table["local"].to_numpy().any() for table in (rows, losers)):
+            self._hold("replaced", kind, losers, now)
+        self._limits.note(kind.name, rows, losers)
+        is_live = in_force(rows)
+        if kind.anchors and is_live.any():
+            self._marks.advance(kind, rows, is_live)
+        closes = is_live & ~is_period(rows, "day")
+        if kind.name in ("volumes", "moves", "heartbeats") and closes.any():
+            times = times_of(rows, kind.observed[0])
+            # A zone that puts stored rows in the future must not close periods that are yet to come.
+            times = np.minimum(times, rows["appended"].to_numpy()) if is_restored else times
+            self.closing.saw(kind.name, int(times[closes].max()), now)
+
+    def _expire(self, kind: Kind) -> None:
+        if kind.anchors and not self._marks.is_paused(kind):
+            oldest = self._marks.oldest(kind, self.settings.retention_days)
+            # However old a route plan is, the next one is measured against it.
+            if self.facts[kind.name].drop_before(oldest, keep_blocks=int(kind.name == "routes")):
+                self._limits.forget_before(kind.name, oldest)
+
+
+def _facts_in(store: Store) -> dict[str, Facts]:
+    return {
+        name: (RoutePlans if name == "routes" else Facts)(kind, store.within(f"facts/{name}"))
+        for name, kind in KINDS.items()
+    }
+
+
+def _as_sent(kinds: Iterable[Facts], calendar: Calendar) -> Batches:
+    return ((facts.kind, as_sent(facts.kind, rows, calendar)) for facts in kinds for rows in facts.versions())
+
+
+def _zones_in(tables: Iterable[pa.Table]) -> Iterator[tuple[Origin, str]]:
+    rows = (row for table in tables for row in table.to_pylist())
+    return ((origin_of(row), row["timezone"]) for row in rows if row["timezone"] and not row["deleted"])

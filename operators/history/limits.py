@@ -1,4 +1,6 @@
-"""Limits on what one site may hold, so that a faulty producer cannot exhaust a worker."""
+"""Limits on what one site may hold, so that a faulty producer cannot exhaust a worker. Only records in force count."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -7,61 +9,118 @@ from ..arrow import pc
 from ..periods import DAY
 from .admission import Admission
 from .facts import Facts
+from .spelling import in_force
 from .store import Store
 
 MAX_NODES = 50_000
 MAX_EQUIPMENT = 10_000
+MAX_FLOWS = 1_000
 MAX_UNDATED_RECORDS = 200_000
 
 _NAMED = {
     "volumes": (("node",), MAX_NODES, "nodes"),
     "moves": (("quay_crane", "vehicle", "yard_crane", "block"), MAX_EQUIPMENT, "cranes, vehicles and blocks"),
+    "throughput": (("flow",), MAX_FLOWS, "flows"),
 }
 _WEEK = 7 * DAY
 
 
 class Limits:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, facts: dict[str, Facts]) -> None:
+        self._store, self._facts = store, facts
         # By kind, the last week in which each name was seen. Weeks keep the rewrites rare.
         self._rosters = {kind: store.read(kind, dict[str, int], {}) for kind in _NAMED}
+        # Names whose records may all have been withdrawn or replaced. They are looked for only when room is short.
+        self._unsure = {kind: set(roster) for kind, roster in self._rosters.items()}
 
-    def enforce(self, admission: Admission, facts: Facts) -> None:
-        if facts.kind.name in _NAMED:
-            self._limit_names(admission, facts.kind.name)
-        elif facts.kind.identity and not facts.kind.anchors:
-            self._limit_records(admission, facts)
+    def is_tight(self, kind: str, rows: pa.Table) -> bool:
+        """Whether these rows may pass a limit, unless withdrawals have made room."""
+        return self._may_exceed_records(kind, rows) or self._may_exceed_names(kind, rows)
+
+    def enforce(self, kind: str, admission: Admission) -> None:
+        """For rows that withdraw nothing."""
+        if self._may_exceed_records(kind, admission.rows):
+            self._limit_records(kind, admission)
+        if self._may_exceed_names(kind, admission.rows):
+            self._limit_names(kind, admission)
+
+    def note(self, kind: str, rows: pa.Table, losers: pa.Table) -> None:
+        """Follows a merge."""
+        if kind not in _NAMED:
+            return
+        roster = self._roster(kind)
+        week = (pc.max(rows["time"]).as_py() or 0) // _WEEK if "time" in rows.column_names else 0
+        if seen := {name: week for name in _names(kind, rows) if roster.get(name, week - 1) < week}:
+            roster |= seen
+            self._store.write(kind, roster)
+        self._unsure[kind].update(_names(kind, losers))
 
     def forget_before(self, kind: str, instant: int) -> None:
         if kind in self._rosters:
-            self._rosters[kind] = {name: week for name, week in self._rosters[kind].items() if week >= instant // _WEEK}
-            self._store.write(kind, self._rosters[kind])
+            self._keep(kind, [name for name, week in self._rosters[kind].items() if week >= instant // _WEEK])
 
-    def _limit_names(self, admission: Admission, kind: str) -> None:
+    def _roster(self, kind: str) -> dict[str, int]:
+        if kind == "throughput" and not self._rosters[kind]:
+            # Format 1 kept no list of flows.
+            self._rosters[kind] = {name: 0 for rows in self._facts[kind].versions() for name in _names(kind, rows)}
+        return self._rosters[kind]
+
+    def _keep(self, kind: str, names: Iterable[str]) -> None:
+        self._rosters[kind] = {name: self._rosters[kind][name] for name in names}
+        self._unsure[kind] &= self._rosters[kind].keys()
+        self._store.write(kind, self._rosters[kind])
+
+    def _may_exceed_names(self, kind: str, rows: pa.Table) -> bool:
+        if kind not in _NAMED:
+            return False
+        roster, (columns, limit, _) = self._roster(kind), _NAMED[kind]
+        if len(roster) + len(rows) * len(columns) <= limit:
+            return False
+        return sum(name not in roster for name in _names(kind, rows)) > max(0, limit - len(roster))
+
+    def _limit_names(self, kind: str, admission: Admission) -> None:
         columns, limit, noun = _NAMED[kind]
-        roster, latest = self._rosters[kind], pc.max(admission.rows["time"]).as_py()
-        if latest is None:
-            return
-        week, is_changed = latest // _WEEK, False
+        self._strike_withdrawn(kind)
+        taken, counts = set(self._rosters[kind]), self._facts[kind].preview(admission.rows).ends_in_force
         for column in columns:
-            excess = []
-            for name in pc.unique(admission.rows[column]).drop_null().to_numpy(zero_copy_only=False):
-                if name not in roster and len(roster) >= limit:
-                    excess.append(name)
-                elif roster.get(name, week - 1) < week:
-                    roster[name], is_changed = week, True
-            if excess:
-                is_excess = pc.is_in(admission.rows[column], pa.array(excess)).to_numpy()
-                admission.refuse(is_excess, f"`{column}` is new, and a site may have at most {limit:,} {noun}")
-        if is_changed:
-            self._store.write(kind, roster)
+            fresh = [name for name in _distinct(admission.rows[column].filter(counts)) if name not in taken]
+            room = max(0, limit - len(taken))
+            taken.update(fresh[:room])
+            is_excess = counts & pc.is_in(admission.rows[column], pa.array(fresh[room:], pa.string())).to_numpy()
+            admission.refuse(is_excess, f"`{column}` is new, and a site may have at most {limit:,} {noun}")
+            counts = counts[~is_excess]
 
-    def _limit_records(self, admission: Admission, facts: Facts) -> None:
-        identity = facts.kind.identity
-        held = [block.select(identity) for block in facts.versions()]
-        count = sum(map(len, held))
-        if count + len(admission.rows) > MAX_UNDATED_RECORDS:
-            keys = pa.concat_tables([*held, admission.rows.select(identity)]).to_pandas()
-            numbers = keys.groupby(list(identity), sort=False, dropna=False).ngroup().to_numpy()
-            reason = f"a site may hold at most {MAX_UNDATED_RECORDS:,} {facts.kind.name} records"
-            admission.refuse(np.asarray(numbers[count:] >= MAX_UNDATED_RECORDS), reason)
+    def _strike_withdrawn(self, kind: str) -> None:
+        missing, self._unsure[kind] = self._unsure[kind], set()
+        blocks = self._facts[kind].versions(_NAMED[kind][0], newest_first=True)
+        while missing and (rows := next(blocks, None)) is not None:
+            missing.difference_update(_names(kind, rows))
+        if missing:
+            self._keep(kind, [name for name in self._rosters[kind] if name not in missing])
+
+    def _may_exceed_records(self, kind: str, rows: pa.Table) -> bool:
+        facts = self._facts[kind]
+        is_undated = bool(facts.kind.identity) and not facts.kind.anchors
+        return is_undated and len(rows) > 0 and _count(facts) + len(rows) > MAX_UNDATED_RECORDS
+
+    def _limit_records(self, kind: str, admission: Admission) -> None:
+        preview = self._facts[kind].preview(admission.rows)
+        fresh = np.unique(preview.identity[preview.ends_in_force & ~preview.was_in_force])
+        room = max(0, MAX_UNDATED_RECORDS - _count(self._facts[kind]))
+        reason = f"a site may hold at most {MAX_UNDATED_RECORDS:,} {kind} records"
+        admission.refuse(np.isin(preview.identity, fresh[room:]), reason)
+
+
+def _count(facts: Facts) -> int:
+    return sum(int(in_force(rows).sum()) for rows in facts.versions([]))
+
+
+def _names(kind: str, rows: pa.Table) -> dict[str, None]:
+    """Those of the rows in force, each once and in order."""
+    is_live = in_force(rows)
+    named = (rows[column] if is_live.all() else rows[column].filter(is_live) for column in _NAMED[kind][0])
+    return dict.fromkeys(name for names in named for name in _distinct(names))
+
+
+def _distinct(names: pa.ChunkedArray) -> list[str]:
+    return pc.unique(names).drop_null().to_numpy(zero_copy_only=False).tolist()

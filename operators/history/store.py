@@ -26,6 +26,10 @@ class Store:
         part._changed, part._undo, part._prefix = self._changed, self._undo, f"{self._prefix}{name}/"
         return part
 
+    def snapshot(self) -> "Store":
+        """These fields as they are now, whatever is written later."""
+        return Store({name: self.fields[self._prefix + name] for name in self.names()})
+
     def names(self) -> list[str]:
         return [name[len(self._prefix) :] for name in self.fields if name.startswith(self._prefix)]
 

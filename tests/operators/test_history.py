@@ -141,13 +141,14 @@ def test_the_hour_that_clocks_repeat_is_placed_by_when_it_was_sent():
     site.send("volumes", record | {"volume": 2})
     assert stored(site, "volumes", "time", "volume") == [(first, 1), (first + HOUR, 2)]
     site.wait(DAY)
-    assert "happens twice" in site.send("volumes", record | {"volume": 3})[0].reason
+    site.send("volumes", record | {"volume": 3})
+    assert "happens twice" in site.site.caught_up(site.now)[0].reason
 
 
 def test_the_hour_that_clocks_skip_does_not_overwrite_the_next():
     site = bench(timezone="Europe/London")
-    rejections = site.send("volumes", [{"node": "a", "time": f"2024-03-31 0{h}:00", "volume": h} for h in (2, 1)])
-    assert "does not exist" in rejections[0].reason
+    site.send("volumes", [{"node": "a", "time": f"2024-03-31 0{h}:00", "volume": h} for h in (2, 1)])
+    assert "does not exist" in site.site.caught_up(site.now)[0].reason
     assert stored(site, "volumes", "volume") == [(2,)]
 
 

@@ -1,15 +1,36 @@
 """Each format's export opens whole. A file in `exports/` is never made again once its format is released."""
 
 import json
+import zipfile
 from datetime import timedelta
 
+import msgspec
 import pytest
+from quaycast.operators.arrow import unpack
 from quaycast.operators.catalogue import JOBS
+from quaycast.operators.inspection import as_stored, describe_history
+from quaycast.operators.records.columns import stored_schema
+from quaycast.operators.records.kinds import KINDS
 from quaycast.operators.site import Site
+from quaycast.state.connection import connect
 from quaycast.state.export import read_export
-from quaycast.state.format import FORMAT, StateError
+from quaycast.state.format import FORMAT, SEAL, StateError
+from quaycast.state.keys import Keys
+from quaycast.state.lease import Commit, Lease
 
 from scripts.make_export import END, EXPORTS, SETTINGS, contents
+from tests.support.sites import Bench
+
+
+def opened(number):
+    ((_, fields),) = read_export(EXPORTS / f"format-{number}.zip")
+    bench = Bench(SETTINGS, jobs=[], now=int(END.timestamp()) + 60)
+    bench.site = Site("test", SETTINGS, bench.now, fields, jobs=[])
+    return bench
+
+
+def digests(site):
+    return {row["kind"]: row["digest"] for row in describe_history(site) if row["kind"] != "sites"}
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
@@ -22,6 +43,57 @@ def test_an_export_opens_whole_and_its_trained_models_forecast(number):
     results = [json.loads(message.value) for message in site.publish(now)]
     assert {result.get("model") for result in results} >= {"boosted@1", "elm@1", "arima-lightgbm@1"}
     assert all(len(site.runners[job].start().job.outlook()) for job in JOBS.keys() - {"berth"})
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_an_exports_history_comes_back_from_another_zone(number):
+    bench = opened(number)
+    before = digests(bench.site)
+    for zone in ("Pacific/Pago_Pago", "Asia/Kathmandu", "UTC"):
+        assert bench.send("sites", {"timezone": zone}, offset=0) == []
+        bench.wait(1)
+    assert digests(bench.site) == before
+
+
+def test_what_format_2_added_still_does_its_work():
+    bench = opened(2)
+    assert bench.site.store.read("sources", dict, {})["partitions"] == {"volumes": 0, "moves": None}
+    assert "in the future" in bench.site.caught_up(bench.now)[0].reason
+    bench.send("sites", {"timezone": "America/New_York"})
+    history = bench.site.history
+    spare = [row["valid_from"] for row in history.facts["capacities"].read().to_pylist() if row["node"] == "spare"]
+    assert history.calendar.texts(spare) == [
+        f"2025-03-{t}:00" for t in ("08T07:00:00-05", "08T12:00:00-05", "09T03:00:00-04")
+    ]
+    bench.now -= 3600
+    assert "withdrawals" in bench.send("events", {"name": "a", "from": "2025-01-01", "to": "2025-01-02"})[0].reason
+
+
+def test_format_1_in_redis_opens_whole_and_again_once_a_commit_has_sealed_it_anew(redis_server):
+    client, keys = connect(redis_server.url), Keys("test", 0)
+    with zipfile.ZipFile(EXPORTS / "format-1.zip") as archive:
+        client.hset(keys.site("test"), mapping=msgspec.msgpack.decode(archive.read("0.msgpack")))
+    lease, expected = Lease(client, keys, 1), json.loads((EXPORTS / "format-1.json").read_text("utf-8"))
+    assert client.hget(keys.site("test"), SEAL).startswith(b"1 ")
+    bench = Bench(SETTINGS, now=int(END.timestamp()))
+    bench.site = site = Site("test", SETTINGS, bench.now, lease.site("test"))
+    assert (contents(site), site.store.take_writes()) == (expected, {})
+    assert bench.send("volumes", {"node": "new", "time": "2025-03-10T12:00Z", "period": "day", "volume": 1}) == []
+    lease.commit(Commit(sites={"test": site.store.take_writes()}, counts={"test": len(site.store.fields)}))
+    assert client.hget(keys.site("test"), SEAL).startswith(b"%d " % FORMAT)
+    next(row for row in expected["history"] if row[0] == "volumes")[1] += 1
+    assert contents(as_stored("test", SETTINGS, lease.site("test"))) == expected
+
+
+def test_batches_that_format_1_left_on_the_internal_topic_can_be_added():
+    """Its blocks are Arrow streams of the very schema that it sent there."""
+    old, new = opened(1).site, Bench(SETTINGS, jobs=[])
+    for name, kind in KINDS.items():
+        blocks = old.store.within(f"history/facts/{name}")
+        for rows in map(unpack, map(blocks.get, blocks.names())):
+            assert rows.schema == stored_schema(kind)
+            assert new.site.add(name, rows, new.now) == []
+    assert digests(new.site) == digests(old)
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])

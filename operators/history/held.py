@@ -1,0 +1,72 @@
+"""Rows that are not facts in the site's zone, kept as they were sent in case the zone turns out to be another."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+
+from ..arrow import pack, unpack
+from ..records.kinds import KINDS, Kind
+from .store import Store
+
+MAX_HELD_BYTES = 32 * 2**20
+# Rejected rows join the last such batch while it is this small, since a batch has an overhead of its own.
+_SMALL_BYTES = 2**15
+
+# `doubted` rows failed a check, and are judged once the site has caught up.
+# `rejected` rows failed it again at a site whose zone nobody had stated, and wait for the first that is.
+# `replaced` rows lost to a version that another zone might refuse or place elsewhere, and go once it has caught up.
+State = Literal["doubted", "rejected", "replaced"]
+
+
+class Batch(NamedTuple):
+    number: int
+    kind: str
+    # The wall time at which it came.
+    since: float
+
+
+class Held:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sizes: dict[str, dict[Batch, int]] = {"rejected": {}, "replaced": {}, "doubted": {}}
+        self._count = self._bytes = 0
+        for name in sorted(store.names()):
+            number, state, kind, since = name.split()
+            self._count = int(number)
+            size = self._sizes[state][Batch(self._count, kind, float(since))] = len(store.get(name) or b"")
+            self._bytes += size
+
+    @property
+    def is_full(self) -> bool:
+        """Whether doubted rows alone fill it, since the others make way."""
+        return self._bytes > MAX_HELD_BYTES
+
+    def put(self, state: State, kind: Kind, rows: pa.Table, now: float) -> None:
+        if state == "rejected":
+            last = next((batch for batch in reversed(self._sizes[state]) if batch.kind == kind.name), None)
+            if last and self._sizes[state][last] < _SMALL_BYTES:
+                rows = pa.concat_tables([unpack(self._pop(state, last)), rows])
+        self._count += 1
+        batch, data = Batch(self._count, kind.name, float(now)), pack(rows)
+        self._store.put(_name(state, batch), data)
+        self._sizes[state][batch] = len(data)
+        self._bytes += len(data)
+        for spare in ("rejected", "replaced"):
+            while self.is_full and self._sizes[spare]:
+                self._pop(spare, next(iter(self._sizes[spare])))
+
+    def take(self, state: State, until: float = float("inf")) -> Iterator[tuple[Kind, pa.Table]]:
+        """Removes the batches that came by `until` at once, and decodes them one at a time."""
+        taken = [(batch.kind, self._pop(state, batch)) for batch in list(self._sizes[state]) if batch.since <= until]
+        return ((KINDS[kind], unpack(data)) for kind, data in taken)
+
+    def _pop(self, state: State, batch: Batch) -> bytes:
+        data = self._store.get(_name(state, batch)) or b""
+        self._store.put(_name(state, batch), None)
+        self._bytes -= self._sizes[state].pop(batch)
+        return data
+
+
+def _name(state: State, batch: Batch) -> str:
+    return f"{batch.number:012} {state} {batch.kind} {batch.since!r}"

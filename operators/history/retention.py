@@ -1,0 +1,43 @@
+"""How far back a site's history reaches, counted from its newest record of each kind."""
+
+import numpy as np
+import pyarrow as pa
+
+from ..periods import ALL_TIME, DAY
+from ..records.kinds import Kind
+from ..settings import Retention
+from .admission import ZONE_REACH
+from .facts import anchors_of
+from .store import Store
+
+
+class RetentionMarks:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.newest = store.read("newest", dict[str, int], {})
+        # By kind, the mark that must be reached before anything expires again.
+        self._paused_until = store.read("expiry_paused", dict[str, int], {})
+
+    def oldest(self, kind: Kind, days: Retention) -> int:
+        if kind.name not in self.newest:
+            return ALL_TIME.first
+        oldest = self.newest[kind.name] - getattr(days, kind.name) * DAY
+        return oldest - oldest % kind.block_seconds
+
+    def advance(self, kind: Kind, rows: pa.Table, is_live: np.ndarray) -> None:
+        newest = int(np.minimum(anchors_of(kind, rows), rows["appended"].to_numpy())[is_live].max())
+        if newest > self.newest.get(kind.name, ALL_TIME.first):
+            self.newest[kind.name] = newest
+            self._store.write("newest", self.newest)
+
+    def start_over(self) -> None:
+        self.newest = {}
+        self._store.put("newest", None)
+
+    def pause(self) -> None:
+        """A change of zone moves records and marks unevenly, which must not make the oldest expire early."""
+        self._paused_until = {kind: newest + ZONE_REACH for kind, newest in self.newest.items()}
+        self._store.write("expiry_paused", self._paused_until)
+
+    def is_paused(self, kind: Kind) -> bool:
+        return self.newest.get(kind.name, 0) < self._paused_until.get(kind.name, ALL_TIME.first)

@@ -1,0 +1,74 @@
+"""Which of a record's versions wins: the last by its origin."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import pc
+from ..records.columns import ORIGIN
+from ..records.decode import Origin
+from ..records.kinds import Kind
+from .spelling import is_aside, spelling_of
+
+
+def oldest_first(rows: pa.Table) -> np.ndarray:
+    return pc.sort_indices(rows, [(name, "ascending") for name in ORIGIN.names]).to_numpy().astype(np.intp)
+
+
+def origin_of(row: Mapping[str, Any]) -> Origin:
+    return Origin(*(row[name] for name in ORIGIN.names))
+
+
+def sent_by(rows: pa.Table, origin: Origin) -> np.ndarray:
+    """Which rows have this origin or an earlier one."""
+    is_earlier = np.ones(len(rows), bool)
+    for name, value in reversed(list(zip(ORIGIN.names, origin, strict=True))):
+        is_earlier = pc.less(rows[name], value).to_numpy() | (pc.equal(rows[name], value).to_numpy() & is_earlier)
+    return is_earlier
+
+
+def contest(kind: Kind, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """The position of the last version in each spelling, oldest first, and which of those are set aside."""
+    order = oldest_first(rows)
+    rank = np.empty(len(rows), np.intp)
+    rank[order] = np.arange(len(rows))
+    identity, spelling = _identity(kind, rows), _unless_lasting(kind, rows, spelling_of(kind, rows))
+    kept = order[np.sort(_highest(pa.table({**identity, **spelling, "rank": rank})))]
+    aside = is_aside(rows)[kept]
+    if spelling and not aside.all():
+        winners = order[_highest(pa.table({**identity, "rank": rank}).take(kept[~aside]))]
+        aside = ~np.isin(kept, winners)
+    return kept, aside
+
+
+def identity_numbers(kind: Kind, rows: pa.Table) -> np.ndarray:
+    """For each row, the position of the first row that has its identity."""
+    keys = _identity(kind, rows)
+    groups = pa.table({**keys, "row": np.arange(len(rows))}).group_by(list(keys), use_threads=False)
+    found = groups.aggregate([("row", "list"), ("row", "min")])
+    members = found["row_list"].combine_chunks()
+    numbers = np.empty(len(rows), np.intp)
+    numbers[members.flatten().to_numpy()] = found["row_min"].take(pc.list_parent_indices(members)).to_numpy()
+    return numbers
+
+
+def _identity(kind: Kind, rows: pa.Table) -> dict[str, Any]:
+    keys = _unless_lasting(kind, rows, {name: rows[name] for name in kind.identity})
+    if kind.lasting_id:
+        keys[kind.lasting_id] = rows[kind.lasting_id]
+    return keys or {"site": np.zeros(len(rows), bool)}
+
+
+def _unless_lasting(kind: Kind, rows: pa.Table, keys: dict[str, Any]) -> dict[str, Any]:
+    """Nothing else tells apart the rows that have a lasting id."""
+    if kind.lasting_id is None or rows[kind.lasting_id].null_count == len(rows):
+        return keys
+    has_id = pc.is_valid(rows[kind.lasting_id])
+    return {name: pc.if_else(has_id, pa.scalar(None, values.type), values) for name, values in keys.items()}
+
+
+def _highest(ranked: pa.Table) -> np.ndarray:
+    groups = ranked.group_by(ranked.column_names[:-1], use_threads=False)
+    return groups.aggregate([("rank", "max")])["rank_max"].to_numpy()
