@@ -1,12 +1,13 @@
 """Connecting to Redis: alone, behind Sentinel, or as a Cluster."""
 
 import logging
+import ssl
 from typing import Any
 
 from redis import Redis, RedisCluster, Sentinel
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
-from redis.exceptions import RedisClusterException, RedisError
+from redis.exceptions import MasterDownError, ReadOnlyError, RedisClusterException, RedisError
 from redis.retry import Retry
 
 from .format import StateError
@@ -17,6 +18,26 @@ log = logging.getLogger(__name__)
 Client = Any
 
 REDIS_ERRORS = (RedisError, RedisClusterException)
+# Only a replica answers these, and it has then done nothing of the command.
+_DEMOTED = (ReadOnlyError, MasterDownError)
+
+
+class _Primary(Redis):
+    """After a failover, a new connection leads to the new primary, but open ones still lead to the old."""
+
+    def execute_command(self, *args: Any, **options: Any) -> Any:
+        try:
+            return self._execute_on_primary(*args, **options)
+        except _DEMOTED:
+            return self._execute_on_primary(*args, **options)
+
+    def _execute_on_primary(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute_command(*args, **options)
+        except _DEMOTED:
+            # Every idle one, since the others would go on reading what may be stale.
+            self.connection_pool.disconnect(inuse_connections=False)
+            raise
 
 
 def connect(url: str, password: str | None = None, sentinels: str | None = None, is_cluster: bool = False) -> Client:
@@ -28,17 +49,20 @@ def connect(url: str, password: str | None = None, sentinels: str | None = None,
     }
     if password:
         options["password"] = password
+    if url.startswith("rediss:"):
+        # From Python 3.13 this is on, and refuses certificates without key identifiers.
+        options["ssl_exclude_verify_flags"] = [ssl.VERIFY_X509_STRICT]
     if is_cluster:
         return RedisCluster.from_url(url, **options)
     if not sentinels:
-        return Redis.from_url(url, **options)
+        return _Primary.from_url(url, **options)
     options |= parse_url(url)
     service = url.partition("://")[2].rpartition("@")[2].split("/")[0].split("?")[0].split(":")[0]
     options["ssl"] = options.pop("connection_class", None) is not None
     options = {name: value for name, value in options.items() if name not in ("host", "port")}
     addresses = [(host, int(port)) for host, _, port in (part.strip().rpartition(":") for part in sentinels.split(","))]
     for_sentinels = {name: value for name, value in options.items() if name != "db"} | {"socket_timeout": 3}
-    return _sentinel(addresses, for_sentinels, options).master_for(service)
+    return _sentinel(addresses, for_sentinels, options).master_for(service, _Primary)
 
 
 def _sentinel(addresses: list[tuple[str, int]], for_sentinels: dict[str, Any], options: dict[str, Any]) -> Sentinel:

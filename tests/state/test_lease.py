@@ -6,9 +6,12 @@ from quaycast.state.connection import check_durability, connect
 from quaycast.state.format import SEAL, StateError
 from quaycast.state.keys import Keys
 from quaycast.state.lease import Commit, FencedError, Lease
+from quaycast.state.trial import try_commit
 
-from tests.support.certificates import self_signed
-from tests.support.services import RedisServer, free_port, wait_until
+from tests.support.certificates import BareAuthority, check_strictly, self_signed
+from tests.support.redis_cluster import RedisClusterSet
+from tests.support.sentinels import SentinelServer
+from tests.support.services import RedisServer
 
 KEYS = Keys("test", 1)
 OUTPUT = Message("warnings", "key", b"{}")
@@ -19,9 +22,22 @@ def commit_of(**sites):
     return Commit({"sites": msgpack.encode(sorted(sites))}, sites, counts, outbox=[OUTPUT])
 
 
+@pytest.fixture(scope="module", params=["redis-server", "valkey-server", "cluster"])
+def shared_client(request, tmp_path_factory):
+    folder, is_cluster = tmp_path_factory.mktemp("redis"), request.param == "cluster"
+    with RedisClusterSet(folder) if is_cluster else RedisServer(folder, program=request.param) as server:
+        yield connect(server.url, is_cluster=is_cluster)
+
+
 @pytest.fixture
-def client(redis_server):
-    return connect(redis_server.url)
+def client(shared_client):
+    yield shared_client
+    configure(shared_client, "maxmemory", 0, "maxmemory-policy", "noeviction")
+    shared_client.flushall()
+
+
+def configure(client, *pairs):
+    client.config_set(*pairs, **({"target_nodes": "primaries"} if isinstance(client, redis.RedisCluster) else {}))
 
 
 def assert_round_trip(client):
@@ -59,7 +75,7 @@ def test_a_redis_that_has_gone_back_in_time_refuses_the_same_owner(client):
 def test_a_full_redis_takes_none_of_a_commit(client):
     lease = Lease(client, KEYS, 3)
     lease.commit(commit_of(a={"x": b"1"}))
-    client.config_set("maxmemory", 1)
+    configure(client, "maxmemory", 1)
     with pytest.raises(redis.RedisError, match="maxmemory"):
         lease.commit(Commit(sites={"a": {"x": b"2"}}, counts={"a": 1}, replaced=["a"]))
     assert lease.site("a") == {"x": b"1"}
@@ -92,19 +108,28 @@ def test_a_changed_partition_count_is_refused_with_the_steps_to_take(client):
 
 def test_a_redis_that_evicts_is_refused(client):
     assert check_durability(client) == []
-    client.config_set("maxmemory-policy", "allkeys-lru")
+    configure(client, "maxmemory-policy", "allkeys-lru")
     with pytest.raises(StateError, match="evicts keys"):
         check_durability(client)
 
 
-def test_a_commit_is_legal_on_a_cluster(tmp_path):
-    with RedisServer(tmp_path, "--cluster-enabled", "yes", "--cluster-port", free_port()) as server:
-        node = server.client()
-        node.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
-        wait_until(lambda: b"cluster_state:ok" in node.execute_command("CLUSTER", "INFO"), "the cluster")
-        client = connect(server.url, is_cluster=True)
-        assert check_durability(client) == []
-        assert_round_trip(client)
+def test_every_partition_commits_also_after_redis_has_forgotten_the_script(client):
+    leases = [Lease(client, Keys("test", number), 6) for number in range(6)]
+    for value in (b"1", b"2"):
+        client.script_flush()
+        for lease in leases:
+            lease.commit(commit_of(a={"x": value}))
+        assert [lease.site("a") for lease in leases] == [{"x": value}] * 6
+    if isinstance(client, redis.RedisCluster):
+        assert len({client.get_node_from_key(Keys("test", number).head).port for number in range(6)}) == 3
+
+
+def test_a_trial_commit_leaves_the_owner_and_the_keys_as_they_were(client):
+    lease = Lease(client, KEYS, 3)
+    before = set(client.scan_iter())
+    try_commit(client, KEYS.group, KEYS.partition)
+    assert set(client.scan_iter()) == before
+    lease.verify()
 
 
 def test_tls_with_a_password(tmp_path):
@@ -119,11 +144,13 @@ def test_tls_with_a_password(tmp_path):
             connect(url, "s3cret").ping()
 
 
-class SentinelServer(RedisServer):
-    def command(self):
-        lines = [f"port {self.port}", "bind 127.0.0.1", *self.options]
-        (self.folder / "sentinel.conf").write_text("\n".join(lines))
-        return [super().command()[0], str(self.folder / "sentinel.conf"), "--sentinel"]
+def test_tls_takes_certificates_without_key_identifiers_where_python_checks_strictly(tmp_path, monkeypatch):
+    check_strictly(monkeypatch)
+    authority = BareAuthority(tmp_path)
+    certificate, key, _ = authority.issue("redis")
+    tls = ["--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
+    with RedisServer(tmp_path, "--port", 0, "--tls-port", "{port}", *tls) as server:
+        assert_round_trip(connect(f"rediss://127.0.0.1:{server.port}/0?ssl_ca_certs={authority.file}"))
 
 
 @pytest.mark.parametrize("sentinel_options", [(), ("requirepass s3cret",)])

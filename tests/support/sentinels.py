@@ -68,7 +68,7 @@ class SentinelSet:
         self.replica.start()
 
     def _named_ports(self):
-        return {sentinel.client().sentinel_master(self.SERVICE)["port"] for sentinel in self.sentinels}
+        return {sentinel.client().sentinel_masters()[self.SERVICE]["port"] for sentinel in self.sentinels}
 
     def _is_replicating(self):
         with suppress(redis.RedisError):

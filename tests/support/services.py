@@ -71,17 +71,17 @@ class Server:
 
 
 class RedisServer(Server):
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, program="redis-server"):
         super().__init__(folder)
-        self.options = options
+        self.options, self._program = options, program
 
     @property
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"
 
     def command(self):
-        program = shutil.which("redis-server")
-        assert program, "redis-server is not on PATH; scripts/check installs it"
+        program = shutil.which(self._program)
+        assert program, f"{self._program} is not on PATH; scripts/check installs it"
         options = [str(option).format(port=self.port) for option in self.options]
         return [program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--appendonly", "yes", *options]
 
