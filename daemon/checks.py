@@ -2,42 +2,29 @@
 
 import os
 from collections.abc import Callable, Iterator
-from enum import Enum
-from typing import NamedTuple
 
 from ..operators.catalogue import JOBS
 from ..operators.errors import RefusedError
 from ..operators.history.store import Store
 from ..operators.learning.registry import Registry
-from ..operators.records.kinds import KINDS
 from ..state.connection import REDIS_ERRORS, check_durability
 from ..state.format import StateError
 from ..state.reading import StoredState
+from ..state.trial import try_commit
 from .errors import UserError
+from .findings import Finding, Level
 from .inputs.registry import RegistryAwayError, SchemaRegistry
-from .kafka.clients import admin
-from .kafka.topics import ALL_TOPICS, check_internal_topic, configs_of
+from .kafka.checks import KafkaChecks
 from .redis import open_redis, redis_problem
-from .settings import INTERNAL_TOPIC, Settings, read_secret
-
-
-class Level(Enum):
-    OK = "ok"
-    NOTE = "note"
-    FIX = "FIX"
-
-
-class Finding(NamedTuple):
-    level: Level
-    text: str
+from .settings import Settings, read_secret
 
 
 def run_checks(settings: Settings) -> Iterator[Finding]:
-    partitions: list[int] = []
+    kafka = KafkaChecks(settings)
     checks: list[Callable[[], Iterator[Finding]]] = [
         lambda: _settings(settings),
-        lambda: _kafka(settings, partitions),
-        lambda: _redis(settings, partitions),
+        kafka.run,
+        lambda: _redis(settings, kafka.partitions),
         lambda: _schema_registry(settings),
     ]
     for check in checks:
@@ -72,33 +59,20 @@ def _settings(settings: Settings) -> Iterator[Finding]:
         yield Finding(Level.NOTE, f"Anyone who reaches {settings.host} can read forecasts; consider `token_file`.")
 
 
-def _kafka(settings: Settings, partitions: list[int]) -> Iterator[Finding]:
-    with admin(settings) as client:
-        existing = set(client.list_topics())
-        yield Finding(Level.OK, f"Kafka at {settings.kafka} answers.")
-        if absent := [source.topic for source in settings.inputs if source.topic not in existing]:
-            yield Finding(Level.FIX, f"These topics of `inputs` do not exist: {', '.join(absent)}.")
-        if missing := [topic for topic in map(settings.topic, ALL_TOPICS) if topic not in existing]:
-            yield Finding(Level.NOTE, f"`quaycast run` will try to create these topics: {', '.join(missing)}.")
-        else:
-            yield Finding(Level.OK, "All of quaycast's topics exist.")
-        for topic in existing & set(map(settings.topic, KINDS)):
-            if configs_of(client, topic).get("message.timestamp.type") == "CreateTime":
-                advice = "so their clocks decide which version wins; set message.timestamp.type=LogAppendTime"
-                yield Finding(Level.NOTE, f"{topic} keeps its producers' timestamps, {advice}.")
-        if (internal := settings.topic(INTERNAL_TOPIC)) in existing:
-            partitions.append(len(client.describe_topics([internal])[0]["partitions"]))
-            yield from (Finding(Level.NOTE, f"{advice}.") for advice in check_internal_topic(client, internal))
-
-
-def _redis(settings: Settings, partitions: list[int]) -> Iterator[Finding]:
+def _redis(settings: Settings, partitions: int | None) -> Iterator[Finding]:
     client = open_redis(settings)
     advice = check_durability(client)
     yield Finding(Level.OK, "Redis answers, and does not evict keys.")
     yield from (Finding(Level.NOTE, f"{text}.") for text in advice)
+    try:
+        for number in range(partitions or settings.partitions):
+            try_commit(client, settings.group, number)
+        yield Finding(Level.OK, "Redis takes a worker's commit.")
+    except REDIS_ERRORS as error:
+        yield Finding(Level.FIX, f"{redis_problem(settings, error)} A worker could not commit.")
     state = StoredState(client, settings.group)
-    for count in partitions:
-        state.partition(0).check_partitions(count)
+    if partitions:
+        state.partition(0).check_partitions(partitions)
     readable = 0
     for number in range(state.partitions):
         _, sites, refused = state.partition(number).load()

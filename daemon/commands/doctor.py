@@ -6,8 +6,9 @@ from .options import Config, Kafka, Redis
 
 
 def doctor(kafka: Kafka = None, redis: Redis = None, config: Config = None) -> None:
-    """Check the settings, Kafka, the topics and Redis, and say what to fix. Changes nothing."""
-    from ..checks import Level, run_checks
+    """Check the settings, and all that a worker needs of Kafka and Redis. Safe beside running workers."""
+    from ..checks import run_checks
+    from ..findings import Level
     from ..settings import load_settings
     from .terminal import printable
 

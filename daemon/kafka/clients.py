@@ -67,23 +67,26 @@ def admin(settings: Settings) -> Any:
     return _client(KafkaAdminClient, settings, request_timeout_ms=_TIMEOUT_MS)
 
 
-def producer(settings: Settings) -> Any:
-    return _client(KafkaProducer, settings, acks="all", max_request_size=MAX_BATCH_BYTES)
+def producer(settings: Settings, **own: Any) -> Any:
+    return _client(KafkaProducer, settings, acks="all", max_request_size=MAX_BATCH_BYTES, **own)
 
 
 def existing_topics(client: Any, topics: Iterable[str]) -> dict[str, Any]:
-    """The metadata of those that exist. Any other error in it is raised, and never taken for an absence."""
-    existing = {}
-    for topic in client.describe_topics(list(topics)):
-        name, error = topic["name"], for_code(topic["error_code"])
-        if error is TopicAuthorizationFailedError:
-            raise NotAllowedError("Describe", f"the topic {name}")
-        if not topic["error_code"] and topic["partitions"]:
-            existing[name] = topic
-        elif error is not UnknownTopicOrPartitionError:
-            kind = KafkaAwayError if error.retriable or not topic["error_code"] else UserError
-            raise kind(f"Kafka gives no partitions for the topic {name}: {error.message}.")
-    return existing
+    """The metadata of those that exist."""
+    return {topic["name"]: topic for topic in client.describe_topics(list(topics)) if exists(topic)}
+
+
+def exists(topic: dict[str, Any]) -> bool:
+    """Any other error in a topic's metadata is raised, and never taken for an absence or for no partitions."""
+    name, error = topic["name"], for_code(topic["error_code"])
+    if error is UnknownTopicOrPartitionError:
+        return False
+    if error is TopicAuthorizationFailedError:
+        raise NotAllowedError("Describe", f"the topic {name}")
+    if topic["error_code"] or not topic["partitions"]:
+        kind = KafkaAwayError if error.retriable or not topic["error_code"] else UserError
+        raise kind(f"Kafka gives no partitions for the topic {name} ({error.message}).")
+    return True
 
 
 def read_topic(settings: Settings, topic: str, from_start: bool = True, follow: bool = False) -> Iterator[bytes]:

@@ -12,17 +12,18 @@ from .services import Server, free_port, wait_until
 
 JARS = Path(__file__).parents[2] / ".tools" / "kafka" / "jars"
 # These suit a short life on few cores. A benchmark's broker keeps Java's own choice of compilers.
-_QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 _CLUSTER_ID = "quaycast-test-cluster0"
 
 
-def java(main, *arguments, options=_QUICK_START):
+def java(main, *arguments, options=QUICK_START):
     """The command that runs a class of Kafka's, or a source file that uses them."""
     program = shutil.which("java")
     assert program, "java is not on PATH; scripts/check installs it"
     assert JARS.is_dir(), f"{JARS} is missing; scripts/check installs it"
     logging = ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.showDateTime=true"]
-    return [program, "-Xmx768m", *options, *logging, "-cp", f"{JARS}/*", str(main), *map(str, arguments)]
+    # A class path among the options comes later, and wins.
+    return [program, "-Xmx768m", "-cp", f"{JARS}/*", *options, *logging, str(main), *map(str, arguments)]
 
 
 class Broker(Server):
@@ -42,7 +43,8 @@ class Broker(Server):
             "advertised.listeners": public,
         }
         self._properties.write_text("".join(f"{name}={value}\n" for name, value in (properties | own).items()))
-        command = java("kafka.tools.StorageTool", "format", "--cluster-id", _CLUSTER_ID, "--config", self._properties)
+        arguments = ("format", "--cluster-id", _CLUSTER_ID, "--config", self._properties)
+        command = java("kafka.tools.StorageTool", *arguments, options=self._java_options)
         formatted = subprocess.run(command, capture_output=True, text=True)
         assert formatted.returncode == 0, formatted.stdout + formatted.stderr
 
@@ -53,7 +55,7 @@ class Broker(Server):
 class KafkaCluster:
     """`listeners` gives more listeners' security protocols by their names; `address_of` then gives their ports."""
 
-    def __init__(self, folder, size=1, properties=None, listeners=None, java_options=_QUICK_START):
+    def __init__(self, folder, size=1, properties=None, listeners=None, java_options=QUICK_START):
         self.brokers = [Broker(Path(folder, f"node-{number}"), number, java_options) for number in range(1, size + 1)]
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self._ports = [{name: free_port() for name in listeners or ()} for _ in self.brokers]
@@ -91,7 +93,8 @@ class KafkaCluster:
 
         def is_whole():
             with suppress(KafkaError), self.admin() as client:
-                return len(client.describe_cluster()["brokers"]) == len(self.brokers)
+                # A broker that is down stays listed, as fenced.
+                return sum(not node["is_fenced"] for node in client.describe_cluster()["brokers"]) == len(self.brokers)
 
         for broker in self.brokers:
             broker.wait_listening()
