@@ -173,11 +173,11 @@ class Fleet:
         except Exception as error:
             raise RefusedError(f"the state cannot be read ({type(error).__name__}: {error})") from None
         # Facts already here may be older than the topic's retention, and newer than the export.
-        held = list(self.sites[name].history.as_sent()) if name in self.sites else []
+        earlier = self.sites.get(name)
         self._remove(name, now)
         site = self._open_new(name, fields, now)
-        for kind, rows in held:
-            site.add(kind.name, rows, now)
+        if earlier:
+            site.take_over(earlier, now)
         site.store.put("offset", None)
         site.store.write("revision", site.next_revision(now) + 1)
 

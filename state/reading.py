@@ -1,6 +1,7 @@
 """Reading what is stored. Anyone may; only a partition's owner writes it."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from redis.exceptions import ResponseError
 
@@ -11,6 +12,7 @@ from .format import StateError, sealed, unsealed
 from .keys import Keys, partition_of
 
 _UPLOAD_SECONDS = 24 * 3600
+_DISCARD_SCRIPT = Path(__file__).with_name("discard.lua").read_text("utf-8")
 
 
 class StoredPartition:
@@ -74,6 +76,12 @@ class StoredPartition:
 
     def discard_upload(self, command_id: str) -> None:
         self._client.unlink(self._keys.upload(command_id))
+
+    def discard_ahead_of(self, command_id: str, site: str) -> None:
+        """Frees the memory of a site whose drop waits on the topic, since its owner cannot commit to a full Redis."""
+        commit = self._client.hget(self._keys.head, "commit") or b""
+        if command_id not in self.ledger().replies:
+            self._client.eval(_DISCARD_SCRIPT, 2, self._keys.head, self._keys.site(site), commit)
 
     def _hash(self, key: str) -> dict[str, bytes]:
         try:

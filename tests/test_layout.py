@@ -8,7 +8,18 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 JOB_PACKAGES = {"volumes", "complexity", "berth", "throughput"}
-OF_THE_WORLD = {"aiohttp", "aiokafka", "faust", "kafka", "redis", "os", "pathlib", "socket", "subprocess", "time"}
+OF_THE_WORLD = {
+    "aiohttp",
+    "confluent_kafka",
+    "faust",
+    "kafka",
+    "redis",
+    "os",
+    "pathlib",
+    "socket",
+    "subprocess",
+    "time",
+}
 WALL_CLOCK_CALLS = {"now", "today", "utcnow"}
 
 

@@ -1,9 +1,10 @@
-"""The fault run: real workers, a real Redis and a broker, disturbed while records flow.
+"""The fault run: real workers, Redis behind Sentinel and three Kafka brokers, disturbed while records flow.
 
 python -m benchmarks.reliability.faults [--seed N] [--faults N] [--mutant no-fencing|publish-first]
 """
 
 import argparse
+import json
 import random
 import re
 import shutil
@@ -14,18 +15,22 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
+from itertools import count
 from pathlib import Path
+from typing import Any
 
+from kafka.errors import KafkaError
+from kafka.structs import TopicPartition
 from quaycast.daemon.kafka.clients import KafkaAwayError
-from quaycast.daemon.kafka.members import remove_local_members
 from quaycast.daemon.settings import INTERNAL_TOPIC
 from quaycast.state.format import StateError
 from redis import RedisError
 
-from tests.support.brokers import KafkaCluster
+from tests.support.brokers import Broker, KafkaCluster
 from tests.support.deployment import Deployment, WorkerProcess
-from tests.support.services import RedisServer, wait_until
+from tests.support.sentinels import SentinelSet
+from tests.support.services import wait_until
+from tests.support.transactions import COMPACTED, JavaProducer
 
 from .outcome import Outcome, outcome_of
 from .workload import Chunk, Size, chunks
@@ -49,22 +54,45 @@ FAULTS = (
     "restart-redis",
     "empty-redis",
     "restore-redis",
+    "fail-over-redis",
     "restart-broker",
+    "kill-broker",
+    "move-leaders",
     "cut-connections",
 )
 _CHUNKS_A_FAULT = 3
+# These kinds go to compacted topics, in transactions, by Kafka's own Java producer.
+_IN_TRANSACTIONS = ("volumes", "capacities")
+# A killed broker's partitions get new leaders after this long, instead of nine seconds.
+_BROKER_PROPERTIES = {"broker.session.timeout.ms": 5000, "broker.heartbeat.interval.ms": 1000}
 _WORKER = [sys.executable, str(Path(__file__).with_name("faulty_worker.py"))]
 _PATIENCE_SECONDS = 600
+_PREFERRED = 0
 
 
 class Run(ExitStack):
-    def __init__(self, folder: Path, parts: Sequence[Chunk], workers: int, seed: int, mutant: str = "") -> None:
+    def __init__(
+        self, folder: Path, parts: Sequence[Chunk], workers: int, brokers: int, seed: int, mutant: str = ""
+    ) -> None:
         super().__init__()
-        self.broker = self.enter_context(KafkaCluster(folder / "broker"))
-        self.redis = self.enter_context(RedisServer(folder / "redis"))
-        self.deployment = self.enter_context(Deployment(folder / "workers", self.broker.address, self.redis.url))
+        try:
+            self._start(folder, parts, workers, brokers, seed, mutant)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, folder: Path, parts: Sequence[Chunk], workers: int, brokers: int, seed: int, mutant: str) -> None:
+        self.kafka = self.enter_context(KafkaCluster(folder / "kafka", brokers, _BROKER_PROPERTIES))
+        self.redis = self.enter_context(SentinelSet(folder / "redis"))
+        self.deployment = self.enter_context(Deployment(folder / "workers", self.kafka.address, self.redis.url))
+        self.deployment.configure(redis_sentinels=self.redis.addresses)
         self.deployment.configure(partitions=2 * workers, defaults__volumes__horizon=12)
+        for kind in _IN_TRANSACTIONS:
+            self.deployment.create_topic(kind, COMPACTED)
         self.deployment.create_topics()
+        self._producer = self.enter_context(JavaProducer(self.kafka.address))
+        self._capacities: dict[str, object] = {}
+        self._keys = count()
         self._parts: Iterator[Chunk] = iter(parts)
         self._chance, self._size, self._trap = random.Random(seed), workers, folder / "trap"
         self._environment = {"FAULT_TRAP": str(self._trap), "FAULT_MUTANT": mutant}
@@ -92,23 +120,30 @@ class Run(ExitStack):
             self._send()
             # Either the others take over first, or its replacement finds it still in the group.
             if self._chance.random() < 0.5:
-                self._end_session(victim)
+                self._wait_expelled(victim)
         return bool(victim)
 
     def _pause(self, step: str) -> bool:
         if victim := self._spring(step, signal.SIGSTOP):
             self._workers.remove(victim)
             self._send()
-            time.sleep(self.deployment.settings.session_seconds)
-            self._end_session(victim)
+            self._wait_expelled(victim)
             self._settle()
             victim.process.send_signal(signal.SIGCONT)
             self._workers.append(victim)
         return bool(victim)
 
-    def _end_session(self, worker: WorkerProcess) -> None:
-        """Kafka does this itself to a silent member. The emulator never does."""
-        remove_local_members(self.deployment.settings, lambda process: process == worker.process.pid)
+    def _wait_expelled(self, worker: WorkerProcess) -> None:
+        """Until the broker has ended the silent worker's session."""
+
+        def is_expelled() -> bool:
+            with suppress(KafkaAwayError), self.deployment.admin() as client:
+                group = self.deployment.settings.group
+                members = client.describe_groups([group])[group]["members"]
+                return not any(member["client_id"].endswith(f"-{worker.process.pid}") for member in members)
+            return False
+
+        wait_until(is_expelled, self.deployment.logs, _PATIENCE_SECONDS, pause=0.5)
 
     def _scale(self) -> None:
         for size in (1, 3, 1):
@@ -117,27 +152,64 @@ class Run(ExitStack):
 
     def _restart_redis(self) -> None:
         self._send()
-        self._while_redis_is_down(lambda: None)
+        self._while_redis_is_down(lambda _: None)
 
     def _empty_redis(self) -> None:
         self._send()
         self._dawdle()
-        self.redis.client().flushall()
+        self.redis.current_primary().client().flushall()
 
     def _restore_redis(self) -> None:
-        data, copy = self.redis.folder / "appendonlydir", self.redis.folder / "copy"
-        self._while_redis_is_down(partial(shutil.copytree, data, copy))
+        copy = self._trap.with_name("redis-copy")
+        self._while_redis_is_down(lambda data: shutil.copytree(data, copy))
         self._send()
         self._settle()
         self._send()
-        self._while_redis_is_down(lambda: (shutil.rmtree(data), copy.rename(data)))
+        self._while_redis_is_down(lambda data: (shutil.rmtree(data), copy.rename(data)))
 
-    def _restart_broker(self) -> None:
+    def _fail_over_redis(self) -> None:
         self._send()
         self._dawdle()
-        self.broker.stop()
+        self.redis.fail_over()
+
+    def _restart_broker(self) -> None:
+        self._while_a_broker_is_down(Broker.stop)
+
+    def _kill_broker(self) -> None:
+        self._while_a_broker_is_down(Broker.kill)
+        # Kafka keeps the last batch of a producer that has gone, even once compaction has emptied it.
+        self._producer.__exit__()
+        self._producer = self.enter_context(JavaProducer(self.kafka.address))
+
+    def _move_leaders(self) -> bool:
+        """Every partition, the group's own too, goes to its next replica."""
+        with self.kafka.admin() as client:
+            partitions = _partitions(client)
+            order = {
+                at: sorted(its["replica_nodes"], key=lambda node: (node - its["leader_id"] - 1) % 3)
+                for at, its in partitions.items()
+            }
+            client.alter_partition_reassignments(order)
+            self._send()
+            client.elect_leaders(_PREFERRED, raise_errors=False)
+            self._dawdle()
+            return any(its["leader_id"] != partitions[at]["leader_id"] for at, its in _partitions(client).items())
+
+    def _while_a_broker_is_down(self, end: Callable[[Broker], None]) -> None:
+        self._send()
         self._dawdle()
-        self.broker.start()
+        end(broker := self._chance.choice(self.kafka.brokers))
+        if len(self.kafka.brokers) > 1:
+            self._send()
+        broker.start()
+        self.kafka.wait_whole()
+
+        def is_in_sync() -> bool:
+            with suppress(KafkaError), self.kafka.admin() as client:
+                return all(len(its["isr_nodes"]) == len(its["replica_nodes"]) for its in _partitions(client).values())
+            return False
+
+        wait_until(is_in_sync, "the replicas", _PATIENCE_SECONDS, pause=0.5)
 
     def _cut_connections(self) -> None:
         self._send()
@@ -145,12 +217,11 @@ class Run(ExitStack):
             self._dawdle()
             worker.process.send_signal(signal.SIGUSR1)
 
-    def _while_redis_is_down(self, action: Callable[[], object]) -> None:
+    def _while_redis_is_down(self, action: Callable[[Path], object]) -> None:
+        """`action` gets the folder of the primary's data."""
         self._dawdle()
-        self.redis.process.kill()
-        self.redis.process.wait()
-        action()
-        self.redis.start()
+        with self.redis.down() as primary:
+            action(primary.folder / "appendonlydir")
 
     def _spring(self, step: str, how: signal.Signals) -> WorkerProcess | None:
         def victim() -> WorkerProcess | None:
@@ -167,8 +238,24 @@ class Run(ExitStack):
     def _send(self) -> bool:
         part = next(self._parts, None)
         for kind, messages in (part or {}).items():
-            self.deployment.send(kind, messages)
+            if kind == "capacities":
+                records = [record for message in messages for record in json.loads(message)]
+                self._capacities |= {f"{record['site']}/{record['node']}": record for record in records}
+            elif kind == "volumes":
+                self._transact(kind, {str(next(self._keys)): json.loads(message) for message in messages})
+            else:
+                self.deployment.send(kind, messages)
+        if part:
+            # The same again, so that compaction always has batches to empty.
+            self._transact("capacities", self._capacities)
         return part is not None
+
+    def _transact(self, kind: str, messages: dict[str, object]) -> None:
+        """A transaction that is aborted follows it, with a record that would change the results."""
+        topic = self.deployment.settings.topic(kind)
+        self._producer.transact(topic, messages)
+        wrong = {"site": "parcels-0", "node": "aborted", "time": "2025-03-04T00:00Z", "volume": 1, "capacity": 1}
+        self._producer.transact(topic, {"aborted": wrong}, "abort")
 
     def _dawdle(self) -> None:
         time.sleep(self._chance.uniform(0, 0.7))
@@ -211,23 +298,36 @@ class Run(ExitStack):
         return self.deployment.offsets_if_caught_up(topics)
 
 
-def plan(seed: int, count: int) -> list[str]:
+def _partitions(client: Any) -> dict[TopicPartition, dict[str, Any]]:
+    topics = client.describe_topics()
+    return {
+        TopicPartition(topic["name"], its["partition_index"]): its for topic in topics for its in topic["partitions"]
+    }
+
+
+def plan(seed: int, length: int) -> list[str]:
     """Every fault about as often as any other, in a seeded order."""
-    faults = [FAULTS[number % len(FAULTS)] for number in range(count)]
+    faults = [FAULTS[number % len(FAULTS)] for number in range(length)]
     random.Random(seed).shuffle(faults)
     return faults
 
 
 def undisturbed(folder: Path, parts: Sequence[Chunk]) -> Outcome:
-    with Run(folder, parts, workers=1, seed=0) as run:
+    with Run(folder, parts, workers=1, brokers=1, seed=0) as run:
         return run.finish()
 
 
 def disturbed(
-    folder: Path, parts: Sequence[Chunk], faults: Sequence[str], seed: int, workers: int = 3, mutant: str = ""
+    folder: Path,
+    parts: Sequence[Chunk],
+    faults: Sequence[str],
+    seed: int,
+    workers: int = 3,
+    brokers: int = 3,
+    mutant: str = "",
 ) -> tuple[Outcome, Counter[str]]:
     struck: Counter[str] = Counter()
-    with Run(folder, parts, workers, seed, mutant) as run:
+    with Run(folder, parts, workers, brokers, seed, mutant) as run:
         try:
             for number, fault in enumerate(faults, 1):
                 struck[fault] += run.inject(fault)

@@ -4,16 +4,12 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import KafkaConsumer
 from quaycast.daemon.kafka.clients import read_topic
 from quaycast.daemon.settings import OUTPUT_TOPICS
 
 from tests.support.deployment import Deployment, latest
 
 _MEASURES = ("nodes", "degree", "clustering", "communities")
-
-# The emulator ignores the size that a fetch asks for, and sends a whole topic at once.
-KafkaConsumer.DEFAULT_CONFIG["receive_message_max_bytes"] = 2**30
 
 
 @dataclass

@@ -15,6 +15,9 @@ BENCHMARKS = {
     "latency": "latency",
     "redis_bytes": "latency",
     "takeover": "takeover",
+    "heavy_neighbours": "neighbours",
+    "backfilling_neighbour": "neighbours",
+    "rolling_restart": "takeover",
     "commands": "commands",
     "growth": "web",
 }

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
+from os.path import commonprefix
 
 import numpy as np
 import psutil
@@ -31,7 +32,7 @@ def hours(site: str, days: int) -> Iterator[list[Record]]:
     return iter(by_time.values())
 
 
-def forecast_seconds(rig: Rig, records: list[Record]) -> float:
+def forecast_seconds(rig: Rig, records: list[Record], partition: int = -1) -> float:
     """From the broker having the last record until each node's next forecast has been read from it."""
     origin = (datetime.fromisoformat(records[-1]["time"]) + timedelta(hours=1)).isoformat()
     awaited = {(record["site"], record["node"], origin) for record in records if record["time"] == records[-1]["time"]}
@@ -40,9 +41,9 @@ def forecast_seconds(rig: Rig, records: list[Record]) -> float:
         awaited.discard((result["site"], result["node"], result["origin"]))
         return not awaited
 
-    rig.send("volumes", encoded(records))
+    rig.send("volumes", encoded(records), partition)
     began = time.monotonic()
-    rig.read_until("node-forecasts", take)
+    rig.read_until("node-forecasts", take, commonprefix([site for site, _, _ in awaited]))
     return time.monotonic() - began
 
 

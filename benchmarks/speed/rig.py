@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
+from quaycast.daemon.kafka.clients import MAX_BATCH_BYTES
 from quaycast.daemon.settings import INTERNAL_TOPIC
 
 from tests.support.brokers import KafkaCluster
@@ -36,26 +37,39 @@ class Rig(ExitStack):
     def __init__(self, **settings: object) -> None:
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        self.broker = self.enter_context(KafkaCluster(self.folder / "broker"))
+        self.kafka = self.enter_context(KafkaCluster(self.folder / "broker", java_options=()))
         self.redis = self.enter_context(RedisServer(self.folder / "redis"))
-        self.deployment = self.enter_context(Deployment(self.folder, self.broker.address, self.redis.url, **settings))
-        self.deployment.create_topics()
-        self._client = {"bootstrap.servers": self.broker.address, "log_level": 2}
-        self._producer = Producer(self._client | {"queue.buffering.max.messages": 0})
+        self._settings, self._deployed = settings, self.enter_context(ExitStack())
+        self._client = {"bootstrap.servers": self.kafka.address, "log_level": 2}
+        self._producer = Producer(
+            self._client | {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES}
+        )
+        self.renew_deployment()
+
+    def renew_deployment(self) -> None:
+        """Ends the workers, and starts afresh with topics of its own."""
+        self._deployed.close()
+        self.redis.client().flushall()
+        self.deployment = Deployment(self.folder, self.kafka.address, self.redis.url, **self._settings)
+        self._deployed.enter_context(self.deployment).create_topics()
         self._consumers: dict[str, Consumer] = {}
 
-    def send(self, kind: str, messages: Iterable[Encoded]) -> None:
+    def send(self, kind: str, messages: Iterable[Encoded], partition: int = -1) -> None:
         topic = self.deployment.settings.topic(kind)
         for key, value in messages:
-            self._producer.produce(topic, value, key)
+            self._producer.produce(topic, value, key, partition)
         self._producer.flush()
 
-    def read_until(self, topic: str, take: Callable[[Record], object]) -> None:
-        """Goes on from the last call, until `take` returns true."""
+    def read_until(self, topic: str, take: Callable[[Record], object], site_prefix: str = "") -> None:
+        """Goes on from the last call, until `take` returns true. It sees only the sites with that prefix."""
         consumer, deadline = self._consumer(topic), time.monotonic() + _PATIENCE_SECONDS
-        while not ((message := consumer.poll(1)) and not message.error() and take(json.loads(message.value()))):
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"gave up waiting for {topic}\n{self.deployment.logs()}")
+        while time.monotonic() < deadline:
+            is_wanted = (
+                (message := consumer.poll(1)) and not message.error() and message.key().startswith(site_prefix.encode())
+            )
+            if is_wanted and take(json.loads(message.value())):
+                return
+        raise TimeoutError(f"gave up waiting for {topic}\n{self.deployment.logs()}")
 
     def is_caught_up(self, kind: str) -> bool:
         return bool(self.deployment.offsets_if_caught_up(map(self.deployment.settings.topic, (kind, INTERNAL_TOPIC))))
@@ -64,7 +78,9 @@ class Rig(ExitStack):
         if topic not in self._consumers:
             settings = self.deployment.settings
             options = {"group.id": "benchmark", "enable.auto.commit": False, "auto.offset.reset": "earliest"}
-            self._consumers[topic] = consumer = Consumer(self._client | options | {"fetch.wait.max.ms": 20})
+            self._consumers[topic] = consumer = Consumer(
+                self._client | options | {"fetch.wait.max.ms": 20, "fetch.queue.backoff.ms": 10}
+            )
             consumer.assign([TopicPartition(settings.topic(topic), n, 0) for n in range(settings.partitions)])
-            self.callback(consumer.close)
+            self._deployed.callback(consumer.close)
         return self._consumers[topic]

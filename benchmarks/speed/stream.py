@@ -5,10 +5,8 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
-import psutil
 import pytest
 from quaycast.daemon.simulator.terminal import simulate_terminal
 
@@ -54,22 +52,11 @@ def receive(rig: Rig, load: Load) -> Windows:
     return found
 
 
-def cpu_of_librdkafka(process_id: int) -> float:
-    threads = psutil.Process(process_id).threads()
-    names = (Path(f"/proc/{process_id}/task/{thread.id}/comm").read_text() for thread in threads)
-    return sum(
-        it.user_time + it.system_time for it, name in zip(threads, names, strict=True) if name.startswith("rdk:")
-    )
-
-
 def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
-    """The CPU seconds of the program and of Redis. Its start, and a first small site, are not counted.
-
-    Nor are Quix's Kafka threads, which spin because the emulator answers an empty fetch at once.
-    """
+    """The CPU seconds of the program and of Redis. Its start, and a first small site, are not counted."""
     with Rig() as rig:
         if peer:
-            places = rig.broker.address, rig.redis.url, rig.deployment.settings.topic_prefix, rig.folder / "state"
+            places = rig.kafka.address, rig.redis.url, rig.deployment.settings.topic_prefix, rig.folder / "state"
             process = subprocess.Popen(
                 [sys.executable, "-Wignore", "-m", f"{__package__}.peers.{peer}", *places], stdout=subprocess.DEVNULL
             )
@@ -80,7 +67,7 @@ def run(peer: str | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
         receive(rig, warm_up)
 
         def spent() -> float:
-            return cpu_of(process.pid, rig.redis.process.pid) - cpu_of_librdkafka(process.pid)
+            return cpu_of(process.pid, rig.redis.process.pid)
 
         time.sleep(_CHECKPOINT_SECONDS)
         before = spent()

@@ -1,7 +1,8 @@
-"""A worker stops, and another takes over its simulated site of 10,000 nodes with full history."""
+"""Workers stop, and others take over their simulated sites."""
 
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 from quaycast.daemon.redis import open_redis
@@ -11,7 +12,7 @@ from quaycast.state.lease import Commit, Lease
 
 from benchmarks.volumes import large
 
-from .latency import forecast_seconds
+from .latency import forecast_seconds, hours, load
 from .ratio import Figure
 from .rig import Record, Rig
 
@@ -37,7 +38,7 @@ def takeover() -> list[Figure]:
             worker.wait_ready()
         forecast_seconds(rig, hour(large.HOURS))
         usual = forecast_seconds(rig, hour(large.HOURS + 1))
-        owner, heir = sorted(workers, key=lambda worker: worker.log.rfind("partitions [0]") < worker.log.rfind("ns []"))
+        owner, heir = sorted(workers, key=lambda worker: worker.log.rfind("ns [0]") <= worker.log.rfind("ns []"))
         records, began = hour(large.HOURS + 2), time.monotonic()
         owner.end(signal.SIGTERM)
         forecast_seconds(rig, records)
@@ -48,3 +49,31 @@ def takeover() -> list[Figure]:
             Figure("The same, from its worker's SIGTERM, through another worker", f"{seconds:.1f} s"),
             Figure("That site's memory", f"{resident / 1e6:,.0f} MB in the worker, {stored / 1e6:,.0f} MB in Redis"),
         ]
+
+
+def rolling_restart() -> Figure:
+    """As the chart does it: a new worker gets ready, and then an old one gets SIGTERM."""
+    feeds = [hours(f"site-{number}", 42) for number in range(12)]
+    with Rig(partitions=6, session_seconds=30, defaults__grace_seconds=120) as rig, ThreadPoolExecutor() as pool:
+        old = [rig.deployment.start_worker() for _ in range(3)]
+        for worker in (*old, *old):
+            worker.wait_ready()
+        for feed in feeds:
+            load(rig, feed, 28)
+
+        def roll() -> None:
+            for worker in old:
+                rig.deployment.start_worker().wait_ready()
+                assert worker.end(signal.SIGTERM) == 0, worker.log
+            time.sleep(5)
+
+        def next_hour() -> float:
+            time.sleep(0.2)
+            return forecast_seconds(rig, [record for feed in feeds for record in next(feed)])
+
+        usual, rolling, seconds = max(next_hour() for _ in range(10)), pool.submit(roll), []
+        while not rolling.done():
+            seconds.append(next_hour())
+        rolling.result()
+    value = f"at most {max(seconds):.1f} s over {len(seconds)} hours ({usual:.1f} s before it)"
+    return Figure("Twelve sites' complete hour to their forecasts, in a rolling restart of three workers", value)

@@ -19,7 +19,7 @@ def work_off(count: int, load: Load) -> tuple[float, float, float]:
         rig.send("moves", load.messages)
 
         def clocks() -> tuple[float, float, float]:
-            others = cpu_of(rig.broker.process.pid, rig.redis.process.pid) + time.process_time()
+            others = cpu_of(rig.kafka.brokers[0].process.pid, rig.redis.process.pid) + time.process_time()
             return time.monotonic(), cpu_of(*(worker.process.pid for worker in workers)), others
 
         before = clocks()

@@ -21,6 +21,8 @@ from ..redis import open_redis, redis_problem
 from ..settings import INTERNAL_TOPIC, Settings
 
 _REPLY_SECONDS = 60
+# An owner that has not dropped a site after this long may be stuck on a full Redis.
+_DROP_SECONDS = 3
 
 
 class Deployment:
@@ -53,9 +55,11 @@ class Deployment:
             with producer(self._settings) as client:
                 topic, value = self._settings.topic(INTERNAL_TOPIC), msgspec.json.encode(command)
                 client.send(topic, value, site.encode(), Label(COMMAND).headers(), number).get()
-            deadline = time.monotonic() + _REPLY_SECONDS
+            sent_at = time.monotonic()
             while command.id not in (replies := stored.ledger().replies):
-                if time.monotonic() > deadline:
+                if command.action == "drop" and time.monotonic() > sent_at + _DROP_SECONDS:
+                    stored.discard_ahead_of(command.id, site)
+                if time.monotonic() > sent_at + _REPLY_SECONDS:
                     raise UserError("No worker has answered yet; the command waits, and will be carried out by one.")
                 time.sleep(0.1)
             stored.discard_upload(command.id)

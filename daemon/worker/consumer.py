@@ -26,6 +26,8 @@ _RECORDS_A_POLL = 2000
 _RETRY_SECONDS = 1
 _REQUEST_SECONDS = 15
 _REBALANCE_SECONDS = 60
+# A new member gets nothing in a cooperative rebalance's first round, while the others give up its share.
+_SECOND_ROUND_SECONDS = 10
 _WHILE_REBALANCING = (KafkaError.REBALANCE_IN_PROGRESS, KafkaError.ILLEGAL_GENERATION)
 # The names of librdkafka's own error codes start with an underscore, and are public.
 _END_OF_PARTITION = KafkaError._PARTITION_EOF
@@ -53,7 +55,7 @@ class Consumer:
         self._lock = threading.Lock()
         self._is_member = self._is_stopping = False
         self._last_error: str | None = None
-        self._polled_at = time.monotonic()
+        self._polled_at = self._assigned_at = time.monotonic()
         self._client: Any = confluent_kafka.Consumer(librdkafka_options(settings) | self._options())
         self._thread = threading.Thread(target=self._run, name="poll", daemon=True)
 
@@ -71,7 +73,8 @@ class Consumer:
             self._loop.call_later(_REQUEST_SECONDS, self._end_unless_polled_since, self._polled_at)
 
     def troubles(self) -> list[str]:
-        if not self._is_member:
+        is_between_rounds = not self._buffers and time.monotonic() < self._assigned_at + _SECOND_ROUND_SECONDS
+        if not self._is_member or is_between_rounds:
             return [": ".join(filter(None, ("joining the consumer group", self._last_error)))]
         with self._lock:
             failing = [(partition, buffer.trouble) for partition, buffer in self._buffers.items() if buffer.trouble]
@@ -209,7 +212,7 @@ class Consumer:
         partitions = [Partition(each.topic, each.partition) for each in theirs]
         self._reassign(added=partitions)
         self._call(self._listener.assigned(self, partitions))
-        self._is_member, self._last_error = True, None
+        self._is_member, self._last_error, self._assigned_at = True, None, time.monotonic()
 
     def _on_revoke(self, _: object, theirs: list[Any]) -> None:
         partitions = [Partition(each.topic, each.partition) for each in theirs]

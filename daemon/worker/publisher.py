@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from ...operators.records.decode import MAX_MESSAGE_BYTES, Origin, Rejection
+from ...operators.records.decode import Origin, Rejection
 from ...operators.results import Message, rejected_message
-from ..kafka.clients import librdkafka_options
+from ..kafka.clients import MAX_BATCH_BYTES, librdkafka_options
 from ..kafka.envelope import Headers
 from ..settings import Settings
 from ..web import counters
@@ -27,7 +27,7 @@ _OPTIONS = {
     "enable.idempotence": True,
     # Java's and release 0.1's choice, so that a key stays on its partition.
     "partitioner": "murmur2_random",
-    "message.max.bytes": MAX_MESSAGE_BYTES + 2**20,
+    "message.max.bytes": MAX_BATCH_BYTES,
     "batch.size": 2**18,
     "linger.ms": 2,
     "message.timeout.ms": 30_000,

@@ -172,7 +172,7 @@ class SiteQueue:
         if not self._sources.is_complete and complete >= self._opened_at:
             self._sources.is_complete = True
             self.site.store.write("sources", self._sources)
-        turn.messages += map(rejected_message, self.site.caught_up(complete) or ())
+        turn.messages += map(rejected_message, self.site.caught_up(complete))
 
     def _store(self, turn: Turn) -> None:
         site, rejections = self.site, list[Rejection]()

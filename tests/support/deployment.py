@@ -16,8 +16,7 @@ from quaycast.daemon.kafka.clients import admin, producer, read_topic
 from quaycast.daemon.kafka.topics import ensure_topics
 from quaycast.daemon.redis import open_redis
 from quaycast.daemon.settings import load_settings
-from quaycast.operators.inspection import describe_history
-from quaycast.operators.site import Site
+from quaycast.operators.inspection import as_stored, describe_history
 from quaycast.state.reading import StoredState
 
 from .services import free_port, wait_until
@@ -161,7 +160,7 @@ class Deployment:
         return StoredState(open_redis(self.settings), self.settings.group)
 
     def site(self, name):
-        return Site(name, self.settings.of_site(name), 0, self.state().holding(name).site(name))
+        return as_stored(name, self.settings.of_site(name), self.state().holding(name).site(name))
 
     def history(self):
         """By site and kind, how many records are stored and their digest."""

@@ -1,6 +1,6 @@
 """A Redis primary with a replica, and sentinels that watch them."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import redis
@@ -43,6 +43,22 @@ class SentinelSet:
         self.primary.kill()
         self.primary, self.replica = self.replica, self.primary
         wait_until(lambda: self._named_ports() == {self.primary.port}, "the sentinels to promote the replica")
+        self._start_replica()
+        self._wait_settled()
+
+    def current_primary(self):
+        self._wait_settled()
+        return self.primary
+
+    @contextmanager
+    def down(self):
+        """Kills both servers. The replica then starts from whatever the primary comes back with."""
+        primary = self.current_primary()
+        self.replica.kill()
+        primary.kill()
+        yield primary
+        primary.options = ("--repl-diskless-sync-delay", 0)
+        primary.start()
         self._start_replica()
         self._wait_settled()
 

@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+import secrets
 import signal
 from datetime import UTC, datetime
 
@@ -24,21 +26,43 @@ def measures(messages):
     return {(m["network"], m["time"]): [m[name] for name in MEASURES] for m in latest(messages).values()}
 
 
-def test_real_files_in_and_forecasts_and_classes_out(deployment, real_data):
-    worker = deployment.start_worker()
+def unstamped(messages):
+    return {key: message | {"id": "", "revision": 0} for key, message in latest(messages).items()}
+
+
+def test_real_files_through_kafka_give_the_same_final_results_as_a_replay(deployment, real_data):
+    worker, out, replayed = deployment.start_worker(), deployment.folder / "replay", {}
     columns = ["--column", "node=Center", "--column", "time=Date+Hour", "--column", "volume=Quantity"]
-    for file, options in (
-        ("sorting-network/hourly.csv", ["--site", "sorting", *columns, "--absent", "zero"]),
-        ("tianjin-moves/moves.csv", ["--site", "tianjin"]),
+    for file, options, since in (
+        ("sorting-network/hourly.csv", ["--site", "sorting", *columns, "--absent", "zero"], "2023-11-30T20:00"),
+        ("tianjin-moves/moves.csv", ["--site", "tianjin"], "2000-01-01"),
     ):
-        fed = deployment.run("feed", real_data / file, *options, "--timezone", "Asia/Shanghai")
-        assert fed.returncode == 0, fed.stderr
+        arguments = [real_data / file, *options, "--timezone", "Asia/Shanghai"]
+        for done in (
+            deployment.run("feed", *arguments),
+            deployment.run("replay", *arguments, "--from", since, "--out", out),
+        ):
+            assert done.returncode == 0, done.stderr
+        for topic in ("node-forecasts", "complexity"):
+            path = out / f"{topic}.jsonl"
+            messages = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+            replayed.setdefault(topic, []).extend(messages)
 
-    def last_origin(messages):
-        return {m["node"] for m in messages if (m["site"], m["origin"]) == ("sorting", "2023-12-01T00:00:00+08:00")}
+    def last_forecasts(messages):
+        origins = {m["site"]: m["origin"] for m in sorted(messages, key=lambda m: m["origin"])}
+        return unstamped(m for m in messages if m["origin"] == origins[m["site"]])
 
-    deployment.wait_for("node-forecasts", lambda messages: len(last_origin(messages)) == 57)
-    deployment.wait_for("complexity", lambda messages: len(latest(messages)) == 2 * 186)
+    def windows(messages):
+        """Each window had a forecast while it was the newest, which it never was in a backlog."""
+        last = max((m["time"] for m in messages), default=None)
+        then = {"forecast": None, "drivers": None, "model": None}
+        return unstamped(m if m["time"] == last else m | then for m in messages)
+
+    forecasts, classed = last_forecasts(replayed["node-forecasts"]), windows(replayed["complexity"])
+    assert sum(forecast["site"] == "sorting" for forecast in forecasts.values()) == 57
+    assert len(classed) == 2 * 186
+    deployment.wait_for("node-forecasts", lambda messages: last_forecasts(messages) == forecasts)
+    deployment.wait_for("complexity", lambda messages: windows(messages) == classed)
     tailed = [json.loads(line) for line in deployment.run("tail", "complexity").stdout.splitlines()]
     assert {(m["network"], m["class"]) for m in tailed} >= {("quay", "idle"), ("quay", "high"), ("yard", "high")}
     assert deployment.read("rejected") == []
@@ -69,7 +93,8 @@ def test_any_order_and_keying_through_a_kill_and_a_second_worker_gives_the_same_
     deployment.wait_for("complexity", lambda messages: measures(messages) == expected)
     (history,) = describe_history(calm.site)
     assert deployment.history() == {("test", "moves"): (len(moves), history["digest"])}
-    assert "Assigned 15 input partitions" in again.log
+    shares = [re.findall(r"Assigned (\d+) input.*\[(.*)\]", worker.log)[-1] for worker in (again, second)]
+    assert sorted((inputs, len(owned.split(","))) for inputs, owned in shares) == [("15", 1), ("15", 2)]
 
 
 def test_bad_messages_are_rejected_with_their_origin_and_the_rest_go_on(deployment):
@@ -167,6 +192,21 @@ def test_a_damaged_site_is_refused_alone_and_an_import_restores_it_with_what_cam
     redis_server.client().flushall()
     wait_until(lambda: list(deployment.state().site_names()) == [damaged], "the replay")
     assert "Redis has lost" in worker.log
+
+
+def test_a_drop_frees_a_full_redis_and_the_other_sites_go_on(deployment, redis_server):
+    worker, client = deployment.start_worker().wait_ready(), redis_server.client()
+    capacities = [{"site": "large", "node": secrets.token_hex(90), "capacity": 1} for _ in range(30_000)]
+    deployment.send("capacities", [capacities])
+    deployment.wait_stored("large", "capacities", len(capacities))
+    size = client.memory_usage(Keys(deployment.settings.group, partition_of("large", 3)).site("large"), 0)
+    client.config_set("maxmemory", client.info()["used_memory_startup"] + size - 10**5)
+    deployment.send("volumes", [volumes(site, range(3)) for site in ("large", "small")])
+    wait_until(lambda: "maxmemory" in worker.get("/readyz")[1], "Redis to be full")
+    dropped = deployment.run("state", "drop", "large", "--yes")
+    assert dropped.returncode == 0, dropped.stderr
+    deployment.wait_stored("small", "volumes", 6)
+    assert list(deployment.state().site_names()) == ["small"]
 
 
 def test_models_are_trained_in_another_process_and_steered_by_commands(deployment):

@@ -26,9 +26,10 @@ def expected(tmp_path_factory, parts):
 
 
 def test_faults_change_nothing(tmp_path, parts, expected):
-    plan = ["kill half-published", "pause before-commit", "restore-redis", "restart-broker", "cut-connections"]
-    outcome, struck = faults.disturbed(tmp_path, parts, [*plan, "empty-redis"], SEED, workers=2)
-    assert struck.total() == 6
+    plan = ["kill half-published", "pause before-commit", "restore-redis", "kill-broker", "cut-connections"]
+    plan += ["move-leaders", "fail-over-redis", "empty-redis"]
+    outcome, struck = faults.disturbed(tmp_path, parts, plan, SEED, workers=2)
+    assert struck.total() == 8
     assert outcome.differences(expected) == []
 
 
@@ -41,5 +42,5 @@ def test_faults_change_nothing(tmp_path, parts, expected):
     ],
 )
 def test_the_run_notices_a_broken_guarantee(tmp_path, parts, expected, mutant, fault, symptom):
-    outcome, _ = faults.disturbed(tmp_path, parts, [fault] * 3, SEED, workers=2, mutant=mutant)
+    outcome, _ = faults.disturbed(tmp_path, parts, [fault] * 3, SEED, workers=2, brokers=1, mutant=mutant)
     assert re.search(symptom, "\n".join(outcome.differences(expected)))
