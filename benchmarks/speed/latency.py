@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
-from os.path import commonprefix
 
 import numpy as np
 import psutil
@@ -43,7 +42,7 @@ def forecast_seconds(rig: Rig, records: list[Record], partition: int = -1) -> fl
 
     rig.send("volumes", encoded(records), partition)
     began = time.monotonic()
-    rig.read_until("node-forecasts", take, commonprefix([site for site, _, _ in awaited]))
+    rig.read_until("node-forecasts", take, {site for site, _, _ in awaited})
     return time.monotonic() - began
 
 

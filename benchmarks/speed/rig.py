@@ -60,13 +60,12 @@ class Rig(ExitStack):
             self._producer.produce(topic, value, key, partition)
         self._producer.flush()
 
-    def read_until(self, topic: str, take: Callable[[Record], object], site_prefix: str = "") -> None:
-        """Goes on from the last call, until `take` returns true. It sees only the sites with that prefix."""
+    def read_until(self, topic: str, take: Callable[[Record], object], sites: Iterable[str] = ("",)) -> None:
+        """Goes on from the last call, until `take` returns true. Other sites' results are passed over unparsed."""
         consumer, deadline = self._consumer(topic), time.monotonic() + _PATIENCE_SECONDS
+        prefixes = tuple(site.encode() for site in sites)
         while time.monotonic() < deadline:
-            is_wanted = (
-                (message := consumer.poll(1)) and not message.error() and message.key().startswith(site_prefix.encode())
-            )
+            is_wanted = (message := consumer.poll(1)) and not message.error() and message.key().startswith(prefixes)
             if is_wanted and take(json.loads(message.value())):
                 return
         raise TimeoutError(f"gave up waiting for {topic}\n{self.deployment.logs()}")

@@ -155,12 +155,14 @@ class Consumer:
         if first is None:
             return
         messages = [first, *self._client.consume(_RECORDS_A_POLL, 0)]
-        places = zip(*(map(part, messages) for part in (Message.topic, Message.partition, Message.error)), strict=True)
+        # Errors go by their identity, since comparing one with None raises.
+        errors = list(map(Message.error, messages))
+        places = zip(map(Message.topic, messages), map(Message.partition, messages), map(id, errors), strict=True)
         start = 0
         with self._lock:
-            for (topic, number, error), run in groupby(places):
+            for (topic, number, _), run in groupby(places):
                 end = start + len(list(run))
-                self._receive(Partition(topic or "", number or 0), messages[start:end], error)
+                self._receive(Partition(topic or "", number or 0), messages[start:end], errors[start])
                 start = end
             for partition, buffer in self._buffers.items():
                 self._hand_over(partition, buffer)
