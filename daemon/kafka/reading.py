@@ -11,15 +11,22 @@ from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
-from ..errors import UserError
 from .errors import KafkaAwayError, NotAllowedError
 
 log = logging.getLogger(__name__)
 
+FETCH_OPTIONS = {
+    "enable.auto.commit": False,
+    "auto.offset.reset": "earliest",
+    "isolation.level": "read_committed",
+    "enable.partition.eof": True,
+    "check.crcs": True,
+    "fetch.wait.max.ms": 100,
+    "fetch.queue.backoff.ms": 10,
+}
 _PATIENCE_SECONDS = 10
 # librdkafka's own codes are negative, and named with a leading underscore.
 _END_OF_PARTITION, _ALL_BROKERS_DOWN = "_PARTITION_EOF", "_ALL_BROKERS_DOWN"
-_GONE = ("UNKNOWN_TOPIC_OR_PART", "_UNKNOWN_TOPIC", "_UNKNOWN_PARTITION")
 
 
 def cause_of(error: Any) -> str | None:
@@ -32,19 +39,8 @@ class TopicReader:
         self._topic, self._partitions = topic, range(partitions)
         self._cause: str | None = None
         self._said: str | None = None
-        own = {
-            # The library demands a group. It is never joined, and nothing is committed.
-            "group.id": group,
-            "enable.auto.commit": False,
-            "auto.offset.reset": "earliest",
-            "isolation.level": "read_committed",
-            "enable.partition.eof": True,
-            "check.crcs": True,
-            "fetch.wait.max.ms": 100,
-            "fetch.queue.backoff.ms": 10,
-            "error_cb": self._note,
-        }
-        self._consumer = Consumer(options | own)
+        # The library demands a group. It is never joined, and nothing is committed.
+        self._consumer = Consumer(options | FETCH_OPTIONS | {"group.id": group, "error_cb": self._note})
 
     def close(self) -> None:
         self._consumer.close()
@@ -114,8 +110,6 @@ class TopicReader:
     def _failed(self, error: Any) -> None:
         if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise NotAllowedError("Read", f"the topic {self._topic}")
-        if error.name() in _GONE:
-            raise UserError(f"The topic {self._topic} cannot be read: {error.str()}.")
         if error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
             self._note(error)
 

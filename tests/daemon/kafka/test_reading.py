@@ -16,20 +16,20 @@ def test_a_compacted_topic_of_transactions_is_read_to_its_end(deployment, kafka)
     deployment.create_topic("sites", COMPACTED, partitions=1)
     topic, rounds = deployment.settings.topic("sites"), []
     with JavaProducer(kafka) as java:
-        java.transact(topic, {"kept": {"n": "kept"}})
+        java.transact(topic, {"aborted": "aborted"}, "abort")
+        java.transact(topic, {"kept": "kept"})
+        java.transact(topic, {"a": "replaced"})
+    wait_until(lambda: deployment.read("sites") == ["kept", "replaced"], "the transactions")
 
-        def is_compacted():
-            rounds.append(len(rounds))
-            java.transact(topic, {"a": {"n": rounds[-1]}})
-            java.transact(topic, {"b": {"n": "aborted"}}, "abort")
-            read = [record["n"] for record in deployment.read("sites")]
-            assert read[0] == "kept"
-            assert "aborted" not in read
-            # By then the first markers have been emptied too.
-            return len(read) < len(rounds) - 8
+    # The cleaner keeps a producer's last marker as an empty batch, some passes after its records have gone.
+    def is_compacted():
+        rounds.append(len(rounds))
+        deployment.send("sites", rounds[-1:], [b"a"])
+        read = deployment.read("sites")
+        assert (read[0], read[-1]) == ("kept", rounds[-1])
+        return len(read) < len(rounds) - 15
 
-        wait_until(is_compacted, "compaction", pause=0.3)
-    wait_until(lambda: deployment.read("sites")[-1] == {"n": rounds[-1]}, "the last transaction")
+    wait_until(is_compacted, "compaction", pause=0.3)
 
 
 def test_reading_gives_every_partition_and_no_tombstone(deployment):
