@@ -85,16 +85,18 @@ class Settings(BaseSettings):
     schema_registry: str | None = Field(default=None, pattern="^https?://", description="A schema registry's URL.")
     schema_registry_auth_file: Path | None = Field(default=None, description="A file that holds USER:PASSWORD for it.")
     schema_registry_ca_file: Path | None = Field(default=None, description="Authorities to trust for it.")
-    partitions: int = Field(default=6, ge=1, description="Partitions of the topics that quaycast creates.")
+    partitions: int = Field(default=6, ge=1, le=10_000, description="Partitions of the topics that quaycast creates.")
     replication: int | None = Field(
-        default=None, ge=1, description="Their replicas, if not one on each broker up to three."
+        default=None, ge=1, le=32_767, description="Their replicas, if not one on each broker up to three."
     )
-    session_seconds: float = Field(default=30, ge=1, description="Silence after which a worker loses its sites.")
+    session_seconds: float = Field(
+        default=30, ge=1, le=3600, description="Silence after which a worker loses its sites."
+    )
     host: str = Field(default="127.0.0.1", description="Where the probes and metrics listen.")
     port: int = Field(default=8080, ge=0, le=65535, description="Their port.")
     token_file: Path | None = Field(default=None, description="A file with a bearer token for all but the probes.")
     max_series: int = Field(default=20_000, ge=100, description="The most metric series that one worker exports.")
-    trainer_seconds: float = Field(default=1800, gt=0, description="How long one challenge may take.")
+    trainer_seconds: float = Field(default=1800, gt=0, le=10**6, description="How long one challenge may take.")
     log_format: Literal["auto", "json", "text"] = Field(default="auto", description="`auto` is text on a terminal.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="The least logged.")
     site: str | None = Field(default=None, description="The site of records that name none.")

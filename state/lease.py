@@ -80,7 +80,7 @@ class Lease(StoredPartition):
 
     def outbox(self) -> list[Message]:
         """What was committed and may not have been published."""
-        entries = self._client.hgetall(self._keys.outbox)
+        entries = self._read_hash(self._keys.outbox)
         try:
             return [Message(**row) for key in sorted(entries) for row in unpack(entries[key]).to_pylist()]
         except (pa.ArrowException, OSError):
@@ -88,6 +88,14 @@ class Lease(StoredPartition):
 
     def strike_outbox(self) -> None:
         self._write([("UNLINK", self._keys.outbox, "", b"")], self.last_commit, self.sequence)
+
+    def _read_hash(self, key: str) -> dict[bytes, bytes]:
+        """With the head, on one connection, since after a failover another may still lead to the old primary."""
+        reads = self._client.pipeline(transaction=False)
+        owner, fields = reads.hget(self._keys.head, "owner").hgetall(key).execute()
+        if owner != self._owner.encode():
+            raise FencedError
+        return fields
 
     def _write(self, writes: Sequence[tuple[str, str, str, bytes]], commit_id: str, sequence: int) -> None:
         places = {self._keys.head: 1}

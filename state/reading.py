@@ -83,9 +83,12 @@ class StoredPartition:
         if command_id not in self.ledger().replies:
             self._client.eval(_DISCARD_SCRIPT, 2, self._keys.head, self._keys.site(site), commit)
 
+    def _read_hash(self, key: str) -> dict[bytes, bytes]:
+        return self._client.hgetall(key)
+
     def _hash(self, key: str) -> dict[str, bytes]:
         try:
-            return {name.decode(errors="replace"): value for name, value in self._client.hgetall(key).items()}
+            return {name.decode(errors="replace"): value for name, value in self._read_hash(key).items()}
         except ResponseError as error:
             if "WRONGTYPE" in str(error):
                 raise StateError(f"the key {key} holds something else") from None

@@ -88,7 +88,7 @@ class Run(ExitStack):
         self.deployment.configure(redis_sentinels=self.redis.addresses)
         self.deployment.configure(partitions=2 * workers, defaults__volumes__horizon=12)
         for kind in _IN_TRANSACTIONS:
-            self.deployment.create_topic(kind, COMPACTED)
+            self.deployment.create_topic(kind, COMPACTED | {"min.insync.replicas": str(min(brokers, 2))})
         self.deployment.create_topics()
         self._producer = self.enter_context(JavaProducer(self.kafka.address))
         self._capacities: dict[str, object] = {}

@@ -1,4 +1,4 @@
-"""The consumer group's members, each named after its process."""
+"""The consumer group: its members, each named after its process, and the notes beside its offsets."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import psutil
 from kafka.admin import MemberToRemove  # pyright: ignore[reportAttributeAccessIssue]
+from kafka.structs import TopicPartition
 
 from ..settings import Settings
 from .clients import KafkaAwayError, admin
@@ -16,6 +17,14 @@ log = logging.getLogger(__name__)
 
 def member_name() -> str:
     return f"{_host_prefix()}{os.getpid()}"
+
+
+def noted_offset(settings: Settings, topic: str, number: int) -> tuple[int, str]:
+    """The group's offset, or 0, and its note. confluent-kafka reads past the end of a note that it did not write."""
+    with admin(settings) as client:
+        offsets = client.list_group_offsets({settings.group: [TopicPartition(topic, number)]})[settings.group]
+    (found,) = offsets.values()
+    return max(0, found.offset), (found.metadata or "").rstrip("\0")
 
 
 def _remove_local_members(settings: Settings, is_gone: Callable[[int], bool]) -> None:

@@ -19,8 +19,10 @@ FETCH_OPTIONS = {
     "enable.auto.commit": False,
     "auto.offset.reset": "earliest",
     "isolation.level": "read_committed",
+    # Only this event tells of markers and aborted records at a partition's end.
     "enable.partition.eof": True,
     "check.crcs": True,
+    # A partition that resumes waits for the fetch in flight.
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 10,
 }

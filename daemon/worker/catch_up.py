@@ -18,6 +18,7 @@ from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from ..errors import UserError
 from ..kafka.clients import librdkafka_options
+from ..kafka.reading import cause_of
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
 from .fetches import Partition
@@ -114,6 +115,4 @@ class CatchUp:
         return committed
 
     def _on_connection_error(self, error: Any) -> None:
-        # That all brokers are down follows the error that says why.
-        if "brokers are down" not in error.str():
-            self._connection_error = error.str()
+        self._connection_error = cause_of(error) or self._connection_error

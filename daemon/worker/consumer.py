@@ -15,6 +15,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from ..errors import UserError
 from ..kafka.clients import KafkaAwayError, librdkafka_options
 from ..kafka.members import member_name
+from ..kafka.reading import FETCH_OPTIONS
 from ..settings import Settings
 from .fetches import Buffer, Fetch, Partition
 
@@ -56,7 +57,7 @@ class Consumer:
         self._is_member = self._is_stopping = False
         self._last_error: str | None = None
         self._polled_at = self._assigned_at = time.monotonic()
-        self._client: Any = confluent_kafka.Consumer(librdkafka_options(settings) | self._options())
+        self._client: Any = confluent_kafka.Consumer(librdkafka_options(settings) | FETCH_OPTIONS | self._options())
         self._thread = threading.Thread(target=self._run, name="poll", daemon=True)
 
     def start(self) -> None:
@@ -86,12 +87,12 @@ class Consumer:
                 buffer.want(offset)
                 self._hand_over(partition, buffer)
 
-    async def committed(self, partition: Partition) -> tuple[int | None, str]:
-        """The group's offset, or None if it has none, and the note beside it."""
+    async def committed(self, partition: Partition) -> int:
+        """The group's offset, or 0 if it has none."""
         (found,) = await asyncio.to_thread(self._client.committed, [TopicPartition(*partition)], _REQUEST_SECONDS)
         if found.error:
             raise KafkaException(found.error)
-        return found.offset if found.offset >= 0 else None, found.metadata or ""
+        return max(0, found.offset)
 
     async def commit(self, partition: Partition, offset: int, note: str = "") -> None:
         """Succeeds only while the partition is this worker's, so it serves as a fence.
@@ -121,16 +122,7 @@ class Consumer:
             # Members hear of a rebalance by their heartbeats.
             "heartbeat.interval.ms": min(500, session_ms // 3),
             "max.poll.interval.ms": max(session_ms, _REBALANCE_SECONDS * 1000),
-            "enable.auto.commit": False,
             "enable.auto.offset.store": False,
-            "auto.offset.reset": "earliest",
-            "isolation.level": "read_committed",
-            # Only this event tells of markers and aborted records at a partition's end.
-            "enable.partition.eof": True,
-            "check.crcs": True,
-            # A partition that resumes waits for the fetch in flight.
-            "fetch.wait.max.ms": 100,
-            "fetch.queue.backoff.ms": 10,
             # A pause throws away what was fetched ahead.
             "queued.max.messages.kbytes": 8192,
             "topic.metadata.refresh.interval.ms": 30_000,

@@ -35,8 +35,7 @@ class Intake(Lane):
 
     async def work(self) -> None:
         if self._offset is None:
-            committed, _ = await self._consumer.committed(self.partition)
-            self._offset = committed or 0
+            self._offset = await self._consumer.committed(self.partition)
         elif self._offset:
             await self._consumer.commit(self.partition, self._offset)
         if not self._has_fetch_failed:

@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from confluent_kafka import KafkaException
 
-from ..kafka.clients import KafkaAwayError
+from ..errors import UserError
 from .consumer import Consumer
 from .fetches import Fetch, Partition
 from .services import Services
 
 log = logging.getLogger(__name__)
 
-KAFKA_ERRORS = (KafkaException, KafkaAwayError)
+KAFKA_ERRORS = (KafkaException, UserError)
 _IDLE_SECONDS = 2
 _RETRY_SECONDS = 1
 

@@ -17,6 +17,7 @@ from ...state.format import StateError
 from ...state.keys import Keys, partition_of
 from ...state.lease import Commit, FencedError, Lease
 from ..kafka.clients import read_topic
+from ..kafka.members import noted_offset
 from ..web import counters
 from .consumer import Consumer
 from .fetches import Partition
@@ -78,8 +79,8 @@ class Owner(Lane):
     async def _claim(self) -> tuple[Lease, Shard]:
         services, number = self._services, self.partition.number
         # A worker that was paused still believes in its assignment, and must not fence its successor.
-        offset, note = await self._consumer.committed(self.partition)
-        await self._consumer.commit(self.partition, offset or 0, note)
+        offset, note = await asyncio.to_thread(noted_offset, services.settings, *self.partition)
+        await self._consumer.commit(self.partition, offset, note)
         keys = Keys(services.settings.group, number)
         lease = await asyncio.to_thread(Lease, services.redis, keys, services.partitions)
         if self.shard is None or self.shard.commit_id != lease.last_commit:

@@ -149,7 +149,8 @@ class Shard:
         """A command waits behind its site's batches. A drop does not, as it is the cure for a site that is too slow."""
         if (command := _command_of(record)) is None:
             self._messages.append(rejected_message(foreign(record)))
-        elif self.fleet.has_obeyed(name, record.offset()):
+        elif not name or self.fleet.has_obeyed(name, record.offset()):
+            # A command for no site is how `doctor` tries a write.
             pass
         elif name in self._queues and command.action != "drop":
             self._queues[name].append(record, False, now)

@@ -55,11 +55,16 @@ def test_a_successor_finds_the_state_and_what_was_left_to_publish(client):
 
 def test_a_superseded_owner_can_write_nothing(client):
     zombie = Lease(client, KEYS, 3)
-    Lease(client, KEYS, 3).commit(commit_of(a={"x": b"new"}))
-    for attempt in (lambda: zombie.commit(commit_of(a={"x": b"old"})), zombie.strike_outbox, zombie.verify):
+    (successor := Lease(client, KEYS, 3)).commit(commit_of(a={"x": b"new"}))
+    for attempt in (
+        lambda: zombie.commit(commit_of(a={"x": b"old"})),
+        zombie.strike_outbox,
+        zombie.verify,
+        zombie.load,
+    ):
         with pytest.raises(FencedError):
             attempt()
-    assert (zombie.site("a"), zombie.outbox()) == ({"x": b"new"}, [OUTPUT])
+    assert (successor.site("a"), successor.outbox()) == ({"x": b"new"}, [OUTPUT])
 
 
 def test_a_redis_that_has_gone_back_in_time_refuses_the_same_owner(client):
