@@ -22,10 +22,14 @@ _WORD_BITS = 6
 def measure(graphs: Graphs, community_tasks: int) -> Floats:
     """A row for each window. An empty window has four zeros."""
     window, windows = graphs.node_window, graphs.windows
-    degree, strength = graphs.by_node(None), graphs.by_node(graphs.weight)
+    degree, strength = graphs.by_node(None), graphs.strength()
     nodes = np.bincount(window, minlength=windows)
     # Barrat's sum over pairs of neighbours equals the sum, over edges, of weight times triangles.
     closed = graphs.by_node(graphs.weight * _triangles(graphs, nodes))
+    for crowd in graphs.crowds:
+        edges, own = slice(*np.searchsorted(graphs.lower, [crowd.first, crowd.end])), slice(crowd.first, crowd.end)
+        lower, higher = graphs.lower[edges] - crowd.first, graphs.higher[edges] - crowd.first
+        degree[own], closed[own] = crowd.sums(lower, higher, graphs.weight[edges])
     # On a binary grid, sums are exact, and so the same in whatever order the nodes are numbered.
     clustering = np.rint(closed / np.maximum(strength * (degree - 1), 1) * _GRID) / _GRID
     means = [np.bincount(window, values, windows) / np.maximum(nodes, 1) for values in (degree, clustering)]

@@ -6,8 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import distinct, grouped, opens_run, runs, stable_order, unpaired
+from .crowds import Crowd, are_set, sizes
 from .moves import BLANK, Codes, Column, Moves
 from .results import Network
+
+# A window with more pairs of yard cranes in its blocks is a crowd.
+MOST_LISTED_PAIRS = 2000
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,32 @@ class Graphs:
     lower: Codes
     higher: Codes
     weight: NDArray[np.float64]
+    # In these windows, the edges above leave out what comes of sharing a block.
+    crowds: list[Crowd]
 
     def by_node(self, values: np.ndarray | None) -> np.ndarray:
-        """The sum of a value over each node's edges, or their number."""
+        """The sum of a value over each node's listed edges, or their number."""
         return np.bincount(self.lower, values, len(self.tasks)) + np.bincount(self.higher, values, len(self.tasks))
+
+    def strength(self) -> np.ndarray:
+        strength = self.by_node(self.weight).astype(float)
+        for crowd in self.crowds:
+            strength[crowd.first : crowd.end] += sizes(crowd.mates())
+        return strength
+
+    def edges_among(self, nodes: Codes) -> tuple[Codes, Codes, np.ndarray]:
+        """The lower node, the higher node and the weight of all edges between a few nodes, given in order."""
+        weights = np.zeros((len(nodes), len(nodes)))
+        edges = np.flatnonzero(np.isin(self.lower, nodes) & np.isin(self.higher, nodes))
+        weights[np.searchsorted(nodes, self.lower[edges]), np.searchsorted(nodes, self.higher[edges])] = self.weight[
+            edges
+        ]
+        for crowd in self.crowds:
+            within = slice(*np.searchsorted(nodes, [crowd.first, crowd.end]))
+            own = nodes[within] - crowd.first
+            weights[within, within] += np.triu(are_set(crowd.mates(), own[:, None], own))
+        lower, higher = np.nonzero(weights)
+        return nodes[lower], nodes[higher], weights[lower, higher]
 
 
 def cranes_of(moves: Moves, network: Network) -> Column:
@@ -58,9 +84,9 @@ def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) ->
     server = crane[is_carried]
     follows = server[1:] == server[:-1]
     if network == "quay":
-        left, right = _chain(np.flatnonzero(tasks), node_window)
+        left, right, crowds = *_chain(np.flatnonzero(tasks), node_window), []
     else:
-        left, right = _block_mates(crane, moves.block.codes[rows], node_window)
+        left, right, crowds = _block_mates(crane, moves.block.codes[rows], node_window)
     one = np.concatenate([server, vehicle[:-1][follows], left])
     other = np.concatenate([vehicle, vehicle[1:][follows], right])
     interactions = np.concatenate([moves.task[carried], np.ones(len(one) - len(carried))])
@@ -70,7 +96,7 @@ def build_graphs(moves: Moves, network: Network, window: Codes, windows: int) ->
     edges, places = grouped(keys[is_link])
     lower, higher = unpaired(edges, bits)
     weight = np.ceil(np.bincount(places, interactions[is_link], len(edges)))
-    return Graphs(windows, list(names), node_window, node_name, tasks, lower, higher, weight)
+    return Graphs(windows, list(names), node_window, node_name, tasks, lower, higher, weight, crowds)
 
 
 def _chain(cranes: Codes, node_window: Codes) -> tuple[Codes, Codes]:
@@ -79,12 +105,19 @@ def _chain(cranes: Codes, node_window: Codes) -> tuple[Codes, Codes]:
     return cranes[:-1][is_neighbour], cranes[1:][is_neighbour]
 
 
-def _block_mates(crane: Codes, block: Codes, node_window: Codes) -> tuple[Codes, Codes]:
-    """Every pair of yard cranes that worked in one block, once."""
+def _block_mates(crane: Codes, block: Codes, node_window: Codes) -> tuple[Codes, Codes, list[Crowd]]:
+    """Every pair of yard cranes that worked in one block, once, but for those of the crowds."""
     bits, blocks = len(node_window).bit_length(), int(block.max(initial=0)) + 1
     crane, block = crane[block != BLANK], block[block != BLANK]
     place, member = unpaired(distinct((node_window[crane] * blocks + block) << bits | crane), bits)
     positions = np.arange(len(place))
     earlier = positions - np.maximum.accumulate(positions * opens_run(place))
+    crowds = []
+    window = node_window[member]
+    for crowded in np.flatnonzero(np.bincount(window, earlier) > MOST_LISTED_PAIRS).tolist():
+        first, end = np.searchsorted(node_window, [crowded, crowded + 1]).tolist()
+        rows = slice(*np.searchsorted(window, [crowded, crowded + 1]))
+        crowds.append(Crowd(first, end, member[rows] - first, place[rows]))
+        earlier[rows] = 0
     last, step = runs(earlier)
-    return unpaired(distinct(member[last - step - 1] << bits | member[last]), bits)
+    return *unpaired(distinct(member[last - step - 1] << bits | member[last]), bits), crowds

@@ -34,10 +34,9 @@ def rolling_view(context: Context, end: int) -> dict[str, dict[str, Any]]:
 
 def _drawing(graph: Graphs) -> dict[str, Any]:
     """Where there is too much to draw, the busiest cranes, the best-linked vehicles and the heaviest edges stay."""
-    strength = graph.by_node(graph.weight)
-    nodes = np.sort(np.lexsort((-strength, -graph.tasks))[:MOST_NODES])
-    edges = np.flatnonzero(np.isin(graph.lower, nodes) & np.isin(graph.higher, nodes))
-    edges = np.sort(edges[np.argsort(-graph.weight[edges], kind="stable")[:MOST_EDGES]])
+    nodes = np.sort(np.lexsort((-graph.strength(), -graph.tasks))[:MOST_NODES])
+    lower, higher, weight = graph.edges_among(nodes)
+    edges = np.sort(np.argsort(-weight, kind="stable")[:MOST_EDGES])
     names = {node: graph.names[graph.node_name[node]] for node in nodes.tolist()}
     return {
         "nodes": [
@@ -45,8 +44,7 @@ def _drawing(graph: Graphs) -> dict[str, Any]:
             for node, name in names.items()
         ],
         "edges": [
-            {"from": names[graph.lower[edge]], "to": names[graph.higher[edge]], "weight": int(graph.weight[edge])}
-            for edge in edges
+            {"from": names[lower[edge]], "to": names[higher[edge]], "weight": int(weight[edge])} for edge in edges
         ],
-        "complete": len(nodes) == len(graph.tasks) and len(edges) == len(graph.weight),
+        "complete": len(nodes) == len(graph.tasks) and len(edges) == len(weight),
     }

@@ -2,9 +2,11 @@ import csv
 from collections import defaultdict
 from datetime import datetime
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from quaycast.operators.complexity import networks
 
 from benchmarks.complexity import reference
 from tests.operators.complexity.driving import MEASURED, as_of, bench_with, move, of
@@ -63,10 +65,44 @@ def named(*names):
         max_size=80,
     ),
     st.sampled_from([(), ("Q10", "V1")]),
+    st.sampled_from([0, 1, networks.MOST_LISTED_PAIRS]),
 )
-def test_generated_windows_equal_networkx(drawn, crane_order):
+def test_generated_windows_equal_networkx(drawn, crane_order, most_pairs):
     moves = [move(name=f"{number:03}", **fields) for number, fields in enumerate(drawn)]
-    assert_equals_reference(sorted(moves, key=lambda each: (each["time"], each["id"])), crane_order)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(networks, "MOST_LISTED_PAIRS", most_pairs)
+        assert_equals_reference(sorted(moves, key=lambda each: (each["time"], each["id"])), crane_order)
+
+
+def crowded_moves(cranes, blocks):
+    """Two crowded windows with a quiet one between them. Some cranes also carry."""
+    rng, moves = np.random.default_rng(blocks), []
+    for start, count in ((0, 2 * cranes), (1200, 5), (2400, 2 * cranes)):
+        for crane, block, vehicle in rng.integers(0, (cranes, blocks, 40), (count, 3)).tolist():
+            carrier = f"{'Y' if vehicle < 10 else 'V'}{vehicle}"
+            moves.append(move(start, f"{len(moves):04}", vehicle=carrier, yard_crane=f"Y{crane}", block=f"B{block}"))
+    return moves
+
+
+@pytest.mark.parametrize("blocks", [1, 6])
+def test_crowded_blocks_equal_networkx(blocks):
+    assert_equals_reference(crowded_moves(130, blocks))
+
+
+@pytest.mark.parametrize(("cranes", "blocks"), [(20, 3), (500, 1), (500, 40)])
+def test_a_crowd_is_drawn_as_its_listed_pairs_are(monkeypatch, cranes, blocks):
+    def view(most_pairs):
+        monkeypatch.setattr(networks, "MOST_LISTED_PAIRS", most_pairs)
+        return bench_with(crowded_moves(cranes, blocks)).job("complexity").view()
+
+    listed = view(10**9)
+    assert listed["networks"]["yard"]["graph"]["complete"] == (cranes == 20)
+    assert view(0) == listed
+
+
+def test_one_block_of_all_the_cranes_that_a_site_may_have_is_a_clique():
+    window = measured([move(0, n, None, None, yard_crane=f"Y{n}") for n in range(9999)], "yard")
+    assert [window[name] for name in MEASURED] == [9999, 9998, 1, 0]
 
 
 def test_a_window_of_hundreds_of_machines_equals_networkx():
