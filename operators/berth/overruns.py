@@ -1,6 +1,8 @@
 """Warnings that a ship will hold its berth beyond its planned departure."""
 
 import math
+from bisect import bisect_right
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
@@ -36,7 +38,7 @@ def overrun_probability(context: Context, calls: Calls, estimate: Estimate) -> f
 
 def overrun_warnings(context: Context, calls: Calls, estimates: list[Estimate], tick: int) -> dict[str, WarningResult]:
     """The warnings that hold now, by call."""
-    standing, warnings = context.warnings.open(), {}
+    standing, warnings, queues = context.warnings.open(), {}, _queues(calls, estimates)
     for estimate in estimates:
         call = calls["call"][estimate.row]
         known = standing.get(result_key(context.site, "overrun", call))
@@ -48,7 +50,7 @@ def overrun_warnings(context: Context, calls: Calls, estimates: list[Estimate], 
             and chance >= least
             and (estimate.start or 0) <= tick + _FURTHEST_PLAN
         ):
-            following = _next_at_berth(calls, estimate, estimates)
+            following = _next_at_berth(calls, estimate, queues.get(calls["berth"][estimate.row], []))
             fresh = _warning(context, calls, estimate, following, chance, tick)
             if following and _keeps_waiting(calls, estimate, following, known):
                 fresh = replace(fresh, severity="alert")
@@ -56,18 +58,21 @@ def overrun_warnings(context: Context, calls: Calls, estimates: list[Estimate], 
     return warnings
 
 
-def _next_at_berth(calls: Calls, estimate: Estimate, estimates: list[Estimate]) -> Estimate | None:
-    """The first ship still to come. One that has berthed beside this one is not waiting for it."""
-    berth, due = calls["berth"][estimate.row], calls["planned_arrival"]
-    waiting = [
-        other
-        for other in estimates
-        if other.basis == "plan" and other.start is not None and other.is_live
-        if berth is not None and calls["berth"][other.row] == berth
-        if estimate.basis != "plan" or due[other.row] > due[estimate.row]
-    ]
+def _queues(calls: Calls, estimates: list[Estimate]) -> dict[str, list[Estimate]]:
+    """By berth, the ships still to come. One that has berthed beside another is not waiting for it."""
+    berths, due, queues = calls["berth"], calls["planned_arrival"], defaultdict(list)
+    waiting = [one for one in estimates if one.basis == "plan" and one.start is not None and one.is_live]
     # By the plan, because a late ship's assumed berthing moves with the clock and would change the order.
-    return min(waiting, key=lambda other: due[other.row], default=None)
+    for one in sorted(waiting, key=lambda one: due[one.row]):
+        if berths[one.row] is not None:
+            queues[berths[one.row]].append(one)
+    return queues
+
+
+def _next_at_berth(calls: Calls, estimate: Estimate, queue: list[Estimate]) -> Estimate | None:
+    due = calls["planned_arrival"]
+    place = bisect_right(queue, due[estimate.row], key=lambda one: due[one.row]) if estimate.basis == "plan" else 0
+    return queue[place] if place < len(queue) else None
 
 
 def _keeps_waiting(calls: Calls, estimate: Estimate, following: Estimate, known: WarningResult | None) -> bool:
@@ -92,7 +97,7 @@ def _warning(
         f"{_duration(departure - planned)} {side} its planned departure."
     ]
     if estimate.moves_done:
-        why.append(f"{estimate.moves_done:,} of its {calls.moves[row]:,.0f} moves are done.")
+        why.append(f"{estimate.moves_done:,} of its {calls.take([row]).moves[0]:,.0f} moves are done.")
     elif estimate.basis == "plan" and estimate.start and estimate.start > calls["planned_arrival"][row]:
         why.append(f"It was due at {clock(calls['planned_arrival'][row])}, and has not berthed.")
     if (late := (calls["arrival"][row] - calls["planned_arrival"][row]) / HOUR) >= 1:

@@ -8,6 +8,8 @@ from .curve import nominal_hours
 
 _LOOK_BACK = 10 * DAY
 _CHUNK = 64
+# Bounds the memory of comparing each call with all that are near it in time.
+PAIRS_AT_ONCE = 100_000
 _LONGEST_GAP_HOURS = 72
 # A ship that is later than this may not come at all.
 _LONGEST_WAIT = DAY
@@ -36,8 +38,14 @@ def _state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
     others = everyone.take(
         np.flatnonzero(((arrival >= since) & (arrival <= until)) | ((planned >= since) & (planned <= until)))
     )
-    now, is_plan = instants[:, None], np.isnan(calls["arrival"])[:, None]
     moves, nominal = np.minimum(others.moves, 30_000), nominal_hours(others)
+    step = max(PAIRS_AT_ONCE // max(len(others), 1), 1)
+    parts = (slice(first, first + step) for first in range(0, len(calls), step))
+    return np.concatenate([_beside(others, moves, nominal, calls.take(part), instants[part]) for part in parts])
+
+
+def _beside(others: Calls, moves: Floats, nominal: Floats, calls: Calls, instants: Floats) -> Floats:
+    now, is_plan = instants[:, None], np.isnan(calls["arrival"])[:, None]
 
     # A plan meets other ships as they are expected to come and go.
     elapsed = (now - np.where(is_plan, others.start, others["arrival"])) / HOUR

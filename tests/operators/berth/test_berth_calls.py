@@ -5,8 +5,10 @@ from datetime import datetime
 from itertools import groupby
 
 import pytest
+from quaycast.operators.berth import quay
 from quaycast.operators.settings import SiteSettings
 
+from benchmarks.speed.heavy_sites import open_calls
 from tests.support.sites import NOW, Bench
 
 HOUR, DAY = 3600, 86400
@@ -188,3 +190,18 @@ def test_churn_leaves_the_memo_and_the_view_bounded():
         assert len(say(bench, *({"call": name, "deleted": True} for name in names))) == 150
         sizes.append(sum(len(value) for name, value in bench.site.store.fields.items() if "/memo/" in name))
     assert sizes[0] == sizes[-1]
+
+
+def test_calls_compared_a_few_at_a_time_get_the_same_estimates(monkeypatch):
+    def published():
+        bench = Bench(jobs=["berth"])
+        for kind, records in open_calls(bench.now, 90):
+            assert not bench.send(kind, records)
+        return bench.publish()
+
+    whole = published()
+    monkeypatch.setattr(quay, "PAIRS_AT_ONCE", 500)
+    assert published() == whole
+    # Each overdue ship keeps waiting the first one due at its berth, and each plan the next after it.
+    following = {each["subject"]: each["details"]["next_call"] for each in whole if "subject" in each}
+    assert [following[call] for call in ("c0", "c2", "c1", "c79", "c89")] == ["c5", "c7", "c11", "c89", None]
