@@ -1,10 +1,10 @@
 """statsforecast's models, on a history that is rid of gaps, shocks and the calendar. All in logarithms."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from ..process_wide import IGNORING_WARNINGS
 from .calendar import Values
 from .series import YEAR
 from .structural import Decomposition
@@ -26,7 +26,7 @@ def sarima(parts: Decomposition) -> Values:
 def _forecast(model: Any, parts: Decomposition, effects: Values) -> Values:
     """NaN where the model cannot be fitted, as to a flow that never changes."""
     count, steps = len(parts.cleaned), len(parts.forecast)
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with IGNORING_WARNINGS, np.errstate(all="ignore"):
         try:
             return model.forecast(parts.cleaned - effects[:count], h=steps)["mean"] + effects[count:]
         except Exception:  # statsforecast raises the bare class when no model fits.

@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ..learning.contract import Model
+from ..process_wide import SharedContext
 from . import simple
 from .calendar import Values
 from .combination import SPREAD, Hindcasts, blend, expected_errors, weigh
@@ -23,6 +24,8 @@ _MOST_GAPS = 6
 _NOTABLE_SHOCK = 0.05
 # In logarithms. Beyond this an interval would say nothing.
 _WIDEST_ERROR = 1.5
+# On matrices this small, threads only wait for each other: twenty times slower on a busy machine.
+_ONE_THREAD = SharedContext(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +67,7 @@ class Forecaster:
         if simple.is_intermittent(history):
             quantiles = simple.quantiles(history, simple.seasonal_median(history, self._steps))
             return Forecast(*quantiles, "seasonal-median", fallback="Several recent months had no cargo.")
-        # On matrices this small, threads only wait for each other: twenty times slower on a busy machine.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with _ONE_THREAD:
             return self._combine(port, flow, history)
 
     def _combine(self, port: Port, flow: str, history: Series) -> Forecast:

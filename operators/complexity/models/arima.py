@@ -1,11 +1,10 @@
 """ARIMA: statsforecast chooses and fits it, and a linear filter then forecasts from every origin at once."""
 
-import warnings
-
 import numpy as np
 from msgspec import Struct
 from scipy.signal import lfilter
 
+from ...process_wide import IGNORING_WARNINGS
 from ..measures import Floats
 
 _ENSEMBLE = 10
@@ -31,7 +30,7 @@ class Arima(Struct):
         if np.ptp(values) == 0:
             return walk
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with IGNORING_WARNINGS:
                 fitted = search.fit(np.array(values, float)).model_
         except (ValueError, RuntimeError, np.linalg.LinAlgError):
             return walk
