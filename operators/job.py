@@ -1,7 +1,7 @@
 """The contract between a site and its jobs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -66,10 +66,11 @@ class Job(ABC):
         """
 
     @abstractmethod
-    def results(self) -> Sequence[Result]:
+    def results(self) -> Iterable[Result]:
         """What to publish after an update: forecasts for the newest origin only, and warnings' news.
 
-        The site holds back a result that repeats what was just said under its key.
+        The site holds back a result that repeats what was just said under its key. It reads them once and
+        at once, so a job with many may make them as they are read.
         """
 
     @abstractmethod

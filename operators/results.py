@@ -1,7 +1,8 @@
 """What every output has, and how it gets its id and revision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from hashlib import blake2b
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 import msgspec
@@ -76,19 +77,21 @@ class Outlet:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def issue(self, results: Sequence[Result], revision: int) -> list[Message]:
-        if not results:
+    def issue(self, results: Iterable[Result], revision: int) -> list[Message]:
+        remaining = iter(results)
+        if (first := next(remaining, None)) is None:
             return []
         said = dict(self._store.read("said", list[tuple[bytes, bytes]], []))
-        messages = []
-        for result in results:
+        messages, count = [], 0
+        for result in chain([first], remaining):
+            count += 1
             body = msgspec.json.encode(result)
             name, digest = _digest(f"{result.topic}/{result.key}".encode()), _digest(body)
             if said.pop(name, None) != digest:
                 messages.append(_stamped(result, body, digest, revision))
             said[name] = digest
         if messages:
-            self._store.write("said", list(said.items())[-max(_LEAST_REMEMBERED, len(results)) :])
+            self._store.write("said", list(said.items())[-max(_LEAST_REMEMBERED, count) :])
         return messages
 
     def forget(self) -> None:

@@ -58,11 +58,11 @@ def _risks(outlook: pd.DataFrame, codes: np.ndarray, count: int) -> Floats:
 
 def _grid(rows: pd.DataFrame, names: pd.Index, columns: list[str], since: int) -> tuple[np.ndarray, dict[str, Floats]]:
     """The first periods from `since`, and each column as names by those periods."""
-    places, times = names.get_indexer(pd.Index(rows["series"])), rows["time"].to_numpy(np.int64)
-    is_kept = (places >= 0) & (times >= since)
-    periods = np.unique(times[is_kept])[:MOST_PERIODS]
-    kept = np.flatnonzero(is_kept & (times <= periods.max(initial=since)))
-    cells, grids = (places[kept], np.searchsorted(periods, times[kept])), {}
+    times = rows["time"].to_numpy(np.int64)
+    kept = np.flatnonzero(rows["series"].isin(names.tolist()).to_numpy() & (times >= since))
+    periods = np.unique(times[kept])[:MOST_PERIODS]
+    kept = kept[times[kept] <= periods.max(initial=since)]
+    cells, grids = (names.get_indexer(pd.Index(rows["series"].iloc[kept])), np.searchsorted(periods, times[kept])), {}
     for column in columns:
         grids[column] = np.full((len(names), len(periods)), np.nan)
         grids[column][cells] = rows[column].to_numpy()[kept].astype(float).round(_DIGITS)

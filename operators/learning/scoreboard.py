@@ -1,5 +1,6 @@
 """Live scores: each outcome against the forecast that was issued for it, beside the naive baseline."""
 
+import weakref
 from collections.abc import Callable
 
 import numpy as np
@@ -53,13 +54,14 @@ class Scoreboard:
         self._leads, self._patience = leads, patience_seconds
         self.scores = store.read("scores", Scores, Scores())
         self._pending = {(int(time), int(lead)) for time, lead in map(str.split, self._issued.names())}
-        self._last_outlook: pd.DataFrame | None = None
+        # Weak, so that a large site's last outlook is gone before the next is made.
+        self._last_outlook: weakref.ref[pd.DataFrame] | None = None
 
     def issue(self, outlook: pd.DataFrame) -> None:
         """Keeps the scored leads. A reissue does not replace what consumers were told first."""
-        if outlook is self._last_outlook:
+        if self._last_outlook and outlook is self._last_outlook():
             return
-        self._last_outlook = outlook
+        self._last_outlook = weakref.ref(outlook)
         kept = np.flatnonzero(np.isin(outlook["lead"].to_numpy(), self._leads))
         if not len(kept):
             return

@@ -8,14 +8,17 @@ import pandas as pd
 
 from ..job import Context
 from ..periods import ALL_TIME, HOUR, Calendar, Seconds
-from .forecaster.arrays import Floats
-from .forecaster.past import Agenda, Occasion, Past, Rerouting
+from .forecaster.arrays import Flags, Floats, Ints
+from .forecaster.occasions import EVERYWHERE, Occasions
+from .forecaster.past import Agenda, Past, Rerouting
 from .routes.effects import Effect, route_effects
 from .routes.plans import Plan, structure
 
 _EPOCH = date(1970, 1, 1)
 _DAYS_AHEAD = 33
 _NOTICEABLE = 0.02
+# Events at all nodes are learnt node by node up to this many entries. Earlier ones then move all nodes alike.
+MOST_SITE_WIDE_ENTRIES = 1_000_000
 
 
 def slots_of(calendar: Calendar, instants: Sequence[int] | Seconds) -> Seconds:
@@ -33,8 +36,8 @@ def read_agenda(
     old = sum(start < first * 24 for start in starts)
     effects = route_effects(dated[max(old - 1, 0) :], past, names, day * 24)
     reroutings = tuple(
-        Rerouting(start, factors, np.isin(names, plan.touched) | (np.abs(factors - 1) > _NOTICEABLE))
-        for plan, start, factors, _ in effects
+        Rerouting(start, nodes, factors, _is_among(names, nodes, plan.touched) | (np.abs(factors - 1) > _NOTICEABLE))
+        for plan, start, nodes, factors, *_ in effects
         if plan.touched and first * 24 <= start < last * 24
     )
     layout = {}
@@ -53,12 +56,12 @@ def read_capacities(context: Context, names: Sequence[str], times: Seconds) -> F
     rows = context.facts["capacities"].read()
     starts = rows["valid_from"].fill_null(ALL_TIME.first).to_numpy()
     columns = pd.Index(names).get_indexer(pd.Index(rows["node"].to_numpy()))
-    order = np.argsort(starts, kind="stable")
+    stated, order = rows["capacity"].to_numpy(), np.argsort(starts, kind="stable")
     order = order[columns[order] >= 0]
     firsts = np.searchsorted(times + HOUR, starts[order], "right")
     for first in np.unique(firsts):
         chosen = order[firsts == first]
-        capacities[first:, columns[chosen]] = rows["capacity"].to_numpy()[chosen]
+        capacities[first:, columns[chosen]] = stated[chosen]
     return capacities
 
 
@@ -72,16 +75,32 @@ def _holidays(country: str | None, first: int, last: int) -> tuple[int, ...]:
     return tuple(sorted((day - _EPOCH).days for day in country_holidays(code, region or None, years)))
 
 
-def _occasions(context: Context, names: Sequence[str], first: int, last: int) -> tuple[Occasion, ...]:
+def _is_among(names: Sequence[str], nodes: Ints, chosen: Sequence[str]) -> Flags:
+    wanted = set(chosen)
+    return np.array([names[node] in wanted for node in nodes.tolist()], bool)
+
+
+def _occasions(context: Context, names: Sequence[str], first: int, last: int) -> Occasions:
     if not context.facts["events"]:
-        return ()
+        return Occasions.none()
     rows = context.facts["events"].read()
-    starts = slots_of(context.calendar, rows["from"].to_numpy()).tolist()
-    ends = slots_of(context.calendar, rows["to"].to_numpy() + HOUR - 1).tolist()
-    columns = {name: column for column, name in enumerate(names)}
-    occasions: dict[tuple[str, int, int], Occasion] = {}
-    for name, node, start, end in zip(rows["name"].to_pylist(), rows["node"].to_pylist(), starts, ends, strict=True):
-        if end > max(first, start) and start < last and (node is None or node in columns):
-            blank = Occasion(name, start, end, np.zeros(len(names), bool))
-            occasions.setdefault((name, start, end), blank).nodes[slice(None) if node is None else columns[node]] = True
-    return tuple(occasions.values())
+    name, node = rows["name"].to_numpy(), pd.Index(names).get_indexer(pd.Index(rows["node"].to_numpy()))
+    start = slots_of(context.calendar, rows["from"].to_numpy())
+    end = slots_of(context.calendar, rows["to"].to_numpy() + HOUR - 1)
+    is_site_wide = rows["node"].is_null().to_numpy()
+    kept = np.flatnonzero((end > np.maximum(first, start)) & (start < last) & (is_site_wide | (node >= 0)))
+    # Records with one name and the same hours are one event, which counts once at each node.
+    events: dict[tuple[str, int, int], dict[int, int]] = {}
+    for row in kept.tolist():
+        events.setdefault((name[row], start[row], end[row]), {})[EVERYWHERE if is_site_wide[row] else node[row]] = row
+    kept = np.array(
+        [row for at in events.values() for row in ([at[EVERYWHERE]] if EVERYWHERE in at else at.values())], np.intp
+    )
+    wide = np.flatnonzero(is_site_wide[kept])
+    by_node = wide[np.argsort(-start[kept[wide]], kind="stable")[: MOST_SITE_WIDE_ENTRIES // max(len(names), 1)]]
+    counts = np.ones(len(kept), np.intp)
+    counts[by_node] = len(names)
+    entries = np.repeat(kept, counts)
+    nodes = np.where(is_site_wide, EVERYWHERE, node)[entries]
+    nodes[np.isin(entries, kept[by_node])] = np.tile(np.arange(len(names)), len(by_node))
+    return Occasions(name[entries], start[entries], end[entries], nodes)

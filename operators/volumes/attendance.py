@@ -8,8 +8,9 @@ from ..job import Context
 from ..periods import HOUR
 from .agenda import slots_of
 from .forecaster.arrays import Flags, Floats, Ints
-from .forecaster.past import Agenda, Past
-from .panel import Panel, first_rows
+from .forecaster.past import ALL_NODES, Agenda, Past
+from .forecaster.slicing import slices
+from .panel import Panel
 
 # Longer than a long weekend, during which a site may really handle nothing.
 _OUTAGE_HOURS = 80
@@ -21,7 +22,7 @@ class Attendance:
     """A reading of the panel as it stands. Counts of moves are zero in every closed hour, and never retire."""
 
     def __init__(self, context: Context, panel: Panel, closed: int | None, is_counted: bool) -> None:
-        self._panel, self._is_counted = panel, is_counted
+        self._panel, self._is_counted, self._born = panel, is_counted, panel.first_rows
         self._absent_is_zero = context.settings.absent == "zero"
         self._retire_days = context.settings.volumes.retire_days
         self.frontier = self._find_frontier(closed)
@@ -49,30 +50,30 @@ class Attendance:
 
     def outcomes(self, rows: slice) -> Floats:
         """Scores count zeros even before a node's first record, which a forecaster must not learn from."""
-        values = self._panel.values[rows]
+        values = self._panel.values(rows.start, rows.stop, np.arange(len(self._born)))
         return np.where(np.isnan(values) & self.is_zero[rows, None] & (self._born < self.rows), 0, values)
 
-    def slots(self, start: int, end: int) -> Floats:
+    def slots(self, start: int, end: int, nodes: Ints | slice = ALL_NODES) -> Floats:
         """The closed hours on the local clock. Of an hour that the clock repeats, the first stands for both."""
         panel, wanted = self._panel, np.arange(start, end)
         rows = np.minimum(np.searchsorted(panel.slots, wanted), len(panel.slots) - 1)
         places = np.flatnonzero((panel.slots[rows] == wanted) & (rows < self.rows))
-        hours = np.full((len(wanted), len(self.known)), np.nan, np.float32)
-        for part in np.array_split(places, len(places) // 96 + 1):
-            block = panel.values[rows[part]].take(self.known, axis=1)
-            block[np.isnan(block) & self.is_zero[rows[part], None] & (rows[part, None] >= self._born[self.known])] = 0
-            hours[part] = block
+        columns = self.known[nodes]
+        hours = np.full((len(wanted), len(columns)), np.nan, np.float32)
+        for part in slices(len(places), len(columns)) if len(places) else ():
+            some = rows[places[part]]
+            block = panel.values(some[0], some[-1] + 1, columns, np.float32)[some - some[0]]
+            if self.is_zero[some].any():
+                block[np.isnan(block) & self.is_zero[some, None] & (some[:, None] >= self._born[columns])] = 0
+            hours[places[part]] = block
         return hours
 
     def past(self, end_day: int) -> Past:
+        """Its hours are read from the panel on demand, so it is good only until that changes."""
         first_day = self._panel.first_day
         totals = np.full((end_day - first_day, len(self.known)), np.nan, np.float32)
         totals[: len(self._totals)] = self._totals[:, self.known]
-        return Past(first_day, self.slots(first_day * 24, end_day * 24), totals, Agenda())
-
-    @cached_property
-    def _born(self) -> Ints:
-        return first_rows(self._panel.is_reported)
+        return Past(first_day, self, totals, Agenda())
 
     @property
     def _totals(self) -> Floats:
@@ -88,7 +89,7 @@ class Attendance:
         end = panel.row_of(panel.end)
         for row in reversed(range(max(panel.row_of(closed or 0), end - 48), end)):
             # A node that has lately sent parts of hours may always have one more to send.
-            is_whole = panel.is_reported[row] & ~panel.in_parts[max(row - 24, 0) : row + 1].any(axis=0)
+            is_whole = panel.has_reported(row, row + 1) & ~panel.has_parts(max(row - 24, 0), row + 1)
             if is_whole.any() and not (self._has_reported_lately(row + 1) & ~is_whole).any():
                 return int(panel.times[row]) + HOUR
         return closed
@@ -97,10 +98,10 @@ class Attendance:
         """An outage does not count towards retirement."""
         hours = 24 * self._retire_days * (_PATIENCE_WITH_ZEROS if self._absent_is_zero else 1)
         counted = np.flatnonzero(~self._outages(rows))[-hours:]
-        return np.logical_or.reduce(self._panel.is_reported[counted[0] if len(counted) else 0 : rows])
+        return self._panel.has_reported(counted[0] if len(counted) else 0, rows)
 
     def _outages(self, rows: int) -> Flags:
         """The hours, of the first `rows`, in which the whole site was silent for days on end."""
-        is_heard = self._panel.is_reported[:rows].any(axis=1)
+        is_heard = self._panel.is_heard[:rows]
         runs = np.cumsum(is_heard)
         return ~is_heard & (np.bincount(runs, ~is_heard)[runs] > _OUTAGE_HOURS)

@@ -1,7 +1,8 @@
 """The jobs that forecast hourly volumes: of a network's nodes, and of a terminal's cranes and blocks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -34,6 +35,8 @@ from .sources import Readings, read_moves, read_volumes
 _WINDOW_DAYS = 84
 _DAYS_TO_TRAIN = 5
 _HOLDOUT = 36 * HOUR
+# A day's fit takes 10 kB a node. A site with more nodes fits it again for each outlook, instead of keeping it.
+MOST_NODES_KEPT = 20_000
 
 
 def _task(name: str) -> Task:
@@ -90,22 +93,22 @@ class VolumesJob(Job):
         midnight = int(context.calendar.from_wall([attendance.day * DAY])[0])
         zeros = attendance.is_zero[: panel.row_of(midnight)].tobytes()
         mark = (panel.first_day, attendance.day, self._names(), zeros)
-        if mark != self._day_mark or (revised and revised.first < midnight) or changes.keys() & {"routes", "events"}:
+        is_revised = (revised and revised.first < midnight) or changes.keys() & {"routes", "events"}
+        if mark != self._day_mark or is_revised or self._is_too_large_to_keep():
             self._day_mark, self._day, self._basis = mark, None, None
 
-    def results(self) -> Sequence[Result]:
+    def results(self) -> Iterable[Result]:
         if self._is_told:
             return []
         self._is_told = True
         outlook, book, has_hours = self._current(), self.context.warnings, self._panel.has_hours
         if outlook is None:
             return book.replace_all([])
-        news = book.replace_all(Overloads(outlook, self._source).current() if has_hours else [])
-        results: list[Result] = [*node_forecasts(outlook, self._source, has_hours), *news]
+        news: list[Result] = [*book.replace_all(Overloads(outlook, self._source).current() if has_hours else [])]
         if not (day := self._of_day()).are_impacts_told:
             day.are_impacts_told = True
-            results += impact_news(self.context, day.effects, day.plans, day.names, outlook.origin)
-        return results
+            news += impact_news(self.context, day.effects, day.plans, day.names, outlook.origin)
+        return chain(node_forecasts(outlook, self._source, has_hours), news)
 
     def outlook(self) -> pd.DataFrame:
         outlook = self._current() if self._panel.has_hours else None
@@ -119,13 +122,15 @@ class VolumesJob(Job):
         panel = self._panel
         rows = slice(panel.row_of(since), self._attendance.rows)
         values = self._attendance.outcomes(rows)
-        hours, nodes = np.nonzero(~np.isnan(values))
-        times = panel.times[rows][hours]
-        return pd.DataFrame({"series": panel.names[nodes], "time": times, "actual": values[hours, nodes]})
+        columns = {"series": panel.names, "time": panel.times[rows, None], "actual": values}
+        is_known = ~np.isnan(values)
+        return pd.DataFrame(
+            {name: np.broadcast_to(each, values.shape)[is_known] for name, each in columns.items()}, copy=False
+        )
 
     def lessons(self, task: str) -> Lessons | None:
         panel, attendance = self._panel, self._attendance
-        heard = np.flatnonzero(panel.is_reported[: attendance.rows].any(axis=1))
+        heard = np.flatnonzero(panel.is_heard[: attendance.rows])
         if self.frontier is None or len(np.unique(panel.slots[heard] // 24)) < _DAYS_TO_TRAIN:
             return None
         past, holdout = self._past(attendance.day + 1, self._plans())[0], self.frontier - _HOLDOUT
@@ -174,11 +179,16 @@ class VolumesJob(Job):
             trials = self._trials.get(model.label) or Trials(predictor_of(model))
             self._trials = {model.label: trials}
             spread = Spread(trials.before(day.sample, attendance.day))
-            self._basis = Basis(day.today, spread, trials.predict, model.label, day.high_load)
+            self._basis = Basis(
+                day.today, spread, trials.predict, model.label, day.high_load, self._is_too_large_to_keep()
+            )
         recent = attendance.slots(day.today.midnight - MEMORY, day.today.midnight + 24)
         names = self._panel.names[attendance.known]
         self._outlook = Outlook(self.context, self._basis, names, is_active, recent, self.frontier)
         return self._outlook
+
+    def _is_too_large_to_keep(self) -> bool:
+        return len(self._attendance.known) > MOST_NODES_KEPT
 
 
 class EquipmentJob(VolumesJob):

@@ -13,12 +13,13 @@ from .agenda import read_capacities, slots_of
 from .forecaster.arrays import Flags, Floats, Ints, filled
 from .forecaster.drafts import draft_of
 from .forecaster.models import Predictor, naive
-from .forecaster.signals import REACH, Signals, signals_of
+from .forecaster.signals import Signals, signals_of
+from .forecaster.slicing import gathered, slices
 from .forecaster.spread import Distribution, Spread, day_total
 from .forecaster.today import Today
 
-# Leads are worked out this many at a time, which bounds the memory of a month's horizon.
-_CHUNK = REACH
+# Signals are dozens of arrays, so their slices are smaller than others by this factor.
+_SIGNAL_WEIGHT = 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Basis:
     model: str
     # Each node's 90th percentile, or NaN.
     high_load: Floats
+    # Whether it serves only one outlook, which frees what it can as early as it can.
+    is_single_use: bool
 
 
 class Totals(NamedTuple):
@@ -56,11 +59,14 @@ class Outlook:
         self.times = origin + HOUR * np.arange(settings.horizon)
         self.slots = slots_of(context.calendar, self.times)
         leads = np.maximum(self.slots - self.slots[0] + 1, 1)
-        chunks = np.array_split(leads, range(_CHUNK, len(leads), _CHUNK))
-        parts = [
-            self._part(signals_of(basis.today, recent, np.full(len(some), self.slots[0]), some)) for some in chunks
-        ]
-        centre, width, cell, self.baseline, self.shift = map(np.concatenate, zip(*parts, strict=True))
+
+        def part(rows: slice) -> tuple[Floats | Ints, ...]:
+            return self._part(signals_of(basis.today, recent, np.full(len(leads[rows]), self.slots[0]), leads[rows]))
+
+        parts = slices(len(leads), _SIGNAL_WEIGHT * len(is_active))
+        centre, width, cell, self.baseline = gathered(part, parts, axis=0)
+        if basis.is_single_use:
+            basis.today.release_signal_sources()
         self.distribution = Distribution(centre, width, cell, basis.today.profile.unit == 1)
         self.forecast, self.mean = spread.median(self.distribution), self.rounded(spread.mean(self.distribution))
         self.low, self.high = spread.interval(self.distribution)
@@ -120,6 +126,7 @@ class Outlook:
     def rounded(self, values: Floats) -> Floats:
         return values.round(2 if self.distribution.is_counts else 6)
 
-    def _part(self, signals: Signals) -> list[Floats | Ints]:
-        spread = self.basis.spread.around(draft_of(signals, self.basis.predict))
-        return [values[:, self.columns] for values in (*spread[:3], naive(signals).astype(float), signals.shift)]
+    def _part(self, signals: Signals) -> tuple[Floats | Ints, ...]:
+        centre, width, cell, _ = self.basis.spread.around(draft_of(signals, self.basis.predict))
+        found = centre, width, cell.astype(np.uint8), naive(signals).astype(float)
+        return tuple(values[:, self.columns] for values in found)

@@ -12,6 +12,7 @@ from ..warnings import WarningResult
 from .forecaster.arrays import Floats, quantile
 from .forecaster.past import Past
 from .forecaster.profile import LOOK_BACK_DAYS
+from .forecaster.slicing import gathered, slices
 from .outlook import Outlook
 
 # A warning stays while the chance is at least this share of what it takes to raise one.
@@ -21,11 +22,16 @@ _LULL_HOURS = 2
 # The 90th percentile is passed at most daily peaks, which is no news further ahead than this.
 _NOTICE_HOURS = 24
 _UNUSUAL_RATIO, _UNUSUAL_ERRORS = 1.25, 2.5
+_EVENTS_NAMED = 10
 
 
 def high_loads(past: Past, unit: float) -> Floats:
     """Each node's 90th percentile, once it has two days of hours."""
-    hours = past.hours[-LOOK_BACK_DAYS * 24 :]
+    start, end = max(past.end_day - LOOK_BACK_DAYS, past.first_day) * 24, past.end_day * 24
+    return gathered(lambda nodes: _high_loads(past.slots(start, end, nodes), unit), slices(past.nodes, end - start))
+
+
+def _high_loads(hours: Floats, unit: float) -> Floats:
     level = np.maximum(quantile(hours, 0.9), unit).astype(float).round(1 if unit == 1 else 6)
     return np.where((~np.isnan(hours)).sum(axis=0) >= 48, level, np.nan)
 
@@ -145,11 +151,12 @@ class Overloads:
         profile, column, slot = outlook.basis.today.profile, outlook.columns[node], outlook.slots[row]
         expected, usual = outlook.forecast[row, node], float(self._usual[row, node])
         causes: list[tuple[float, str]] = []
-        for start, factors, _ in profile.agenda.reroutings:
+        for start, nodes, factors, _ in profile.agenda.reroutings:
+            factor = float(factors[nodes == column].prod())
             if profile.day * 24 < start <= slot:
-                causes.append((float(factors[column]), "a route change adds about {:.0%}"))
+                causes.append((factor, "a route change adds about {:.0%}"))
             elif slot - 7 * 24 < start <= slot:
-                causes.append((float(factors[column]), "a recent route change has added about {:.0%}"))
+                causes.append((factor, "a recent route change has added about {:.0%}"))
         planned = (
             float(profile.planned(outlook.slots[row : row + 1])[0, column]) if causes or profile.agenda.occasions else 1
         )
@@ -159,9 +166,9 @@ class Overloads:
             f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}",
             *(cause.format(factor - 1) for factor, cause in sorted(causes, reverse=True) if factor >= 1.08),
         ]
-        for name, start, end, nodes in profile.agenda.occasions:
-            if start <= slot < end and nodes[column]:
-                reasons.append(f"the event {name!r} is on")
+        reasons += [
+            f"the event {name!r} is on" for name in profile.agenda.occasions.names_at(slot, column)[:_EVENTS_NAMED]
+        ]
         if slot // 24 in profile.agenda.holidays:
             reasons.append("it is a public holiday")
         kind = "unusual for this hour, which" if self._is_unusual[row, node] else "this hour"

@@ -1,4 +1,4 @@
-"""A site's recent volumes as one array of hours by nodes, kept in step with the facts."""
+"""A site's recent volumes as one table of hours by nodes, kept in step with the facts."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,6 +9,7 @@ from ..arrow import pc
 from ..periods import ALL_TIME, DAY, HOUR, Calendar, Seconds, Span
 from .forecaster.arrays import Flags, Floats, Ints
 from .sources import Readings
+from .sparse_hours import NEVER, SparseHours, add_at
 
 
 class Panel:
@@ -23,17 +24,20 @@ class Panel:
         self.names = np.empty(0, object)
         self.times: Seconds = np.empty(0, np.int64)
         self.slots: Seconds = np.empty(0, np.int64)
-        self.values, self.totals = np.empty((0, 0)), np.empty((days, 0))
-        # Where an hour has so far come in parts, and so may have more to come.
-        self.in_parts = np.empty((0, 0), bool)
-        self.is_reported = np.empty((0, 0), bool)
+        self.totals: Floats = np.empty((days, 0))
+        # For each hour, whether any node has a record.
+        self.is_heard: Flags = np.empty(0, bool)
+        # Each node's first row with a record, or the number of rows.
+        self.first_rows: Ints = np.empty(0, np.int64)
+        self._hours, self._first_hour = SparseHours(), 0
         self._lookup = pa.array([], pa.string())
 
     def update(self, revised: Span | None, closed: int | None) -> None:
         if revised or not len(self.times):
             self._find_end(closed)
         if self.end is None:
-            self._keep_nodes(np.empty(0, object))
+            self._keep_nodes(np.empty(0, np.intp))
+            self.first_rows, self.is_heard[:] = np.empty(0, np.int64), False
             return
         top = max(self.end, closed or self.end) if self.has_hours else self.end
         first_day = int(self._calendar.wall([top])[0]) // DAY + 1 - self._days
@@ -42,9 +46,22 @@ class Panel:
             fresh = self._move_to(first_day)
             spans = [fresh.joined(revised)] if revised else [fresh]
         for first, last in spans:
+            held = len(self.names)
             self._load(first, last)
-            is_known = self.is_reported.any(axis=0) | ~np.isnan(self.totals).all(axis=0)
-            self._keep_nodes(self.names[is_known])
+            firsts = self._hours.first_hours()
+            known = np.flatnonzero((firsts < NEVER) | ~np.isnan(self.totals).all(axis=0))
+            known = known[np.argsort(self.names[known], kind="stable")] if len(firsts) > held else known
+            self._keep_nodes(known)
+            self.first_rows = np.minimum(firsts[known] - self._first_hour, len(self.times))
+
+    def values(self, start: int, end: int, columns: Ints, dtype: type[np.floating] = np.float64) -> Floats:
+        return self._hours.read(self._first_hour + start, self._first_hour + end, columns, dtype)
+
+    def has_reported(self, start: int, end: int) -> Flags:
+        return self._hours.has_reported(self._first_hour + start, self._first_hour + end)
+
+    def has_parts(self, start: int, end: int) -> Flags:
+        return self._hours.has_parts(self._first_hour + start, self._first_hour + end)
 
     def row_of(self, instant: int) -> int:
         return min(max(instant - int(self.times[0]), 0) // HOUR, len(self.times)) if len(self.times) else 0
@@ -71,12 +88,10 @@ class Panel:
         is_later = bool(len(self.times)) and self.times[0] <= times[0] <= self.times[-1]
         hours, days = (self.row_of(times[0]), first_day - self.first_day) if is_later else (len(self.times), self._days)
         kept = len(self.times) - hours
-        self.values, self.totals = (
-            _slid(self.values, hours, len(times), np.nan),
-            _slid(self.totals, days, self._days, np.nan),
-        )
-        self.in_parts = _slid(self.in_parts, hours, len(times), False)
-        self.is_reported = _slid(self.is_reported, hours, len(times), False)
+        self.totals = _slid(self.totals, days, self._days, np.nan)
+        self.is_heard = _slid(self.is_heard, hours, len(times), False)
+        self._first_hour = int(times[0]) // HOUR
+        self._hours.clear(-NEVER, self._first_hour if is_later else NEVER)
         self.first_day, self.times, self.slots = first_day, times, self._calendar.wall(times) // HOUR
         return Span(int(times[0]) + kept * HOUR, end)
 
@@ -87,68 +102,44 @@ class Panel:
         days = self.slots // 24 - self.first_day
         is_midnight = np.diff(days, prepend=-1) > 0
         self.totals[days[start:end][is_midnight[start:end]]] = np.nan
-        self.values[start:end], self.in_parts[start:end] = np.nan, False
+        self._hours.clear(self._first_hour + start, self._first_hour + end)
+        self.is_heard[start:end] = False
         since, until = int(self.times[start]), int(self.times[end - 1]) + HOUR
         for nodes, times, amounts, is_daily, is_part in self._read(since, until):
             columns, rows = self._columns(nodes), (times - self.times[0]) // HOUR
             if is_daily.any():
-                _add(self.totals, days[rows[is_daily]], columns[is_daily], amounts[is_daily])
+                self._widen_totals()
+                add_at(self.totals, days[rows[is_daily]], columns[is_daily], amounts[is_daily])
                 columns, rows, amounts, is_part = (part[~is_daily] for part in (columns, rows, amounts, is_part))
-            _add(self.values, rows, columns, amounts)
-            self.in_parts[rows[is_part], columns[is_part]] = True
-        self.is_reported[start:end] = ~np.isnan(self.values[start:end])
+            self._hours.add(self._first_hour + rows, columns, amounts, is_part)
+            self.is_heard[rows] = True
+        self._widen_totals()
 
     def _columns(self, nodes: pa.ChunkedArray) -> Ints:
+        """New nodes go last, until the whole load is in."""
         columns = pc.index_in(nodes, self._lookup)
         if columns.null_count:
-            fresh = pc.unique(nodes.filter(pc.is_null(columns))).to_pylist()
-            self._keep_nodes(np.array(sorted([*self.names, *fresh]), object))
+            fresh = pc.unique(nodes.filter(pc.is_null(columns)))
+            self.names = np.append(self.names, fresh.to_numpy(zero_copy_only=False))
+            self._lookup, self._hours.nodes = pa.concat_arrays([self._lookup, fresh.cast(pa.string())]), len(self.names)
             columns = pc.index_in(nodes, self._lookup)
         return columns.to_numpy()
 
-    def _keep_nodes(self, names: np.ndarray) -> None:
-        if len(names) == len(self.names):
+    def _widen_totals(self) -> None:
+        if missing := len(self.names) - self.totals.shape[1]:
+            self.totals = np.pad(self.totals, ((0, 0), (0, missing)), constant_values=np.nan)
+
+    def _keep_nodes(self, columns: Ints) -> None:
+        if np.array_equal(columns, np.arange(len(self.names))):
             return
-        lookup = pa.array(names, pa.string())
-        source = pc.fill_null(pc.index_in(lookup, self._lookup), -1).to_numpy()
-        self.values, self.totals = _recolumned(self.values, source, np.nan), _recolumned(self.totals, source, np.nan)
-        self.in_parts = _recolumned(self.in_parts, source, False)
-        self.is_reported = _recolumned(self.is_reported, source, False)
-        self.names, self._lookup = names, lookup
-
-
-def first_rows(flags: Flags) -> Ints:
-    """The first flagged row of each column, or the number of rows where there is none."""
-    first, waiting = np.full(flags.shape[1], len(flags)), np.arange(flags.shape[1])
-    for start in range(0, len(flags), 96):
-        if not len(waiting):
-            break
-        block = flags[start : start + 96]
-        is_found = np.asarray(block.any(axis=0))[waiting]
-        first[waiting[is_found]] = start + block[:, waiting[is_found]].argmax(axis=0)
-        waiting = waiting[~is_found]
-    return first
-
-
-def _add(table: Floats, rows: Ints, columns: Ints, amounts: Floats) -> None:
-    cells, flat = rows * table.shape[1] + columns, table.reshape(-1)
-    flat[cells[np.isnan(flat[cells])]] = 0
-    np.add.at(flat, cells, amounts)
+        numbers = np.full(len(self.names), -1)
+        numbers[columns] = np.arange(len(columns))
+        self._hours.renumber(numbers)
+        self.names, self.totals = self.names[columns], self.totals.take(columns, axis=1)
+        self._lookup = self._lookup.take(columns)
 
 
 def _slid(values: np.ndarray, dropped: int, rows: int, blank: float) -> np.ndarray:
-    """In place, unless a change of the clocks alters the number of rows."""
-    slid = values if rows == len(values) else np.empty((rows, values.shape[1]), values.dtype)
-    kept = values[dropped : dropped + rows]
-    # Flat, because numpy then moves overlapping values without a copy of them all.
-    slid.reshape(-1)[: kept.size] = kept.reshape(-1)
-    slid[len(kept) :] = blank
+    slid, kept = np.full((rows, *values.shape[1:]), blank, values.dtype), values[dropped : dropped + rows]
+    slid[: len(kept)] = kept
     return slid
-
-
-def _recolumned(values: np.ndarray, source: Ints, blank: float) -> np.ndarray:
-    if not values.shape[1]:
-        return np.full((len(values), len(source)), blank, values.dtype)
-    moved = values.take(source, axis=1)
-    moved[:, source < 0] = blank
-    return moved

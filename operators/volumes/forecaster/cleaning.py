@@ -3,6 +3,7 @@
 import numpy as np
 
 from .arrays import Floats, filled, quantile, share
+from .slicing import by_nodes, node_slices
 
 
 def unit_of(hours: Floats) -> float:
@@ -13,7 +14,14 @@ def unit_of(hours: Floats) -> float:
     )
 
 
-def drop_freaks(hours: Floats, unit: float) -> None:
+def clean(hours: Floats, unit: float) -> None:
+    """Blanks, in place, wild readings and the days before each node opened."""
+    for nodes in node_slices(hours):
+        _drop_freaks(hours[..., nodes], unit)
+        _drop_trials(hours[..., nodes], unit)
+
+
+def _drop_freaks(hours: Floats, unit: float) -> None:
     """Blanks, in place, a reading far above both its neighbours and the node's peak on most days."""
     flat = filled(hours.reshape(-1, hours.shape[2]))
     peaks = flat.reshape(hours.shape).max(axis=1)
@@ -27,7 +35,7 @@ def drop_freaks(hours: Floats, unit: float) -> None:
     hours[rows[is_freak] // 24, rows[is_freak] % 24, nodes[is_freak]] = np.nan
 
 
-def since_opening(hours: Floats, unit: float) -> Floats:
+def _drop_trials(hours: Floats, unit: float) -> None:
     """Drops the days of zeros or trial runs before a node really opened."""
     sums = np.where(np.isnan(hours).all(axis=1), np.nan, filled(hours).sum(axis=1))
     is_seen = ~np.isnan(sums)
@@ -35,19 +43,25 @@ def since_opening(hours: Floats, unit: float) -> Floats:
     since, days_since = np.fmin.accumulate(sums[::-1])[::-1][1:], is_seen[::-1].cumsum(axis=0)[::-1][1:]
     # At an established node, a day or two at such a level may be a sale.
     is_trial = (since > 8 * before + 5 * unit) & ((days_before < 10) | (days_since >= 3) | (before == 0))
-    if not is_trial.any():
-        return hours
-    return np.where(np.maximum.accumulate(np.vstack([is_trial, is_trial[:1] & False])[::-1])[::-1, None], np.nan, hours)
+    if is_trial.any():
+        np.copyto(hours[:-1], np.nan, where=np.maximum.accumulate(is_trial[::-1])[::-1, None])
 
 
 def day_totals(hours: Floats) -> tuple[Floats, Floats]:
     """Each day's total, scaled up for its unknown hours, and the share of it that was seen."""
-    is_seen, values = ~np.isnan(hours), filled(hours)
-    means = share(values.sum(axis=0), is_seen.sum(axis=0, dtype=np.float32), np.nan)
+    means = by_nodes(_hourly_means, hours)
     is_whole = ~np.isnan(means).any(axis=0)
     network = means[:, is_whole].sum(axis=1) + 1e-6
     network = (network / network.sum())[:, None]
     own = share(filled(means), filled(means).sum(axis=0), network)
     shape = np.where(is_whole, 0.9 * own + 0.1 * network, network).astype(np.float32)
-    cover = np.einsum("dhn,hn->dn", is_seen, shape)
+    return by_nodes(_scaled_totals, hours, shape)
+
+
+def _hourly_means(hours: Floats) -> Floats:
+    return share(filled(hours).sum(axis=0), (~np.isnan(hours)).sum(axis=0, dtype=np.float32), np.nan)
+
+
+def _scaled_totals(hours: Floats, shape: Floats) -> tuple[Floats, Floats]:
+    values, cover = filled(hours), np.einsum("dhn,hn->dn", ~np.isnan(hours), shape)
     return np.where(cover > 0.02, values.sum(axis=1) / np.maximum(cover, 0.02), np.nan), cover * (cover > 0.02)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .arrays import TINY, Floats, Ints, filled, quantile, share, spread_evenly
+from .slicing import gathered, slices
 
 _WEEKEND = np.arange(7) >= 5
 _NODES_COMPARED = 300
@@ -13,7 +14,9 @@ def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
     """From 0 to 1 for each pair of weekdays, by the network's own days, whenever its weekend is."""
     is_whole = ~np.isnan(hours).any(axis=1) & (trend > TINY)
     size = np.where(is_whole, trend, 0).sum(axis=1)
-    curves = np.sqrt(share(np.where(is_whole[:, None], hours, 0).sum(axis=2), size[:, None]))[size > 0]
+    parts = slices(len(hours), hours[0].size)
+    sums = gathered(lambda days: np.where(is_whole[days, None], hours[days], 0).sum(axis=2), parts, axis=0)
+    curves = np.sqrt(share(sums, size[:, None]))[size > 0]
     prior = np.where(_WEEKEND[:, None] == _WEEKEND, 1, 0.1)
     if len(curves) < 4:
         return prior.astype(np.float32)

@@ -23,10 +23,10 @@ def rows_of(cases: Iterable[Case], columns_of: Callable[[Signals], Columns]) -> 
 
 
 def sample_of(past: Past, most: int) -> Past:
-    """At most that many nodes, spread evenly from the smallest to the largest."""
+    """A snapshot of at most that many nodes, spread evenly from the smallest to the largest."""
     if past.nodes <= most:
-        return past
-    sizes = np.nansum(past.hours[-7 * 24 :], axis=0)
+        return past.of_nodes(np.arange(past.nodes))
+    sizes = np.nansum(past.slots(max(past.end_day - 7, past.first_day) * 24, past.end_day * 24), axis=0)
     return past.of_nodes(np.sort(np.argsort(sizes, kind="stable")[spread_evenly(past.nodes, most)]))
 
 

@@ -31,14 +31,13 @@ class VolumeLessons:
 
     def is_enough(self) -> bool:
         """Whether there is anything to learn from after the first day, and anything to judge by."""
-        days, first = self.past.reported_days(), self.past.first_day * 24
+        days, end = self.past.reported_days(), self.past.end_day * 24
         if len(days) < 2:
             return False
-        taught = self.past.hours[days[1] * 24 - first : max(self.holdout_slot - first, 0)]
+        taught = self.past.slots(days[1] * 24, max(self.holdout_slot, days[1] * 24))
         is_repeat = (~np.isnan(taught)).sum(axis=0) >= 24
         return bool(
-            np.count_nonzero(taught[:, is_repeat] > 0) >= 30
-            and (self.past.hours[self.holdout_slot - first :] > 0).any()
+            np.count_nonzero(taught[:, is_repeat] > 0) >= 30 and (self.past.slots(self.holdout_slot, end) > 0).any()
         )
 
     def fit(self, name: str, threads: int) -> dict[str, bytes]:

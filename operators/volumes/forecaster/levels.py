@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import TINY, Flags, Floats, Ints, fading, filled, quantile, share, weighted
+from .slicing import by_nodes
 
 _HALF_LIVES = np.array([0.6, 1.2, 2.5, 5, 10, 20], np.float32)[:, None]
 _OUTLIER = 2.5
@@ -24,7 +25,7 @@ def trend_of(totals: Floats) -> Floats:
     """The median of the week around each day."""
     width = min(7, len(totals))
     weeks = np.lib.stride_tricks.sliding_window_view(totals, width, axis=0)
-    return quantile(np.moveaxis(weeks, -1, 0))[np.clip(np.arange(len(totals)) - 3, 0, len(totals) - width)]
+    return by_nodes(quantile, np.moveaxis(weeks, -1, 0))[np.clip(np.arange(len(totals)) - 3, 0, len(totals) - width)]
 
 
 def fit_levels(totals: Floats, cover: Floats, trust: Floats, weekdays: Ints, likeness: Floats, breaks: Flags) -> Levels:

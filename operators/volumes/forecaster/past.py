@@ -1,28 +1,27 @@
 """What the forecaster is given. It counts time in slots: hours of the local clock since 1970."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .arrays import Flags, Floats, Ints
+from .occasions import Occasions
 
-
-class Occasion(NamedTuple):
-    """A site's own event, from slot `start` to before `end`, at the flagged nodes."""
-
-    name: str
-    start: int
-    end: int
-    nodes: Flags
+ALL_NODES = slice(None)
 
 
 class Rerouting(NamedTuple):
-    """From `start` on, a route plan is expected to multiply each node's volume by its factor."""
+    """From `start` on, a route plan is expected to multiply the volume of each of `nodes` by its factor."""
 
     start: int
+    nodes: Ints
     factors: Floats
     touched: Flags
+
+    def of_nodes(self, nodes: Ints) -> "Rerouting":
+        _, places, kept = np.intersect1d(nodes, self.nodes, return_indices=True)
+        return Rerouting(self.start, places, self.factors[kept], self.touched[kept])
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Agenda:
     """All that is known in advance."""
 
     holidays: tuple[int, ...] = ()
-    occasions: tuple[Occasion, ...] = ()
+    occasions: Occasions = field(default_factory=Occasions.none)
     reroutings: tuple[Rerouting, ...] = ()
     # Each node's place in the route network and the measures of its latest change, by name.
     layout: dict[str, Floats] = field(default_factory=dict)
@@ -38,38 +37,56 @@ class Agenda:
     def of_nodes(self, nodes: Ints) -> "Agenda":
         return Agenda(
             self.holidays,
-            tuple(occasion._replace(nodes=occasion.nodes[nodes]) for occasion in self.occasions),
-            tuple(Rerouting(start, factors[nodes], touched[nodes]) for start, factors, touched in self.reroutings),
+            self.occasions.of_nodes(nodes),
+            tuple(rerouting.of_nodes(nodes) for rerouting in self.reroutings),
             {name: values[nodes] for name, values in self.layout.items()},
         )
+
+
+class Hours(Protocol):
+    def slots(self, start: int, end: int, nodes: Ints | slice) -> Floats:
+        """A new array of slots by nodes, with NaN beyond what is held."""
+        ...
+
+
+class HeldHours(NamedTuple):
+    first: int
+    values: Floats
+
+    def slots(self, start: int, end: int, nodes: Ints | slice) -> Floats:
+        return _rows(self.values[:, nodes], start - self.first, end - start)
 
 
 @dataclass(frozen=True)
 class Past:
     first_day: int
-    # Slots by nodes, in whole days.
-    hours: Floats
+    hours: Hours
     # Days by nodes: the totals that were stated as such.
     totals: Floats
     agenda: Agenda
 
     @property
     def nodes(self) -> int:
-        return self.hours.shape[1]
+        return self.totals.shape[1]
 
-    def slots(self, start: int, end: int) -> Floats:
-        """A copy, with NaN beyond what is held."""
-        return _rows(self.hours, start - self.first_day * 24, end - start)
+    @property
+    def end_day(self) -> int:
+        return self.first_day + len(self.totals)
+
+    def slots(self, start: int, end: int, nodes: Ints | slice = ALL_NODES) -> Floats:
+        return self.hours.slots(start, end, nodes)
 
     def day_totals(self, start: int, end: int) -> Floats:
         return _rows(self.totals, start - self.first_day, end - start)
 
     def of_nodes(self, nodes: Ints) -> "Past":
-        hours, totals = self.hours.take(nodes, axis=1), self.totals.take(nodes, axis=1)
-        return replace(self, hours=hours, totals=totals, agenda=self.agenda.of_nodes(nodes))
+        """A snapshot, which holds its own hours."""
+        hours = HeldHours(self.first_day * 24, self.slots(self.first_day * 24, self.end_day * 24, nodes))
+        return Past(self.first_day, hours, self.totals.take(nodes, axis=1), self.agenda.of_nodes(nodes))
 
     def reported_days(self) -> Ints:
-        return self.first_day + np.flatnonzero(~np.isnan(self.hours).reshape(len(self.totals), -1).all(axis=1))
+        hours = self.slots(self.first_day * 24, self.end_day * 24)
+        return self.first_day + np.flatnonzero(~np.isnan(hours).reshape(len(self.totals), -1).all(axis=1))
 
 
 def weekday(days: Ints) -> Ints:

@@ -55,11 +55,14 @@ def _doubts(profile: Profile, first: Ints, opened: Flags) -> tuple[Ints, Floats]
     """The slot since which each level is in doubt, and how far. `first` is the first slot before each origin."""
     since, last = first, first + len(opened) - 1
     doubt = np.where(profile.days_seen < _SETTLING_DAYS, _AFTER_NEWS, 0)
-    news = [(start, np.inf, touched) for start, _, touched in profile.agenda.reroutings]
-    for start, end, nodes in news + [occasion[1:] for occasion in profile.agenda.occasions]:
-        if (is_recent := (first <= start) & (start <= last) & (last < end)).any():
-            is_news = is_recent & nodes
-            since, doubt = np.where(is_news, np.maximum(since, start), since), np.where(is_news, _AFTER_NEWS, doubt)
+    if profile.agenda.reroutings or profile.agenda.occasions:
+        occasions = profile.agenda.occasions
+        news = occasions.combined(np.maximum, occasions.start, first.min() - 1, last.ravel(), profile.nodes)
+        for start, nodes, _, touched in profile.agenda.reroutings:
+            if (is_recent := (first <= start) & (start <= last)).any():
+                cells = np.ix_(is_recent.ravel(), nodes[touched])
+                news[cells] = np.maximum(news[cells], start)
+        since, doubt = np.maximum(news, first), np.where(news >= first, _AFTER_NEWS, doubt)
     doubt = np.where(profile.is_unseen, _UNSEEN, doubt)
     return np.where(opened[-1], first + opened.argmax(axis=0), since), np.where(opened[-1], _OPENED, doubt)
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .arrays import Floats, Ints, filled, share
+from .slicing import gathered, slices
 
 # Of topology, volume pattern and daily rhythm: the paper's choice.
 WEIGHTS = (0.25, 0.25, 0.5)
@@ -19,14 +20,17 @@ def closest_nodes(hours: Floats, layout: dict[str, Floats], candidates: Ints) ->
         "pattern": _standard(np.stack([np.log1p(level), *(share(swing, level) for swing in swings)])),
         "period": share(rhythm, level),
     }
-    scores = {}
-    for name, values in traits.items():
-        distances = cdist(values.T, values.T[candidates])
-        scores[name] = 1 - share(distances, distances.max(axis=1, keepdims=True))
-    scores["composite"] = np.tensordot(WEIGHTS, list(scores.values()), 1)
-    nodes = np.arange(hours.shape[1])
-    best = (scores["composite"] - 2 * (nodes[:, None] == candidates)).argmax(axis=1)
-    return candidates[best], {f"similarity_{name}": values[nodes, best] for name, values in scores.items()}
+
+    def closest(some: slice) -> tuple[np.ndarray, ...]:
+        distances = [cdist(values.T[some], values.T[candidates]) for values in traits.values()]
+        scores = [1 - share(each, each.max(axis=1, keepdims=True)) for each in distances]
+        scores.append(np.tensordot(WEIGHTS, scores, 1))
+        best = (scores[-1] - 2 * (np.arange(some.start, some.stop)[:, None] == candidates)).argmax(axis=1)
+        return candidates[best], *(values[np.arange(len(best)), best] for values in scores)
+
+    references, *scores = gathered(closest, slices(hours.shape[1], len(traits) * len(candidates)))
+    names = (f"similarity_{name}" for name in (*traits, "composite"))
+    return references, dict(zip(names, scores, strict=True))
 
 
 def _mean(values: Floats) -> Floats:

@@ -49,6 +49,9 @@ class Distribution(NamedTuple):
     cell: Ints
     is_counts: bool
 
+    def part(self, cells: slice | tuple[slice, slice]) -> "Distribution":
+        return Distribution(self.centre[cells], self.width[cells], self.cell[cells], self.is_counts)
+
 
 class Spread:
     def __init__(self, trials: list[Trial]) -> None:
@@ -112,7 +115,7 @@ class Spread:
         return _with_ends(mean, [end * width for end in ends], spread.is_counts)
 
     def _sum(self, spread: Distribution, rows: slice, wobble: Floats) -> tuple[Floats, Floats]:
-        part = Distribution(spread.centre[rows], spread.width[rows], spread.cell[rows], spread.is_counts)
+        part = spread.part(rows)
         mean = self.mean(part).sum(axis=0)
         together = 0.1 * np.square(part.width.sum(axis=0)) + 0.5 * np.square(wobble * mean)
         return mean, np.sqrt(np.square(part.width).sum(axis=0) + together)

@@ -1,11 +1,13 @@
 """What a change of plan does to each node's volume: flow conservation, tempered by how past changes turned out."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from ..forecaster.arrays import Floats, filled, share
+from ..forecaster.arrays import Floats, Ints, filled, share
 from ..forecaster.past import Past
 from .plans import Plan, flows
 
@@ -17,9 +19,13 @@ _LEAST, _MOST = 0.2, 3.0
 class Effect(NamedTuple):
     plan: Plan
     start: int
+    # Those on the routes of this plan or the one before. No other node's volume changes.
+    nodes: Ints
     factors: Floats
-    # Each node's hourly mean before the change, or NaN.
+    # Their hourly means before the change, or NaN.
     means: Floats
+    # Whether any node of the site has such a mean.
+    has_history: bool
 
 
 def route_effects(plans: Sequence[tuple[int, Plan]], past: Past, nodes: Sequence[str], now: int) -> list[Effect]:
@@ -27,12 +33,16 @@ def route_effects(plans: Sequence[tuple[int, Plan]], past: Past, nodes: Sequence
     effects: list[Effect] = []
     # Sums for the slope of what happened on what was expected. They start as one clear case that came true.
     came_true, expected = 0.1, 0.1
+    means_before = lru_cache(1)(lambda until: _mean(past.slots(until - 2 * _WEEK, until)))
+    index = pd.Index(nodes if plans else ())
     for start, plan in plans:
-        until = min(start, now)
-        means = _mean(past.slots(until - 2 * _WEEK, until))
+        means = means_before(min(start, now))
         guess = _conserved(plan, nodes, means)
         slope = np.clip(came_true / expected, 0, 1.5)
-        effects.append(Effect(plan, start, np.clip(1 + slope * guess, _LEAST, _MOST).astype(np.float32), means))
+        routed = np.unique(index.get_indexer(pd.Index([*plan.graph, *(plan.before or ())], dtype=object)))
+        routed = routed[routed >= 0]
+        factors = np.clip(1 + slope * guess[routed], _LEAST, _MOST).astype(np.float32)
+        effects.append(Effect(plan, start, routed, factors, means[routed], not np.isnan(means).all()))
         if now - start >= 24 and guess.any():
             outcome = _outcome(past, start, min(now, start + _WEEK), guess)
             is_known = ~np.isnan(outcome)

@@ -23,8 +23,8 @@ _NODES_SUMMED_UP = 10
 def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteImpact:
     plan = effect.plan
     changes = {
-        name: (float(factor) - 1, 24 * float(mean))
-        for name, factor, mean in zip(names, effect.factors, effect.means, strict=True)
+        names[int(node)]: (float(factor) - 1, 24 * float(mean))
+        for node, factor, mean in zip(effect.nodes, effect.factors, effect.means, strict=True)
         if not np.isnan(mean)
     }
     touched = set(plan.touched)
@@ -69,8 +69,10 @@ def impact_news(
     for effect in effects:
         plan = effect.plan
         routes = [list(graph.edges.data("weight")) for graph in (plan.graph, plan.before) if graph is not None]
-        estimate = effect.factors.round(2).tobytes() if plan.valid_from >= frontier else b""
-        facts = _digest(msgspec.msgpack.encode([routes, bool(np.isnan(effect.means).all())]))
+        factors = np.ones(len(names), np.float32)
+        factors[effect.nodes] = effect.factors
+        estimate = factors.round(2).tobytes() if plan.valid_from >= frontier else b""
+        facts = _digest(msgspec.msgpack.encode([routes, not effect.has_history]))
         if not told.get(plan.valid_from, b"").startswith(mark := facts + (estimate and _digest(estimate))):
             told[plan.valid_from] = mark
             news.append(impact_of(context, effect, names))

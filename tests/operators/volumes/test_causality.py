@@ -37,7 +37,7 @@ def test_sixty_days_at_once_teach_and_forecast_what_thirty_and_a_stream_do(netwo
     pd.testing.assert_frame_equal(streamed.outlook(), whole.load(values).outlook(), check_exact=True)
     ours, theirs = (site.job("volumes").lessons("volumes").past for site in (streamed, whole))
     assert ours.first_day == theirs.first_day
-    assert np.array_equal(ours.hours, theirs.hours, equal_nan=True)
+    assert np.array_equal(ours.hours.values, theirs.hours.values, equal_nan=True)
 
 
 def test_a_restart_keeps_points_bounds_and_open_warnings(network):

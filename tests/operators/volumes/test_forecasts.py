@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from quaycast.operators.records.types import Shift
 from quaycast.operators.volumes.forecaster.hindcasts import hindcast
-from quaycast.operators.volumes.forecaster.past import Agenda, Past
+from quaycast.operators.volumes.forecaster.past import Agenda, HeldHours, Past
 from quaycast.operators.volumes.forecaster.today import Today
 
 
@@ -159,7 +159,7 @@ def test_no_signal_sees_its_origin_or_later(network):
     changed = values.copy()
     changed[10 * 24 + 9 :] *= 5
     hours, leads = np.repeat(np.arange(10), 3), np.tile([1, 24, 40], 10)
-    pasts = [Past(0, one, np.full((12, 6), np.nan, np.float32), Agenda()) for one in (values, changed)]
+    pasts = [Past(0, HeldHours(0, one), np.full((12, 6), np.nan, np.float32), Agenda()) for one in (values, changed)]
     ours, theirs = (hindcast(past, Today(past, 10), hours, leads)[0] for past in pasts)
     assert np.array_equal(ours.base, theirs.base)
     for name, column in (ours.hints | ours.setting).items():
