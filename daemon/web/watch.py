@@ -2,6 +2,7 @@
 
 import logging
 import math
+import weakref
 from collections import Counter
 
 import msgspec
@@ -89,7 +90,8 @@ class _JobWatch:
         self.warnings: list[WarningResult] = []
         self._edition: int | None = None
         self._failure: str | None = None
-        self._outlook: pd.DataFrame | None = None
+        # Weak, so that a large site's last outlook is gone before the next is made.
+        self._outlook: weakref.ref[pd.DataFrame] | None = None
 
     @property
     def has_news(self) -> bool:
@@ -119,7 +121,7 @@ class _JobWatch:
     def _described(self, running: Running) -> JobStatus:
         job, curves = running.job, self.status.curves
         outlook = None if job.frontier is None else job.outlook()
-        if outlook is not self._outlook:
+        if outlook is None or self._outlook is None or outlook is not self._outlook():
             alerted = {warning.subject for warning in self.warnings if warning.severity == "alert"}
             curves = None if outlook is None else curves_of(job, outlook, self.runner.entry.period, alerted)
         status = JobStatus(
@@ -130,7 +132,7 @@ class _JobWatch:
             models=[_model(running, registry) for registry in running.registries.values()],
             scores=[_score(lead, score) for lead, score in sorted(running.scoreboard.scores.leads.items())],
         )
-        self._outlook = outlook
+        self._outlook = None if outlook is None else weakref.ref(outlook)
         return status
 
 

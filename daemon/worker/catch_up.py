@@ -7,18 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
-    IsolationLevel,
-    KafkaException,
-    TopicCollection,
-    TopicPartition,
-)
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka import OFFSET_END, Consumer, KafkaError, KafkaException, TopicPartition
 
 from ..errors import UserError
 from ..kafka.clients import librdkafka_options
-from ..kafka.reading import cause_of
+from ..kafka.reading import FETCH_OPTIONS, cause_of
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
 from .fetches import Partition
@@ -36,15 +29,16 @@ class CatchUp:
         self.mark: Mark | None = None
         # By internal partition, the batches that its owner has yet to store.
         self.lags: dict[int, int] = {}
-        self._group, self._sources = settings.group, settings.input_topics()
+        self._sources = settings.input_topics()
         self._internal = [Partition(settings.topic(INTERNAL_TOPIC), number) for number in range(partitions)]
         self._inputs: list[Partition] = []
         self._progress: defaultdict[Partition, Progress] = defaultdict(Progress)
         self._described_at = self._answered_at = -float(_SILENCE_SECONDS)
         self._last_error = "it has not been asked yet"
         self._connection_error: str | None = None
-        options = {"reconnect.backoff.max.ms": 2000, "error_cb": self._on_connection_error}
-        self._admin: Any = AdminClient(librdkafka_options(settings) | options)
+        # It never joins the group. librdkafka's admin client crashes when the group's coordinator moves.
+        options = {"group.id": settings.group, "reconnect.backoff.max.ms": 2000, "error_cb": self._on_connection_error}
+        self._client: Any = Consumer(librdkafka_options(settings) | FETCH_OPTIONS | options)
 
     def troubles(self) -> list[str]:
         is_answering = time.monotonic() - self._answered_at < _SILENCE_SECONDS
@@ -62,7 +56,7 @@ class CatchUp:
 
     def _next_mark(self) -> Mark:
         # Serves the callbacks for errors and for tokens.
-        self._admin.poll(0)
+        self._client.poll(0)
         if time.monotonic() - self._described_at > _METADATA_SECONDS:
             self._inputs, self._described_at = self._input_partitions(), time.monotonic()
         # In this order, since intake commits an offset only after its batches are on the internal topic.
@@ -82,37 +76,33 @@ class CatchUp:
 
     def _input_partitions(self) -> list[Partition]:
         internal = self._internal[0].topic
-        topics = TopicCollection([*self._sources, internal])
-        answers = self._admin.describe_topics(topics, request_timeout=_REQUEST_SECONDS)
-        counts = {topic: len(answer.result().partitions) for topic, answer in answers.items()}
-        if counts.pop(internal) > len(self._internal):
+        if self._partition_count(internal) > len(self._internal):
             raise UserError(f"{internal} has gained partitions, which would move sites away from their state.")
-        return [Partition(topic, number) for topic, count in counts.items() for number in range(count)]
+        return [Partition(topic, number) for topic in self._sources for number in range(self._partition_count(topic))]
+
+    def _partition_count(self, topic: str) -> int:
+        described = self._client.list_topics(topic, _REQUEST_SECONDS).topics[topic]
+        if described.error:
+            raise KafkaException(KafkaError(described.error.code(), f"{topic}: {described.error.str()}"))
+        return len(described.partitions)
 
     def _ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
-        """Leaves out a partition that has no leader just now, so that it holds up only the sites that use it."""
-        wanted = {TopicPartition(*partition): OffsetSpec.latest() for partition in partitions}
-        options = {"isolation_level": IsolationLevel.READ_COMMITTED, "request_timeout": _REQUEST_SECONDS}
-        answers = self._admin.list_offsets(wanted, **options)
-        ends = {
-            Partition(theirs.topic, theirs.partition): answer.result().offset
-            for theirs, answer in answers.items()
-            if not answer.exception()
-        }
-        if not ends:
-            raise next(iter(answers.values())).exception()
-        return ends
+        latest = [TopicPartition(*partition, OFFSET_END) for partition in partitions]
+        return _offsets(self._client.offsets_for_times(latest, _REQUEST_SECONDS))
 
-    def _committed(self) -> defaultdict[Partition, int]:
+    def _committed(self) -> dict[Partition, int]:
         partitions = [TopicPartition(*partition) for partition in (*self._inputs, *self._internal)]
-        request = [ConsumerGroupTopicPartitions(self._group, partitions)]
-        answer = self._admin.list_consumer_group_offsets(request, request_timeout=_REQUEST_SECONDS)[self._group]
-        committed: defaultdict[Partition, int] = defaultdict(int)
-        for found in answer.result().topic_partitions:
-            if found.error:
-                raise KafkaException(found.error)
-            committed[Partition(found.topic, found.partition)] = max(0, found.offset)
-        return committed
+        return _offsets(self._client.committed(partitions, _REQUEST_SECONDS))
 
     def _on_connection_error(self, error: Any) -> None:
         self._connection_error = cause_of(error) or self._connection_error
+
+
+def _offsets(answers: Iterable[Any]) -> dict[Partition, int]:
+    """0 where the group has none. An error is raised, and never taken for that."""
+    offsets = {}
+    for answer in answers:
+        if answer.error:
+            raise KafkaException(answer.error)
+        offsets[Partition(answer.topic, answer.partition)] = max(0, answer.offset)
+    return offsets

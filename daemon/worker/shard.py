@@ -202,9 +202,9 @@ class Shard:
         """Holds on to a mark until it is reached, or a busy partition would never reach one."""
         before = self.passed
         for mark in (self._awaited, newest):
-            if mark and mark.at >= self._loaded_at and self.position >= mark.ends.get(self.number, self.position + 1):
+            if mark and mark.at >= self._loaded_at and self.position >= mark.ends[self.number]:
                 self.passed = mark if self.passed is None or mark.at > self.passed.at else self.passed
-        if self._awaited is None or self.passed is not before or self.number not in self._awaited.ends:
+        if self._awaited is None or self.passed is not before:
             self._awaited = newest if newest and newest.at >= self._loaded_at else None
         return self.passed is not before
 
