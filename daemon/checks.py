@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Iterator
 
-from ..operators.catalogue import JOBS
-from ..operators.errors import RefusedError
+from ..operators.core.errors import RefusedError
+from ..operators.forecasting.versions import ModelVersions
 from ..operators.history.store import Store
-from ..operators.learning.registry import Registry
+from ..operators.jobs.catalogue import JOBS
 from ..state.connection import REDIS_ERRORS, check_durability
 from ..state.format import StateError
 from ..state.reading import StoredState
@@ -44,7 +44,7 @@ def check_models(settings: Settings) -> None:
             if unknown := named - tasks.keys():
                 raise RefusedError(f"There is no task {min(unknown)!r}; choose from {', '.join(tasks)}")
             for name in named:
-                Registry(tasks[name], Store(), site)
+                ModelVersions(tasks[name], Store(), site)
 
 
 def _settings(settings: Settings) -> Iterator[Finding]:

@@ -17,12 +17,12 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
-from ..operators.periods import Calendar
+from ..operators.core.periods import Calendar
+from ..operators.forecasting.metrics import score
 from .errors import UserError
 from .files.reader import Data, Reading
 from .offline.inputs import Inputs, Listener, check_time
 from .offline.outlooks import check_period, final_outlooks
-from .offline.scores import score
 from .settings import load_settings
 
 __all__ = ["Backtest", "DataWarning", "Options", "UserError", "backtest", "forecast"]

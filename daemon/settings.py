@@ -8,8 +8,8 @@ import msgspec
 from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from ..operators.core.settings import SiteSettings
 from ..operators.records.kinds import KINDS
-from ..operators.settings import SiteSettings
 from .errors import UserError
 
 INTERNAL_TOPIC = "by-site"

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 from pydantic import BaseModel, SecretStr
 from quaycast.daemon.settings import Input, Settings
-from quaycast.operators.berth import results as berth
-from quaycast.operators.complexity import results as complexity
+from quaycast.operators.core.results import Rejected, Result
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.warnings import WarningResult
+from quaycast.operators.jobs.berth import results as berth
+from quaycast.operators.jobs.complexity import results as complexity
+from quaycast.operators.jobs.throughput import results as throughput
+from quaycast.operators.jobs.volumes import results as volumes
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.results import Rejected, Result
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.throughput import results as throughput
-from quaycast.operators.volumes import results as volumes
-from quaycast.operators.warnings import WarningResult
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -9,10 +9,10 @@ from unittest.mock import patch
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.port import simulate_port
 from quaycast.daemon.simulator.terminal import simulate_terminal
+from quaycast.operators.core.inspection import describe_history, describe_models
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.site import Site
 from quaycast.operators.history import withdrawals
-from quaycast.operators.inspection import describe_history, describe_models
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.site import Site
 from quaycast.state.export import write_export
 from quaycast.state.format import FORMAT
 
@@ -28,7 +28,7 @@ def contents(site: Site) -> dict[str, Any]:
     """What must still be there, whatever a later release makes of it."""
     return {
         "history": [[row[name] for name in ("kind", "records", "first", "last")] for row in describe_history(site)],
-        "models": [[row["task"], row["serving"], row["notes"], row["scores"]] for row in describe_models(site)],
+        "models": [[row["task"], row["serving"], row["notes"], _kept(row["scores"])] for row in describe_models(site)],
         "warnings": sorted(warning.key for warning in site.open_warnings()),
     }
 
@@ -48,6 +48,11 @@ def _leave_traces_of_a_change_of_zone(bench: Bench) -> None:
 def _leave_rows_held_back(bench: Bench) -> None:
     bench.send("volumes", {"node": "spare", "time": "2025-03-17T06:00", "volume": 1})
     bench.send("capacities", {"node": "spare", "valid_from": "2025-03-09T02:30", "capacity": 2})
+
+
+def _kept(scores: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    names = ("lead", "mae", "wape", "bias", "coverage", "skill", "hit", "missed", "false")
+    return [{name: score[name] for name in names} for score in scores]
 
 
 def simulated_site() -> Site:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..operators.fleet import Fields
+from ..operators.core.partition import Fields
 from .format import FORMAT, StateError, check_format, sealed, unsealed
 
 _INDEX = "quaycast.json"

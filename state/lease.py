@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..operators.arrow import pack, unpack
+from ..operators.core.arrow import pack, unpack
+from ..operators.core.results import Message
 from ..operators.history.store import Writes
-from ..operators.results import Message
 from .connection import Client
 from .format import SEAL, StateError, checked, seal
 from .keys import Keys

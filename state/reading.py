@@ -5,7 +5,7 @@ from pathlib import Path
 
 from redis.exceptions import ResponseError
 
-from ..operators.fleet import Fields, Ledger
+from ..operators.core.partition import Fields, Ledger
 from ..operators.history.store import Store
 from .connection import Client
 from .format import StateError, sealed, unsealed

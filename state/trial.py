@@ -2,7 +2,7 @@
 
 import secrets
 
-from ..operators.results import Message
+from ..operators.core.results import Message
 from .connection import Client
 from .keys import Keys
 from .lease import COMMIT_SCRIPT, Commit, Lease

@@ -47,8 +47,13 @@ def test_imports_point_from_daemon_to_state_to_operators(folder, allowed):
 
 @pytest.mark.parametrize("job", sorted(JOB_PACKAGES))
 def test_no_job_imports_another(job):
-    others = [["quaycast", "operators", other] for other in JOB_PACKAGES - {job}]
-    assert [(path, name) for path, name in imports(f"operators/{job}") if name[:3] in others] == []
+    others = [["quaycast", "operators", "jobs", other] for other in JOB_PACKAGES - {job}]
+    assert [(path, name) for path, name in imports(f"operators/jobs/{job}") if name[:4] in others] == []
+
+
+@pytest.mark.parametrize("folder", ["forecasting", "papers"])
+def test_models_know_nothing_of_jobs(folder):
+    assert [(path, name) for path, name in imports(f"operators/{folder}") if name[1:3] == ["operators", "jobs"]] == []
 
 
 def test_the_domain_has_no_kafka_redis_files_clock_or_environment():

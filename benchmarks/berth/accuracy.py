@@ -5,7 +5,7 @@ import argparse
 import pandas as pd
 from lightgbm import LGBMRegressor
 from quaycast.daemon.offline.backtest import backtest
-from quaycast.daemon.offline.scores import score
+from quaycast.operators.forecasting.metrics import score
 
 from .busan import playback_of, read_calls
 

@@ -4,8 +4,8 @@ import csv
 
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
-from quaycast.operators.berth.models import BerthLessons
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.berth.models import BerthLessons
 
 from ..data import data_folder
 
@@ -24,6 +24,6 @@ def latest_calls(count: int) -> BerthLessons:
     """The last `count` calls of the file, each with its features as they stood at its arrival."""
     playback = playback_of(read_calls()[-count:])
     playback.advance(int(playback.steps()[-1]), train=False)
-    lessons = playback.site.runners["berth"].start().job.lessons("berth")
-    assert isinstance(lessons, BerthLessons)
-    return lessons
+    training_set = playback.site.runners["berth"].start().job.training_set("berth")
+    assert isinstance(training_set, BerthLessons)
+    return training_set

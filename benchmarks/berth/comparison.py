@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-from quaycast.operators.berth import elm
-from quaycast.operators.berth.components import adequacy, principal_components
-from quaycast.operators.berth.settings import BerthSettings
+from quaycast.operators.jobs.berth import elm
+from quaycast.operators.jobs.berth.components import adequacy, principal_components
+from quaycast.operators.jobs.berth.settings import BerthSettings
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 from sklearn.neural_network import MLPRegressor
@@ -110,11 +110,11 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
 
-    lessons = latest_calls(CALLS)
+    training_set = latest_calls(CALLS)
     order = np.arange(CALLS) if options.split == "time" else np.random.default_rng(0).permutation(CALLS)
     past, future = order[:TRAINING], order[TRAINING:]
-    encoding = elm.Encoding.fit(lessons.features.take(past))
-    scores, stays = encoding.scores(lessons.features), lessons.stays
+    encoding = elm.Encoding.fit(training_set.features.take(past))
+    scores, stays = encoding.scores(training_set.features), training_set.stays
     mean, deviation = stays[past].mean(), stays[past].std()
     describe(encoding, scores[past], BerthSettings().pca_share)
 

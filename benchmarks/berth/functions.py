@@ -3,7 +3,7 @@
 import argparse
 
 import numpy as np
-from quaycast.operators.berth import swarm
+from quaycast.operators.jobs.berth import swarm
 
 
 def sphere(points: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ import pandas as pd
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.periods import DAY, HOUR
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.periods import DAY, HOUR
+from quaycast.operators.core.settings import SiteSettings
 
 START = datetime(2025, 1, 6, tzinfo=UTC)
 SHARES = (0, 0.25, 0.5, 0.75, 0.9)
@@ -28,7 +28,7 @@ def estimates_along_calls(
     rows = []
     for moment, call, share, actual in sorted(moments):
         playback.advance(moment)
-        outlook = playback.site.runners["berth"].start().job.outlook()
+        outlook = playback.site.runners["berth"].start().job.forecasts()
         rows.append(outlook.loc[outlook["series"] == call].assign(share=share, actual=actual))
     return pd.concat(rows, ignore_index=True)
 

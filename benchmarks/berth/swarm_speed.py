@@ -4,8 +4,8 @@ import argparse
 import time
 
 import numpy as np
-from quaycast.operators.berth.elm import Machine, SwarmError
-from quaycast.operators.berth.swarm import minimise
+from quaycast.operators.jobs.berth.elm import Machine, SwarmError
+from quaycast.operators.jobs.berth.swarm import minimise
 from threadpoolctl import threadpool_limits
 
 CALLS, INPUTS, NODES = 700, 7, 11

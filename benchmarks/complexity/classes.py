@@ -5,7 +5,8 @@ from argparse import ArgumentParser
 from dataclasses import replace
 
 import numpy as np
-from quaycast.operators.complexity.classes import (
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.complexity.classes import (
     ClassLessons,
     classify,
     consensus,
@@ -13,9 +14,8 @@ from quaycast.operators.complexity.classes import (
     nearest,
     standard_scale,
 )
-from quaycast.operators.complexity.results import NETWORKS
-from quaycast.operators.complexity.trees import apply_trees
-from quaycast.operators.learning.contract import Model
+from quaycast.operators.jobs.complexity.results import NETWORKS
+from quaycast.operators.jobs.complexity.trees import apply_trees
 
 from .logs import FRESH_SEEDS, Log, print_header, print_row, simulated, tianjin
 
@@ -23,22 +23,22 @@ _COUNTS = tuple(range(2, 9))
 _DROPPED_SHARES = (0.01, 0.02, 0.03, 0.04, 0.05)
 
 
-def lessons_of(log: Log) -> ClassLessons:
+def training_set_of(log: Log) -> ClassLessons:
     playback = log.playback()
     playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
-    return playback.site.runners["complexity"].start().job.lessons("classes")
+    return playback.site.runners["complexity"].start().job.training_set("classes")
 
 
-def busy_measures(lessons: ClassLessons, place: int) -> np.ndarray:
-    return lessons.windows["measures"][lessons.windows["cranes"][:, place] > 0, place]
+def busy_measures(training_set: ClassLessons, place: int) -> np.ndarray:
+    return training_set.windows["measures"][training_set.windows["cranes"][:, place] > 0, place]
 
 
-def sweep(name: str, lessons: ClassLessons) -> None:
-    parts = lessons.fit("k-lightgbm", threads=1)
+def sweep(name: str, training_set: ClassLessons) -> None:
+    parts = training_set.fit("k-lightgbm", threads=1)
     for place, network in enumerate(NETWORKS):
-        measures = busy_measures(lessons, place)
+        measures = busy_measures(training_set, place)
         points = measures / standard_scale(measures)
-        rows = lessons.windows[lessons.windows["cranes"][:, place] > 0]
+        rows = training_set.windows[training_set.windows["cranes"][:, place] > 0]
         found = consensus(points, rows["tasks"][:, place], rows["time"], _COUNTS)
         best = len(json.loads(parts[f"{network}.medoids"])["measures"])
         labels, is_test = nearest(points, found[best][0]), np.random.default_rng(0).random(len(points)) < 0.3
@@ -47,21 +47,24 @@ def sweep(name: str, lessons: ClassLessons) -> None:
         print_row(name, network, *(found[count][1] for count in _COUNTS), best, f"{copied:.1%}")
 
 
-def stability(name: str, lessons: ClassLessons) -> None:
+def stability(name: str, training_set: ClassLessons) -> None:
     """Trains without the first or the last 1 to 5% of the windows, and then on all of them."""
 
     def trained(windows: np.ndarray, serving: Model) -> Model:
-        parts = replace(lessons, windows=windows, serving=serving).fit("k-lightgbm", threads=1)
+        parts = replace(training_set, windows=windows, serving=serving).fit("k-lightgbm", threads=1)
         return Model("k-lightgbm", 1, int(windows["time"][-1]) + 1, parts)
 
     def kept(one: Model, other: Model) -> list[float]:
-        busy = [(network, busy_measures(lessons, place)) for place, network in enumerate(NETWORKS)]
+        busy = [(network, busy_measures(training_set, place)) for place, network in enumerate(NETWORKS)]
         return [np.mean(classify(one, *each) == classify(other, *each)) for each in busy]
 
-    cuts = [max(1, round(share * len(lessons.windows))) for share in _DROPPED_SHARES]
-    histories = [part for cut in cuts for part in (lessons.windows[cut:], lessons.windows[:-cut])]
-    earlier, afresh = [trained(part, lessons.serving) for part in histories], trained(lessons.windows, lessons.serving)
-    retrained = [kept(model, trained(lessons.windows, model)) for model in earlier]
+    cuts = [max(1, round(share * len(training_set.windows))) for share in _DROPPED_SHARES]
+    histories = [part for cut in cuts for part in (training_set.windows[cut:], training_set.windows[:-cut])]
+    earlier, afresh = (
+        [trained(part, training_set.serving) for part in histories],
+        trained(training_set.windows, training_set.serving),
+    )
+    retrained = [kept(model, trained(training_set.windows, model)) for model in earlier]
     anew = [kept(model, afresh) for model in earlier]
     print_row(name, *(f"{summary(shares):.1%}" for shares in (retrained, anew) for summary in (np.mean, np.min)))
 
@@ -72,12 +75,12 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=30)
     options = parser.parse_args()
     logs = [tianjin(), *(simulated(seed, options.days) for seed in options.seeds)]
-    lessons = {log.name: lessons_of(log) for log in logs}
+    training_set = {log.name: training_set_of(log) for log in logs}
     print_header("log", "network", *(f"k = {count}" for count in _COUNTS), "k served", "LightGBM copies")
-    for each in lessons.items():
+    for each in training_set.items():
         sweep(*each)
     print_header("log", "retrained: mean", "least", "trained anew: mean", "least")
-    for each in lessons.items():
+    for each in training_set.items():
         stability(*each)
 
 

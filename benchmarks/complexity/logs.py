@@ -9,8 +9,8 @@ from quaycast.daemon.files.reader import Reading, read_file
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import Tables, record_rows, record_sources
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.complexity.measures import SERIES
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.complexity.measures import SERIES
 
 from ..data import data_folder
 
@@ -34,7 +34,7 @@ class Log:
         """Every window's start, and its eight measures."""
         playback = self.playback()
         playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
-        outcomes = playback.site.runners["complexity"].start().job.outcomes(0)
+        outcomes = playback.site.runners["complexity"].start().job.actuals(0)
         table = outcomes.pivot(index="time", columns="series", values="actual")
         return table.index.to_numpy(), table[list(SERIES)].to_numpy()
 

@@ -5,14 +5,14 @@ from argparse import ArgumentParser
 from importlib.util import find_spec
 
 import numpy as np
-from quaycast.operators.complexity.measures import SERIES
-from quaycast.operators.complexity.models.arima import Arima, lagged
-from quaycast.operators.complexity.models.forecasters import ForecastLessons, forecast
-from quaycast.operators.complexity.models.hybrid import LAGS, Hybrid, Weighing
-from quaycast.operators.complexity.models.search import ANGLES, SEARCHES
-from quaycast.operators.complexity.past import Past
-from quaycast.operators.complexity.workload import Workload
-from quaycast.operators.learning.contract import Model
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.complexity.measures import SERIES
+from quaycast.operators.jobs.complexity.models.arima import Arima, lagged
+from quaycast.operators.jobs.complexity.models.forecasters import ForecastLessons, forecast
+from quaycast.operators.jobs.complexity.models.hybrid import LAGS, Hybrid, Weighing
+from quaycast.operators.jobs.complexity.models.search import ANGLES, SEARCHES
+from quaycast.operators.jobs.complexity.past import Past
+from quaycast.operators.jobs.complexity.workload import Workload
 
 from .logs import FRESH_SEEDS, Log, print_header, print_row, relative_rmse, simulated, tianjin
 
@@ -22,7 +22,7 @@ _FITTED_SHARE = 0.7
 def past_of(log: Log) -> Past:
     playback = log.playback(models={"complexity": "arima"})
     playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
-    return playback.site.runners["complexity"].start().job.lessons("complexity").past
+    return playback.site.runners["complexity"].start().job.training_set("complexity").past
 
 
 def compare_models(past: Past, known: int) -> None:

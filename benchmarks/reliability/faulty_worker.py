@@ -16,7 +16,7 @@ from quaycast.daemon.commands import main
 from quaycast.daemon.worker.intake import Intake
 from quaycast.daemon.worker.owner import Owner
 from quaycast.daemon.worker.publisher import Publisher
-from quaycast.operators.results import Message
+from quaycast.operators.core.results import Message
 from quaycast.state import lease
 from quaycast.state.lease import Commit, Lease
 

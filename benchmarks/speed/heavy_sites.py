@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from quaycast.operators.core.periods import DAY, HOUR, WINDOW
 from quaycast.operators.history.limits import MAX_EQUIPMENT, MAX_NODES
-from quaycast.operators.periods import DAY, HOUR, WINDOW
 
 Record = dict[str, Any]
 # A kind and the records of one message, which do not yet name their site.

@@ -5,13 +5,13 @@ from itertools import cycle, groupby, islice
 
 import numpy as np
 import pyarrow as pa
-from quaycast.operators.complexity.arrays import grouped
-from quaycast.operators.complexity.measures import measure
-from quaycast.operators.complexity.moves import MOVE_COLUMNS, Moves
-from quaycast.operators.complexity.networks import build_graphs
-from quaycast.operators.complexity.results import NETWORKS
-from quaycast.operators.complexity.settings import ComplexitySettings
-from quaycast.operators.periods import DAY, WINDOW
+from quaycast.operators.core.periods import DAY, WINDOW
+from quaycast.operators.jobs.complexity.arrays import grouped
+from quaycast.operators.jobs.complexity.measures import measure
+from quaycast.operators.jobs.complexity.moves import MOVE_COLUMNS, Moves
+from quaycast.operators.jobs.complexity.networks import build_graphs
+from quaycast.operators.jobs.complexity.results import NETWORKS
+from quaycast.operators.jobs.complexity.settings import ComplexitySettings
 
 from ..complexity import reference
 from ..complexity.logs import simulated

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 from quaycast.daemon.redis import open_redis
-from quaycast.operators.fleet import Fleet
+from quaycast.operators.core.partition import PartitionState
 from quaycast.state.keys import Keys
 from quaycast.state.lease import Commit, Lease
 
@@ -25,7 +25,7 @@ def hour(number: int) -> list[Record]:
 
 def store_site(rig: Rig) -> None:
     fields, settings = large.stored_fields(), rig.deployment.settings
-    own = Fleet({}, {large.SITE: fields}, {}, settings.of_site, 0).take_writes()[0]
+    own = PartitionState({}, {large.SITE: fields}, {}, settings.of_site, 0).take_writes()[0]
     commit = Commit(own, {large.SITE: dict(fields)}, {None: len(own), large.SITE: len(fields)})
     Lease(open_redis(settings), Keys(settings.group, 0), 1).commit(commit)
 

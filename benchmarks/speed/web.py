@@ -12,11 +12,11 @@ from quaycast.daemon.web.api import ROUTES
 from quaycast.daemon.web.local import LocalPage, serve_sites
 from quaycast.daemon.web.status import to_stored
 from quaycast.daemon.web.watch import Watch
-from quaycast.operators.periods import HOUR
+from quaycast.operators.core.periods import HOUR
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.site import Site
 from quaycast.operators.records.decode import decode_messages
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.site import Site
 
 from .ratio import Figure, cpu_seconds
 

@@ -13,9 +13,9 @@ from itertools import product
 import networkx as nx
 import numpy as np
 import pandas as pd
-from quaycast.operators.throughput.visibility.graph import visibility_graph
-from quaycast.operators.throughput.visibility.indices import ALPHA, INDICES, similarities
-from quaycast.operators.throughput.visibility.links import (
+from quaycast.operators.jobs.throughput.visibility.graph import visibility_graph
+from quaycast.operators.jobs.throughput.visibility.indices import ALPHA, INDICES, similarities
+from quaycast.operators.jobs.throughput.visibility.links import (
     SVM,
     Classifier,
     examples,
@@ -38,7 +38,7 @@ SEEDS = range(3)
 def classifiers() -> dict[str, Classifier]:
     if not find_spec("torch"):
         return {"SVM": SVM}
-    from quaycast.operators.throughput.visibility.deep import CLASSIFIERS
+    from quaycast.operators.jobs.throughput.visibility.deep import CLASSIFIERS
 
     return {"SVM": SVM, "DNN": CLASSIFIERS["visibility-dnn"], "LSTM": CLASSIFIERS["visibility-lstm"]}
 
@@ -54,13 +54,13 @@ def trial(
     graph = without(links, linked[:count]) if is_hidden else links
     features = similarities(graph, alpha=alpha)
     if is_hidden:
-        lessons = examples(graph, alpha)
+        training_set = examples(graph, alpha)
     else:
         taught = np.vstack([linked[count:][:250], unlinked[count:][:250]])
-        lessons = features[*taught.T], links[*taught.T].astype(int)
+        training_set = features[*taught.T], links[*taught.T].astype(int)
     scores, kept = dict(zip(INDICES, features[*pairs.T].T, strict=True)), ""
     for name, classifier in learners.items():
-        weights = learn(*lessons, classifier)
+        weights = learn(*training_set, classifier)
         scores[name] = link_scores(graph, tuple(pairs.T), weights, classifier, alpha)
         kept = " ".join(kept_indices(weights))
     for name, score in scores.items():

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from quaycast.operators.learning.contract import Model
-from quaycast.operators.throughput import networks
-from quaycast.operators.throughput.forecaster import Forecaster
-from quaycast.operators.throughput.lstm.network import fit
-from quaycast.operators.throughput.results import QUANTILES
-from quaycast.operators.throughput.series import YEAR, Port
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.throughput import networks
+from quaycast.operators.jobs.throughput.forecaster import Forecaster
+from quaycast.operators.jobs.throughput.lstm.network import fit
+from quaycast.operators.jobs.throughput.results import QUANTILES
+from quaycast.operators.jobs.throughput.series import YEAR, Port
 from threadpoolctl import threadpool_limits
 
 from .ports import errors, month, read_ports, show

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from quaycast.operators.learning.contract import Model
-from quaycast.operators.throughput.forecaster import Forecaster
-from quaycast.operators.throughput.results import QUANTILES
-from quaycast.operators.throughput.series import YEAR, Port
-from quaycast.operators.throughput.visibility import forecast as visibility
-from quaycast.operators.throughput.visibility.graph import visibility_graph
-from quaycast.operators.throughput.visibility.indices import ALPHA
-from quaycast.operators.throughput.visibility.links import SVM
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.throughput.forecaster import Forecaster
+from quaycast.operators.jobs.throughput.results import QUANTILES
+from quaycast.operators.jobs.throughput.series import YEAR, Port
+from quaycast.operators.jobs.throughput.visibility import forecast as visibility
+from quaycast.operators.jobs.throughput.visibility.graph import visibility_graph
+from quaycast.operators.jobs.throughput.visibility.indices import ALPHA
+from quaycast.operators.jobs.throughput.visibility.links import SVM
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from quaycast.operators.throughput.series import Indicator, Port, Series
+from quaycast.operators.jobs.throughput.series import Indicator, Port, Series
 
 from ..data import data_folder
 

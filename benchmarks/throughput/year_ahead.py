@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from quaycast.operators.learning.contract import Model
-from quaycast.operators.throughput.forecaster import Forecaster
-from quaycast.operators.throughput.lessons import ThroughputLessons
-from quaycast.operators.throughput.models import TASK
-from quaycast.operators.throughput.results import QUANTILES
-from quaycast.operators.throughput.series import YEAR, Port, bridged
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.throughput.forecaster import Forecaster
+from quaycast.operators.jobs.throughput.models import TASK
+from quaycast.operators.jobs.throughput.results import QUANTILES
+from quaycast.operators.jobs.throughput.series import YEAR, Port, bridged
+from quaycast.operators.jobs.throughput.training_set import ThroughputLessons
 from statsforecast.models import ARIMA, AutoETS, AutoTheta
 from threadpoolctl import threadpool_limits
 

@@ -4,8 +4,8 @@ import argparse
 
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest, issue_at_origins
-from quaycast.daemon.offline.scores import score
-from quaycast.operators.periods import DAY, HOUR
+from quaycast.operators.core.periods import DAY, HOUR
+from quaycast.operators.forecasting.metrics import score
 
 from .networks import NETWORKS, Network, wape, wape_of_all
 
@@ -34,7 +34,7 @@ def shifts(network: Network, model: str | None) -> str:
     sums = table.rolling(8).sum().shift(-7)
     for origin, runner in issue_at_origins(playback, "volumes", since, every=24):
         job, now = runner.start().job, pd.Timestamp(playback.calendar.wall([origin])[0], unit="s")
-        medians = job.outlook().pivot(index="lead", columns="series", values="baseline")
+        medians = job.forecasts().pivot(index="lead", columns="series", values="baseline")
         for lead, rows in job.totals("shift").groupby("lead"):
             start, rows = now + pd.Timedelta(hours=lead - 1), rows.set_index("series")
             if (start.date() - now.date()).days == 1 and start <= table.index[-8]:

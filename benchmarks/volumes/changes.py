@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest
 from quaycast.daemon.simulator.parcels import simulate_parcels
-from quaycast.operators.periods import HOUR
-from quaycast.operators.volumes.routes.plans import build_plans
+from quaycast.operators.core.periods import HOUR
+from quaycast.operators.jobs.volumes.routes.plans import build_plans
 
 from ..data import data_folder
 from .networks import BENGALURU_AUGUST, JERSEY_CITY, Network, Records, playback_of, records_of, wape, wape_of_all

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from quaycast.daemon.offline.recording import record_rows
-from quaycast.operators.periods import HOUR
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.site import Site
-from quaycast.operators.volumes.settings import VolumeSettings
+from quaycast.operators.core.periods import HOUR
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.site import Site
+from quaycast.operators.jobs.volumes.settings import VolumeSettings
 from threadpoolctl import threadpool_limits
 
 from ..speed.ratio import cpu_seconds

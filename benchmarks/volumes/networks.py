@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.volumes.settings import VolumeSettings
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.volumes.settings import VolumeSettings
 
 from ..data import data_folder
 

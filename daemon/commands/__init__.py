@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ...operators.errors import RefusedError
+from ...operators.core.errors import RefusedError
 from ...state.format import StateError
 from ..errors import UserError
 from . import demo, doctor, models, offline, state, streams

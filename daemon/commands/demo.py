@@ -10,7 +10,7 @@ from typer import Option
 from .options import Host, Port
 
 if TYPE_CHECKING:
-    from ...operators.warnings import WarningResult
+    from ...operators.core.warnings import WarningResult
     from ..simulator.demo import Demo
     from ..web.local import LocalPage
 

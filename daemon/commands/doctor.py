@@ -10,7 +10,7 @@ def doctor(kafka: Kafka = None, redis: Redis = None, config: Config = None) -> N
     from ..checks import run_checks
     from ..findings import Level
     from ..settings import load_settings
-    from .terminal import printable
+    from .console import printable
 
     findings = []
     for finding in run_checks(load_settings(config, kafka=kafka, redis=redis)):

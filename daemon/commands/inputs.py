@@ -8,8 +8,8 @@ from ..errors import UserError
 from ..files.reader import Reading
 from ..offline.inputs import Inputs, Listener
 from ..settings import load_settings
+from .console import errors, printable
 from .options import FileOptions
-from .terminal import errors, printable
 
 
 def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: Any) -> Inputs:

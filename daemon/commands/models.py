@@ -18,7 +18,7 @@ def list_models(
     site: Annotated[str | None, Argument()] = None, as_json: Json = False, redis: Redis = None, config: Config = None
 ) -> None:
     """The serving model of every task."""
-    from .terminal import show_records
+    from .console import show_records
 
     header = ["site", "task", "serving", "pinned", "versions", "promoted_at"]
     rows = [
@@ -37,7 +37,7 @@ def show(
     config: Config = None,
 ) -> None:
     """A site's model versions, live scores and recent decisions."""
-    from .terminal import show_records
+    from .console import show_records
 
     tasks = _tasks(site, task, redis, config)
     if as_json:
@@ -83,11 +83,11 @@ def rollback(site: SiteName, task: TaskName, kafka: Kafka = None, redis: Redis =
 
 
 def _tasks(site: str | None, task: str | None, redis: str | None, config: Path | None) -> list[dict[str, Any]]:
-    from ...operators.inspection import as_stored, describe_models
+    from ...operators.core.inspection import as_stored, describe_models
     from ..errors import UserError
     from ..settings import load_settings
+    from .console import errors
     from .stored import deployment
-    from .terminal import errors
 
     settings, found = load_settings(config, redis=redis), []
     with deployment(settings) as stored:
@@ -105,8 +105,8 @@ def _tasks(site: str | None, task: str | None, redis: str | None, config: Path |
 
 def _ask(site: str, kafka: str | None, redis: str | None, config: Path | None, **command: Any) -> None:
     from ..settings import load_settings
+    from .console import errors
     from .stored import deployment
-    from .terminal import errors
 
     with deployment(load_settings(config, kafka=kafka, redis=redis)) as stored:
         stored.site_names(site)

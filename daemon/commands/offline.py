@@ -31,8 +31,8 @@ def forecast(
     """History in, what comes next out."""
     from ..files.forecasts import check_target, write_forecasts
     from ..offline.outlooks import check_period, final_outlooks
+    from .console import errors, printable, progress, show_table
     from .inputs import read_inputs
-    from .terminal import errors, printable, progress, show_table
 
     for path in out or ():
         check_target(path, given.files)
@@ -68,12 +68,12 @@ def replay(
     """Every output that the daemon would have published."""
     from contextlib import ExitStack
 
-    from ...operators.catalogue import JOBS
-    from ...operators.results import rejected_message
+    from ...operators.core.results import rejected_message
+    from ...operators.jobs.catalogue import JOBS
     from ..files.topics import TopicFiles
     from ..offline.inputs import check_time, instant_of
+    from .console import errors, printable, progress
     from .inputs import read_inputs
-    from .terminal import errors, printable, progress
 
     if not out and not serve:
         raise UserError("Say where the outputs go: --out DIR writes them, and --serve shows them on the status page.")
@@ -127,8 +127,8 @@ def backtest(
 
     from ..offline.findings import Findings
     from ..offline.inputs import check_time
+    from .console import errors, printable, progress, show_table
     from .inputs import read_inputs
-    from .terminal import errors, printable, progress, show_table
 
     check_time(since)
     inputs = read_inputs(given)

@@ -18,11 +18,11 @@ def export(file: Path, site: Only = None, redis: Redis = None, config: Config = 
     """Write sites to one file. Workers need not stop."""
     from collections.abc import Iterator
 
-    from ...operators.fleet import Fields
+    from ...operators.core.partition import Fields
     from ...state.export import write_export
     from ..settings import load_settings
+    from .console import errors
     from .stored import deployment
-    from .terminal import errors
 
     refusals = []
 
@@ -47,8 +47,8 @@ def import_(file: Path, site: Only = None, kafka: Kafka = None, redis: Redis = N
     """Restore sites from an export. Records that have arrived since are kept."""
     from ...state.export import read_export
     from ..settings import load_settings
+    from .console import errors, printable
     from .stored import deployment
-    from .terminal import errors, printable
 
     # Reading it through first refuses a damaged file before anything changes.
     if site not in (None, *(names := [name for name, _ in read_export(file)])):
@@ -69,11 +69,11 @@ def inspect(
     config: Config = None,
 ) -> None:
     """What is stored: records, their span, their size, and a digest for comparing histories."""
-    from ...operators.inspection import as_stored, describe_history
+    from ...operators.core.inspection import as_stored, describe_history
     from ...state.export import read_export
     from ..settings import load_settings
+    from .console import show_records
     from .stored import deployment
-    from .terminal import show_records
 
     settings, rows, refusals = load_settings(config, redis=redis), [], []
     if file:
@@ -103,8 +103,8 @@ def drop(
 ) -> None:
     """Remove a site's history and models, and clear its warnings."""
     from ..settings import load_settings
+    from .console import errors, printable
     from .stored import deployment
-    from .terminal import errors, printable
 
     with deployment(load_settings(config, kafka=kafka, redis=redis)) as stored:
         stored.site_names(site)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ...operators.fleet import Command, Fields
+from ...operators.core.partition import Command, Fields
 from ...operators.records.kinds import ALL_SITES
 from ...state.connection import REDIS_ERRORS
 from ...state.format import StateError

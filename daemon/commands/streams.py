@@ -37,8 +37,8 @@ def feed(given: FileOptions, kafka: Kafka = None) -> None:
     from functools import partial
 
     from ..kafka import feeding
+    from .console import errors, printable, progress
     from .inputs import read_inputs
-    from .terminal import errors, printable, progress
 
     inputs = read_inputs(given, share_indicators=False, kafka=kafka)
     settings, stated, recording = inputs.settings, inputs.stated, inputs.recording
@@ -60,7 +60,7 @@ def simulate(
     """Send simulated sites to the input topics: their history, then live for a week."""
     from ..kafka.simulating import send_simulation
     from ..settings import load_settings
-    from .terminal import errors
+    from .console import errors
 
     send_simulation(load_settings(config, kafka=kafka), seed, once, errors.print)
 

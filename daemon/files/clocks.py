@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ...operators.periods import DAY, Calendar
+from ...operators.core.periods import DAY, Calendar
 from .dates import LOCAL_LENGTH
 from .table import Table, distinct, each
 

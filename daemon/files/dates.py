@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache, partial
 
-from ...operators.periods import DAY, HOUR
+from ...operators.core.periods import DAY, HOUR
 from ...operators.records.times import parse_time
 from .spellings import ORDERS, Spelling, from_serial, split, start_of_range, to_clock, to_date, to_month
 from .table import Column, Table, distinct, each, quoted, sample

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...operators.periods import DAY, HOUR
+from ...operators.core.periods import DAY, HOUR
 from .dates import DATE_LENGTH, LOCAL_LENGTH, is_date, seconds_of
 from .table import Table, distinct, each
 

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ...operators.periods import DAY, HOUR, MINUTE
+from ...operators.core.periods import DAY, HOUR, MINUTE
 from .vocabulary import MONTHS
 
 ORDERS = ("dmy", "mdy", "ymd")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from ...operators.results import Message
+from ...operators.core.results import Message
 from ..settings import OUTPUT_TOPICS
 
 

@@ -9,7 +9,7 @@ import msgspec
 from kafka.admin import ConfigResourceType, MemberToRemove  # pyright: ignore[reportAttributeAccessIssue]
 from kafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
 
-from ...operators.fleet import Command
+from ...operators.core.partition import Command
 from ...operators.records.kinds import KINDS
 from ..errors import UserError
 from ..findings import Finding, Level

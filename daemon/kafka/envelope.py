@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
-from ...operators.arrow import pack, unpack
+from ...operators.core.arrow import pack, unpack
 from ...operators.records.columns import stored_schema
 from ...operators.records.decode import Origin, Rejection
 from ...operators.records.kinds import KINDS

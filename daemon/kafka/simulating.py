@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from ...operators.periods import Calendar, month_text
+from ...operators.core.periods import Calendar, month_text
 from ...operators.records.columns import BOOKKEEPING, time_columns
 from ...operators.records.kinds import KINDS
 from ..offline.recording import record_rows

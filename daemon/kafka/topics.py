@@ -15,7 +15,7 @@ from kafka.errors import (
     for_code,
 )
 
-from ...operators.periods import DAY
+from ...operators.core.periods import DAY
 from ...operators.records.decode import MAX_MESSAGE_BYTES
 from ...operators.records.kinds import KINDS
 from ..errors import UserError

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from ...operators.job import OUTLOOK_COLUMNS
-from ...operators.periods import DAY
-from ...operators.runner import Runner
+from ...operators.core.job import FORECAST_COLUMNS
+from ...operators.core.periods import DAY
+from ...operators.core.runner import Runner
+from ...operators.forecasting.metrics import with_best_baseline
+from ...operators.jobs.catalogue import JOBS
 from .playback import Playback
 
-_COLUMNS = ["site", *OUTLOOK_COLUMNS, "model", "actual"]
+_COLUMNS = ["site", *FORECAST_COLUMNS, "model", "actual"]
 _OUTCOME_COLUMNS = ["series", "time", "actual"]
 
 
@@ -27,7 +29,11 @@ def backtest(
 ) -> pd.DataFrame:
     """The job's outlooks, with `site`, `model` and `actual` (NaN where it never became known)."""
     if job == "volumes" and playback.timeline.is_daily:
-        return _backtest_days(playback, since, every, on_origin)
+        return with_best_baseline(_backtest_days(playback, since, every, on_origin), "last week")
+    return with_best_baseline(_backtest(playback, job, since, every, on_origin), JOBS[job].load().baseline_name)
+
+
+def _backtest(playback: Playback, job: str, since: int, every: int, on_origin: Callable[[], object]) -> pd.DataFrame:
     issued: list[pd.DataFrame] = []
     outcomes: list[pd.DataFrame] = []
     collected_until = since
@@ -35,14 +41,14 @@ def backtest(
 
     def collect() -> None:
         nonlocal collected_until
-        if issued and runner.running and (frontier := runner.running.job.frontier) is not None:
-            outcomes.append(runner.running.job.outcomes(collected_until - 1).loc[:, _OUTCOME_COLUMNS])
-            collected_until = frontier
+        if issued and runner.running and (watermark := runner.running.job.watermark) is not None:
+            outcomes.append(runner.running.job.actuals(collected_until - 1).loc[:, _OUTCOME_COLUMNS])
+            collected_until = watermark
 
     for origin, _ in issue_at_origins(playback, job, since, every):
         collect()
-        if runner.running and runner.running.job.frontier is not None:
-            outlook = runner.running.job.outlook()
+        if runner.running and runner.running.job.watermark is not None:
+            outlook = runner.running.job.forecasts()
             rows = outlook.loc[(outlook["origin"] == origin) & (outlook["lead"] >= 1)]
             if len(rows):
                 issued.append(rows.assign(model=runner.running.scored.serving.label))
@@ -63,7 +69,7 @@ def _backtest_days(playback: Playback, since: int, every: int, on_origin: Callab
     """Where all volumes are days' totals, days are scored. The baseline is the last such weekday before the origin."""
     issued: list[pd.DataFrame] = []
     for origin, runner in issue_at_origins(playback, "volumes", since, every):
-        if runner.running and runner.running.job.frontier is not None:
+        if runner.running and runner.running.job.watermark is not None:
             totals = runner.running.job.totals("day")
             if totals is not None and len(rows := totals.loc[totals["origin"] == origin]):
                 issued.append(rows.assign(model=runner.running.scored.serving.label))

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from ...operators.periods import Calendar
+from ...operators.core.periods import Calendar
+from ...operators.forecasting.metrics import score
 from ..files.spreadsheets import write_csv
 from ..report.backtest import render_report
 from .outlooks import with_local_times
-from .scores import score
 
 _CSV_COLUMNS = ["site", "series", "origin", "time", "lead", "forecast", "low", "high", "actual"]
 

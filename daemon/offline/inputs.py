@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import msgspec
 import pandas as pd
 
-from ...operators.arrow import pc
-from ...operators.catalogue import JOBS, JobEntry
-from ...operators.errors import RefusedError
-from ...operators.periods import HOUR, Calendar
+from ...operators.core.arrow import pc
+from ...operators.core.errors import RefusedError
+from ...operators.core.periods import HOUR, Calendar
+from ...operators.core.settings import SiteSettings
+from ...operators.jobs.catalogue import JOBS, JobEntry
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
 from ...operators.records.times import parse_time
 from ...operators.records.types import check_place
-from ...operators.settings import SiteSettings
 from ..errors import UserError
 from ..files.reader import Data, Reading, read_files
 from ..settings import Settings
@@ -112,9 +112,9 @@ class Inputs:
                 _check_horizon(entry, horizon)
         if model is not None:
             tasks = [task for job in jobs for task in JOBS[job].load().tasks]
-            overrides["models"] = {task.name: model for task in tasks if model in task.online + task.batch}
+            overrides["models"] = {task.name: model for task in tasks if model in task.names}
             if not overrides["models"]:
-                known = ", ".join(dict.fromkeys(name for task in tasks for name in task.online + task.batch))
+                known = ", ".join(dict.fromkeys(name for task in tasks for name in task.names))
                 raise UserError(f"There is no model {model!r} for {' or '.join(jobs)}; choose from {known}.")
         return overrides
 

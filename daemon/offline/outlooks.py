@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ...operators.catalogue import JOBS
-from ...operators.job import Job
-from ...operators.periods import DAY, HOUR, Calendar
+from ...operators.core.job import Job
+from ...operators.core.periods import DAY, HOUR, Calendar
+from ...operators.jobs.catalogue import JOBS
 from ..errors import UserError
 from .playback import Playback
 
@@ -71,10 +71,10 @@ def _of_site(playback: Playback, by: str) -> Iterator[Outlook]:
     playback.advance(int(steps[-1]), is_last=True)
     site, calendar = playback.site.name, playback.calendar
     for name, runner in playback.site.runners.items():
-        if runner.running and (job := runner.running.job).frontier is not None:
+        if runner.running and (job := runner.running.job).watermark is not None:
             period = "day" if name == "volumes" and playback.timeline.is_daily and by == "hour" else by
             totals = None if period == "hour" else job.totals(period)
-            if len(rows := job.outlook() if totals is None else totals):
+            if len(rows := job.forecasts() if totals is None else totals):
                 rows = with_local_times(rows.assign(site=site, instant=rows["time"]), calendar)
                 rows = rows.astype({"series": object}).sort_values(["series", "lead"], kind="stable")
                 # Hours are no history for totals.
@@ -90,8 +90,8 @@ def _year_totals(job: Job) -> Iterator[str]:
 
 
 def _recent(job: Job, seconds: int) -> pd.DataFrame:
-    since = (job.frontier or 0) - seconds
-    rows = job.outcomes(since).loc[:, ["series", "time", "actual"]].astype({"series": object})
+    since = (job.watermark or 0) - seconds
+    rows = job.actuals(since).loc[:, ["series", "time", "actual"]].astype({"series": object})
     return rows.loc[(rows["time"] >= since) & bool(seconds)]
 
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...operators.catalogue import JOBS
-from ...operators.periods import ALL_TIME, HOUR, WINDOW, Seconds
-from ...operators.results import Message
-from ...operators.settings import SiteSettings
-from ...operators.site import Site
+from ...operators.core.periods import ALL_TIME, HOUR, WINDOW, Seconds
+from ...operators.core.results import Message
+from ...operators.core.settings import SiteSettings
+from ...operators.core.site import Site
+from ...operators.jobs.catalogue import JOBS
 from ..cpu import training_threads
 from .recording import Tables
 from .timeline import Timeline

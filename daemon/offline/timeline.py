@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from ...operators.arrow import pc
+from ...operators.core.arrow import pc
+from ...operators.core.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds
 from ...operators.history.admission import Admission
-from ...operators.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import KINDS
 from .recording import Tables

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from ...operators.periods import DAY, HOUR
+from ...operators.core.periods import DAY, HOUR
 
 Ticks = list[tuple[float, str]]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...operators.forecasting.metrics import score
 from ..offline.recording import DEFAULT_SITE
-from ..offline.scores import score
 from . import panels
 from .page import WORDING, Wording, day, figure, render
 from .panels import Panel

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...operators.periods import HOUR
+from ...operators.core.periods import HOUR
 from . import panels
 from .page import WORDING, amount, day, moment, render
 from .series import KEY, largest, rows_of

@@ -8,9 +8,9 @@ from multiprocessing import resource_tracker
 
 import msgspec
 
-from ...operators.learning.challenge import Challenge, Verdict
-from ...operators.site import Site
-from ...operators.warnings import WarningResult
+from ...operators.core.site import Site
+from ...operators.core.warnings import WarningResult
+from ...operators.forecasting.selection import Challenge, Evaluation
 from ..offline.playback import Playback
 from ..offline.recording import record_rows
 from ..worker.trainer import Trainer, TrainingError
@@ -26,7 +26,7 @@ class Demo:
         self._playbacks: dict[str, Playback] = {}
         self._trainer, self._waiter = Trainer(_TRAINER_SECONDS), ThreadPoolExecutor(1, initializer=_shield_trainer)
         self._severities: dict[str, str] = {}
-        self._running: tuple[Challenge, Future[Verdict]] | None = None
+        self._running: tuple[Challenge, Future[Evaluation]] | None = None
 
     @property
     def sites(self) -> list[Site]:
@@ -61,11 +61,15 @@ class Demo:
             return None
         self._running, site = None, self._playbacks[challenge.site].site
         try:
-            site.accept(verdict := answer.result(), self.now)
+            site.accept(evaluation := answer.result(), self.now)
         except TrainingError as error:
             site.fail_challenge(challenge.task, str(error), self.now)
             return f"{site.name}: training for {challenge.task} failed: {error}"
-        outcome = f"{verdict.winner.name} won, and now serves" if verdict.winner else f"{challenge.serving.label} stays"
+        outcome = (
+            f"{evaluation.winner.name} won, and now serves"
+            if evaluation.winner
+            else f"{challenge.champion.label} stays"
+        )
         return f"{site.name}: retrained {challenge.task}; {outcome}"
 
     def close(self) -> None:

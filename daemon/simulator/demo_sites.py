@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from ...operators.periods import DAY
-from ...operators.settings import SiteSettings
+from ...operators.core.periods import DAY
+from ...operators.core.settings import SiteSettings
 from .parcels import simulate_parcels
 from .port import simulate_port
 from .terminal import simulate_terminal

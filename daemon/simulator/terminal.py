@@ -9,7 +9,7 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from ...operators.periods import DAY, HOUR, MINUTE
+from ...operators.core.periods import DAY, HOUR, MINUTE
 from .terminal_schedule import Visit, plan_visits
 
 Record = dict[str, Any]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
-from ...operators.periods import DAY, HOUR
+from ...operators.core.periods import DAY, HOUR
 
 WEEK = 7 * DAY
 # The gross rate that berth windows are planned with.

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
+from ...operators.core.results import Message, Rejected
 from ...operators.records.kinds import KINDS
-from ...operators.results import Message, Rejected
 from ..settings import OUTPUT_TOPICS
 from . import catalogue
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ...operators.job import Job
-from ...operators.periods import DAY, HOUR
+from ...operators.core.job import Job
+from ...operators.core.periods import DAY, HOUR
 from .status import Curves, Floats, Series
 
 MOST_SERIES = 250
@@ -19,7 +19,7 @@ _DIGITS = 4
 
 def curves_of(job: Job, outlook: pd.DataFrame, period: str, alerted: Collection[str]) -> Curves | None:
     """`alerted` names the subjects of open alerts."""
-    if period not in _LOOK_BACK or job.frontier is None or not len(outlook):
+    if period not in _LOOK_BACK or job.watermark is None or not len(outlook):
         return None
     codes, names = pd.factorize(outlook["series"])
     risks = _risks(outlook, codes, len(names)) + 4 * pd.Index(names).isin(list(alerted))
@@ -27,11 +27,11 @@ def curves_of(job: Job, outlook: pd.DataFrame, period: str, alerted: Collection[
     chosen = np.lexsort((-sizes, -risks))[:MOST_SERIES]
     shown = pd.Index(names[chosen])
 
-    since = job.frontier - _LOOK_BACK[period]
+    since = job.watermark - _LOOK_BACK[period]
     columns = [name for name in _COLUMNS if name in outlook]
     # A series that ended long ago would otherwise take up the places of the periods to come.
     times, coming = _grid(outlook, shown, columns, since)
-    past, happened = _grid(job.outcomes(since), shown, ["actual"], since)
+    past, happened = _grid(job.actuals(since), shown, ["actual"], since)
     texts = job.context.calendar.texts
     series = [
         Series(

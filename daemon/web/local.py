@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Literal
 
-from ...operators.site import Site
+from ...operators.core.site import Site
 from ..settings import Settings
 from . import catalogue
 from .routes import listening

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from ...operators.complexity.results import CLASSES, MEASURES
-from ...operators.periods import HOUR, WINDOW
-from ...operators.warnings import WarningResult
+from ...operators.core.periods import HOUR, WINDOW
+from ...operators.core.warnings import WarningResult
+from ...operators.jobs.complexity.results import CLASSES, MEASURES
 from . import catalogue as c
 from .status import Curves, Floats, JobStatus, Series, SiteStatus, instant, is_stale
 

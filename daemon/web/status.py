@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
-from ...operators.warnings import WarningResult
+from ...operators.core.warnings import WarningResult
 
 Floats = NDArray[np.float64]
 

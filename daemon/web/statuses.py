@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from ...operators.fleet import Fleet
+from ...operators.core.partition import PartitionState
 from .status import SiteStatus, to_stored
 
 
@@ -12,10 +12,12 @@ class Statuses:
         self.sites: Mapping[str, SiteStatus] = {}
         self._stored_hashes: dict[str, int] = {}
 
-    def update(self, fleet: Fleet, made: Mapping[str, SiteStatus], replaced: Iterable[str]) -> dict[str, bytes | None]:
+    def update(
+        self, state: PartitionState, made: Mapping[str, SiteStatus], replaced: Iterable[str]
+    ) -> dict[str, bytes | None]:
         """Called after each step, with the statuses that it made. What it returns is stored with the commit."""
-        fresh = {**made, **{name: SiteStatus(name, refused=reason) for name, reason in fleet.refused.items()}}
-        gone = {name for name in (*self.sites, *replaced) if name not in fleet.sites and name not in fleet.refused}
+        fresh = {**made, **{name: SiteStatus(name, refused=reason) for name, reason in state.refused.items()}}
+        gone = {name for name in (*self.sites, *replaced) if name not in state.sites and name not in state.refused}
         fresh = {name: status for name, status in fresh.items() if status != self.sites.get(name) and name not in gone}
         if not fresh and not gone:
             return {}

@@ -9,11 +9,11 @@ import msgspec
 import pandas as pd
 from msgspec.structs import replace
 
-from ...operators.learning.registry import Registry
-from ...operators.learning.scoreboard import LeadScore
-from ...operators.runner import Runner, Running
-from ...operators.site import Site
-from ...operators.warnings import WarningResult
+from ...operators.core.runner import LoadedJob, Runner
+from ...operators.core.site import Site
+from ...operators.core.warnings import WarningResult
+from ...operators.forecasting.metrics import ErrorSums
+from ...operators.forecasting.versions import ModelVersions
 from .curves import curves_of
 from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json
 
@@ -118,9 +118,9 @@ class _JobWatch:
                 log.exception("Could not make the status of the %s job of site %r", runner.entry.name, site)
             self.status = replace(self.status, failure=failure, has_published=True)
 
-    def _described(self, running: Running) -> JobStatus:
+    def _described(self, running: LoadedJob) -> JobStatus:
         job, curves = running.job, self.status.curves
-        outlook = None if job.frontier is None else job.outlook()
+        outlook = None if job.watermark is None else job.forecasts()
         if outlook is None or self._outlook is None or outlook is not self._outlook():
             alerted = {warning.subject for warning in self.warnings if warning.severity == "alert"}
             curves = None if outlook is None else curves_of(job, outlook, self.runner.entry.period, alerted)
@@ -129,26 +129,25 @@ class _JobWatch:
             curves=curves,
             # A copy, which the job cannot change under another thread.
             view=msgspec.json.decode(as_json(job.view())),
-            models=[_model(running, registry) for registry in running.registries.values()],
-            scores=[_score(lead, score) for lead, score in sorted(running.scoreboard.scores.leads.items())],
+            models=[_model(running, versions) for versions in running.versions.values()],
+            scores=[_score(lead, score) for lead, score in running.live_scores.leads.items()],
         )
         self._outlook = None if outlook is None else weakref.ref(outlook)
         return status
 
 
-def _model(running: Running, registry: Registry) -> ModelStatus:
-    task, lineage, serving, context = registry.task, registry.lineage, registry.serving, running.job.context
-    is_retrained = (
-        context.settings.training and not lineage.pinned and context.settings.models.get(task.name) not in task.online
-    )
+def _model(running: LoadedJob, versions: ModelVersions) -> ModelStatus:
+    task, lineage, serving, context = versions.task, versions.lineage, versions.serving, running.job.context
+    chosen = context.settings.models.get(task.name)
+    is_retrained = context.settings.training and not lineage.pinned and not (chosen and task.is_online(chosen))
     overdue = 0
-    if is_retrained and lineage.last_attempt is not None and running.job.frontier is not None:
-        overdue = max(0, running.job.frontier - lineage.last_attempt - task.retrain_seconds)
+    if is_retrained and lineage.last_attempt is not None and running.job.watermark is not None:
+        overdue = max(0, running.job.watermark - lineage.last_attempt - task.retrain_seconds)
     fitted_until = context.calendar.text(serving.fitted_until) if serving.version else None
     return ModelStatus(task.name, serving.label, lineage.pinned, fitted_until, overdue)
 
 
-def _score(lead: int, score: LeadScore) -> Score:
-    ratios = score.summary() | {"baseline_wape": score.baseline_error / score.actual if score.actual else None}
+def _score(lead: int, score: ErrorSums) -> Score:
+    ratios = score.summary()
     rounded = {name: None if value is None else round(value, 4) for name, value in ratios.items()}
     return Score(lead, round(score.count, 1), **rounded, hit=score.hit, missed=score.missed, false=score.false)

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from ...operators.catalogue import import_everything
+from ...operators.jobs.catalogue import import_everything
 from ...state.connection import REDIS_ERRORS, Client, check_durability
 from ...state.reading import StoredState
 from ..inputs.decoders import input_decoders

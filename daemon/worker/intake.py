@@ -6,9 +6,9 @@ import time
 import pyarrow as pa
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME
 
+from ...operators.core.results import rejected_message
 from ...operators.records.decode import Rejection, reject_rows
 from ...operators.records.kinds import ALL_SITES
-from ...operators.results import rejected_message
 from ...state.keys import partition_of
 from ..inputs.decoders import InputDecoder
 from ..inputs.registry import RegistryAwayError

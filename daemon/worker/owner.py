@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import msgspec
 
-from ...operators.learning.challenge import Challenge
-from ...operators.results import Message
-from ...operators.warnings import WarningResult
+from ...operators.core.results import Message
+from ...operators.core.warnings import WarningResult
+from ...operators.forecasting.selection import Challenge
 from ...state.connection import REDIS_ERRORS
 from ...state.format import StateError
 from ...state.keys import Keys, partition_of
@@ -70,7 +70,7 @@ class Owner(Lane):
 
     async def _announce(self, lease: Lease, shard: Shard, outbox: Sequence[Message]) -> None:
         # 2. The group's fence. It also serves lag monitors, and lets a successor tell if Redis has lost this commit.
-        await self._consumer.commit(self.partition, shard.fleet.offset, str(lease.sequence))
+        await self._consumer.commit(self.partition, shard.state.offset, str(lease.sequence))
         if outbox:
             # 3. The outputs. 4. Strike them off.
             await self._services.publisher.publish(outbox)
@@ -94,7 +94,7 @@ class Owner(Lane):
             log.error(
                 "Redis has lost the last %d commits of partition %d. Replaying it from offset %d; "
                 "models and live scores since then are gone, and models will be trained again.",
-                *(int(note) - lease.sequence, number, shard.fleet.offset),
+                *(int(note) - lease.sequence, number, shard.state.offset),
             )
             shard.note_lost_state()
             await asyncio.to_thread(lease.commit, await asyncio.to_thread(shard.pending))
@@ -111,14 +111,14 @@ class Owner(Lane):
             threading.Thread(target=self._train, args=shard.challenges.pop(), daemon=True).start()
 
     def _train(self, queue: SiteQueue, challenge: Challenge) -> None:
-        """The verdict goes to the memory that asked. If the site was lost meanwhile, so is the verdict."""
+        """The evaluation goes to the memory that asked. If the site was lost meanwhile, so is the evaluation."""
         trainer = self._services.trainer
         try:
             with trainer.turn:
-                verdict = trainer.run(challenge)
-            counters.CHALLENGES.labels("held" if verdict.winner is None else "won").inc()
-            log.info("Challenged %s of site %r: %s", challenge.task, challenge.site, verdict.losses)
-            queue.answer = challenge, verdict
+                evaluation = trainer.run(challenge)
+            counters.CHALLENGES.labels("held" if evaluation.winner is None else "won").inc()
+            log.info("Challenged %s of site %r: %s", challenge.task, challenge.site, evaluation.losses)
+            queue.answer = challenge, evaluation
         except TrainingError as error:
             counters.CHALLENGES.labels("failed").inc()
             log.error("The challenge for %s of site %r failed: %s", challenge.task, challenge.site, error)

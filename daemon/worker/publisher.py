@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
+from ...operators.core.results import Message, rejected_message
 from ...operators.records.decode import Origin, Rejection
-from ...operators.results import Message, rejected_message
 from ..kafka.clients import MAX_BATCH_BYTES, librdkafka_options
 from ..kafka.envelope import Headers
 from ..settings import Settings

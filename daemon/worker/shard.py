@@ -8,12 +8,12 @@ from concurrent.futures import Executor, wait
 
 import msgspec
 
-from ...operators.fleet import Command, Fleet, clear_all
-from ...operators.learning.challenge import Challenge
+from ...operators.core.partition import Command, PartitionState, clear_all
+from ...operators.core.results import Message, rejected_message
+from ...operators.core.warnings import WarningResult
+from ...operators.forecasting.selection import Challenge
 from ...operators.records.decode import reject_rows
 from ...operators.records.kinds import ALL_SITES
-from ...operators.results import Message, rejected_message
-from ...operators.warnings import WarningResult
 from ...state.lease import Commit
 from ...state.reading import StoredPartition
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of, site_of
@@ -37,14 +37,14 @@ class Shard:
 
     def __init__(self, number: int, stored: StoredPartition, settings: Settings, threads: Executor, now: float) -> None:
         self.number, self._stored, self._threads = number, stored, threads
-        self.fleet = Fleet(*stored.load(), settings.of_site, now)
-        for name, reason in self.fleet.refused.items():
+        self.state = PartitionState(*stored.load(), settings.of_site, now)
+        for name, reason in self.state.refused.items():
             log.error("Site %r is refused: %s. Import an export of it, or drop it.", name, reason)
         self.statuses = Statuses()
         # The commit that this memory equals, but for turns in hand, or None while it is ahead of Redis.
         self.commit_id: str | None = None
         # The offset to read next. The one that is stored stays before whatever a site has yet to store.
-        self.position = self.fleet.offset
+        self.position = self.state.offset
         # The newest mark that has been read to, of those made since the load.
         self.passed: Mark | None = None
         self.has_work_left = False
@@ -56,7 +56,7 @@ class Shard:
         self.losses = 0
         self._corrected_losses: int | None = None
         self._loaded_at = now
-        self._queues = {name: SiteQueue(site, now) for name, site in self.fleet.sites.items()}
+        self._queues = {name: SiteQueue(site, now) for name, site in self.state.sites.items()}
         self._awaited: Mark | None = None
         self._is_rewound = False
         self._messages: list[Message] = []
@@ -65,12 +65,12 @@ class Shard:
 
     @property
     def needs_warnings_corrected(self) -> bool:
-        return self.fleet.has_lost_state and self._corrected_losses != self.losses and self.passed is not None
+        return self.state.has_lost_state and self._corrected_losses != self.losses and self.passed is not None
 
     def note_lost_state(self) -> None:
         """For a shard that has just been loaded."""
         self._lose_state()
-        for site in self.fleet.sites.values():
+        for site in self.state.sites.values():
             site.forget_published()
 
     def correct_warnings(self, published: Iterable[WarningResult], now: float) -> None:
@@ -80,7 +80,7 @@ class Shard:
             told[warning.site or ""][warning.key] = warning
         for name in self._queues.keys() - {ALL_SITES}:
             self._queues[name].told = told.pop(name, {})
-        for name in told.keys() - self.fleet.refused.keys():
+        for name in told.keys() - self.state.refused.keys():
             self._messages += clear_all(told[name].values(), int(now * 1000))
         self._corrected_losses = self.losses
 
@@ -95,16 +95,16 @@ class Shard:
 
     def pending(self) -> Commit:
         """All that has changed, but for the sites that are in a turn."""
-        self.commit_id, fleet, queues = None, self.fleet, self._queues.values()
+        self.commit_id, state, queues = None, self.state, self._queues.values()
         if self._corrected_losses == self.losses and all(queue.told is None for queue in queues):
-            fleet.has_lost_state = False
-        fleet.offset = min([self.position, *(first for queue in queues if (first := queue.first_unstored) is not None)])
-        own, sites, replaced = fleet.take_writes(busy={queue.site.name for queue in queues if queue.running})
-        counts: dict[str | None, int] = {name: len(fleet.sites[name].store.fields) for name in sites}
-        counts[None] = len(fleet.store.fields)
-        messages, fresh = [*fleet.take_farewells(), *self._messages], self._statuses
+            state.has_lost_state = False
+        state.offset = min([self.position, *(first for queue in queues if (first := queue.first_unstored) is not None)])
+        own, sites, replaced = state.take_writes(busy={queue.site.name for queue in queues if queue.running})
+        counts: dict[str | None, int] = {name: len(state.sites[name].store.fields) for name in sites}
+        counts[None] = len(state.store.fields)
+        messages, fresh = [*state.take_final_messages(), *self._messages], self._statuses
         self._messages, self._statuses = [], {}
-        return Commit(own, sites, counts, replaced, self.statuses.update(fleet, fresh, replaced), messages)
+        return Commit(own, sites, counts, replaced, self.statuses.update(state, fresh, replaced), messages)
 
     def _read(self, fetch: Fetch, now: float) -> bool:
         """Returns whether the partition was rewound."""
@@ -126,7 +126,7 @@ class Shard:
                     return True
             elif not name:
                 self._messages.append(rejected_message(foreign(record)))
-            elif self.fleet.wants(name, record.offset()) and (queue := self._queue_for(name, record, now)):
+            elif self.state.wants(name, record.offset()) and (queue := self._queue_for(name, record, now)):
                 queue.append(record, label.is_backlog, now)
         self.position = fetch.end
         return False
@@ -135,43 +135,43 @@ class Shard:
         if name not in self._queues:
             if (rows := rows_of(record)) is None:
                 self._messages.append(rejected_message(foreign(record)))
-            elif reason := self.fleet.open_new(name, now):
+            elif reason := self.state.open_new(name, now):
                 self._messages += map(rejected_message, reject_rows(rows, reason, name))
             else:
                 self._start_queue(name, now)
         return self._queues.get(name)
 
     def _start_queue(self, name: str, now: float) -> None:
-        self._queues[name] = SiteQueue(self.fleet.sites[name], now)
+        self._queues[name] = SiteQueue(self.state.sites[name], now)
         self._share_indicators([self._queues[name]])
 
     def _receive_command(self, name: str, record: Received, now: float) -> bool:
         """A command waits behind its site's batches. A drop does not, as it is the cure for a site that is too slow."""
         if (command := _command_of(record)) is None:
             self._messages.append(rejected_message(foreign(record)))
-        elif not name or self.fleet.has_obeyed(name, record.offset()):
+        elif not name or self.state.has_applied(name, record.offset()):
             # A command for no site is how `doctor` tries a write.
             pass
         elif name in self._queues and command.action != "drop":
             self._queues[name].append(record, False, now)
         else:
-            return self._obey(name, command, record.offset(), now)
+            return self._apply(name, command, record.offset(), now)
         return False
 
-    def _obey(self, name: str, command: Command, offset: int, now: float) -> bool:
-        queue, fleet = self._queues.get(name), self.fleet
+    def _apply(self, name: str, command: Command, offset: int, now: float) -> bool:
+        queue, state = self._queues.get(name), self.state
         if command.action == "drop" and (queue is None or queue.running or queue.told is not None):
             # Its own book of warnings cannot be read, so those on the topic are cleared.
-            fleet.forget(name)
+            state.forget(name)
             self._lose_state()
-        is_imported = fleet.obey(name, command, offset, lambda: self._stored.uploaded(command.id), now)
+        is_imported = state.apply(name, command, offset, lambda: self._stored.uploaded(command.id), now)
         if is_imported:
             self._start_queue(name, now)
-            fleet.sites[name].forget_published()
+            state.sites[name].forget_published()
             self._lose_state()
             self._rewind(0)
             self.passed = None
-        elif name not in fleet.sites:
+        elif name not in state.sites:
             self._queues.pop(name, None)
         elif queue:
             queue.note_command(now)
@@ -184,7 +184,7 @@ class Shard:
         self.has_work_left = True
 
     def _lose_state(self) -> None:
-        self.fleet.has_lost_state = True
+        self.state.has_lost_state = True
         self.losses += 1
 
     def _start_over(self, now: float) -> None:
@@ -195,7 +195,7 @@ class Shard:
             self._gather_turns()
         for queue in self._queues.values():
             queue.skipped_from = None
-        self.fleet.start_over()
+        self.state.start_over()
         self._awaited = None
 
     def _follow(self, newest: Mark | None) -> bool:
@@ -220,7 +220,7 @@ class Shard:
                 continue
             if queue.next_command:
                 record = queue.pop()
-                if (command := _command_of(record)) and self._obey(name, command, record.offset(), now):
+                if (command := _command_of(record)) and self._apply(name, command, record.offset(), now):
                     return
             elif turn := queue.next_turn(self.passed, may_publish, may_train and not self.challenges, now):
                 # It goes to the back, so that sites take turns.
@@ -241,7 +241,7 @@ class Shard:
             if error := future.exception():
                 log.error("Site %r could not store its records, and is set aside", name, exc_info=error)
                 first = queue.first_unstored
-                self.fleet.set_aside(name, error, self.position if first is None else first)
+                self.state.set_aside(name, error, self.position if first is None else first)
                 del self._queues[name]
                 continue
             queue.running = None

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 from msgspec import Struct
 
-from ...operators.errors import RefusedError
-from ...operators.learning.challenge import Challenge, Verdict
+from ...operators.core.errors import RefusedError
+from ...operators.core.results import Message, rejected_message
+from ...operators.core.site import Site
+from ...operators.core.warnings import WarningResult
+from ...operators.forecasting.selection import Challenge, Evaluation
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
-from ...operators.results import Message, rejected_message
-from ...operators.site import Site
-from ...operators.warnings import WarningResult
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
 from ..web.status import SiteStatus
 from ..web.watch import Watch
@@ -45,7 +45,7 @@ class Turn:
     now: float
     records: list[Received]
     indicators: Sequence[pa.Table]
-    answer: tuple[Challenge, Verdict | str] | None
+    answer: tuple[Challenge, Evaluation | str] | None
     # None unless all that the mark speaks of is then stored.
     mark: Mark | None
     may_publish: bool
@@ -67,8 +67,8 @@ class SiteQueue:
         self.skipped_from: int | None = None
         self.indicators: Sequence[pa.Table] = ()
         self.told: dict[str, WarningResult] | None = None
-        # From the trainer's thread: a challenge, with its verdict or why it has none.
-        self.answer: tuple[Challenge, Verdict | str] | None = None
+        # From the trainer's thread: a challenge, with its evaluation or why it has none.
+        self.answer: tuple[Challenge, Evaluation | str] | None = None
         self.running: tuple[Turn, Future[None]] | None = None
         self.last_turn_seconds = 0.0
         self._waiting_bytes = 0
@@ -197,7 +197,7 @@ class SiteQueue:
             site.store.write("sources", self._sources)
         turn.messages += map(rejected_message, rejections)
 
-    def _take_answer(self, challenge: Challenge, answer: Verdict | str, now: float) -> None:
+    def _take_answer(self, challenge: Challenge, answer: Evaluation | str, now: float) -> None:
         try:
             if isinstance(answer, str):
                 self.site.fail_challenge(challenge.task, answer, now)

@@ -13,7 +13,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from ...operators.learning.challenge import Challenge, Verdict
+from ...operators.forecasting.selection import Challenge, Evaluation
 from ..cpu import training_threads
 from .memory_guard import MemoryGuard
 
@@ -28,10 +28,10 @@ class Trainer:
         self._process: BaseProcess | None = None
         self._pipe: Any = None
         self._guard: MemoryGuard | None = None
-        # Held from asking a site for its challenge until the verdict has been handed back.
+        # Held from asking a site for its challenge until the evaluation has been handed back.
         self.turn = threading.Lock()
 
-    def run(self, challenge: Challenge) -> Verdict:
+    def run(self, challenge: Challenge) -> Evaluation:
         """Blocks, so call it from a thread."""
         if self._process is None or not self._process.is_alive():
             # Spawned, because a fork would copy the worker's threads' locks and hang in OpenMP.
@@ -82,7 +82,7 @@ def _serve(pipe: Connection) -> None:
             os._exit(errno.ENOMEM)
 
 
-def _answer(challenge: Challenge, threads: int) -> Verdict | str:
+def _answer(challenge: Challenge, threads: int) -> Evaluation | str:
     try:
         with threadpool_limits(threads):
             return challenge.run(threads)

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
-from ..periods import DAY, HOUR, Calendar, Seconds
+from ..core.arrow import pc
+from ..core.periods import DAY, HOUR, Calendar, Seconds
 from ..records.columns import stored_schema, time_columns
 from ..records.decode import Rejection, reject_rows
 from ..records.kinds import Kind

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 
-from ..periods import HOUR, WINDOW, Calendar
+from ..core.periods import HOUR, WINDOW, Calendar
 from .store import Store
 
 _STREAMS = (("volumes", HOUR), ("moves", WINDOW), ("moves", HOUR))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pack, pc, split, unpack
-from ..periods import ALL_TIME, Seconds, Span
+from ..core.arrow import pack, pc, split, unpack
+from ..core.periods import ALL_TIME, Seconds, Span
 from ..records.columns import BOOKKEEPING, stored_schema
 from ..records.decode import Origin
 from ..records.kinds import Kind

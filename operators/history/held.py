@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
-from ..arrow import pack, unpack
+from ..core.arrow import pack, unpack
 from ..records.kinds import KINDS, Kind
 from .store import Store
 

@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
-from ..periods import ALL_TIME, Calendar, Span
+from ..core.arrow import pc
+from ..core.periods import ALL_TIME, Calendar, Span
+from ..core.settings import Assumed, SiteSettings
 from ..records.decode import Origin, Rejection
 from ..records.kinds import KINDS, Kind
-from ..settings import Assumed, SiteSettings
 from .admission import Admission
 from .closing import Closing
 from .facts import Facts, anchors_of

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
-from ..periods import DAY
+from ..core.arrow import pc
+from ..core.periods import DAY
 from .admission import Admission
 from .facts import Facts
 from .spelling import in_force

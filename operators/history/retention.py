@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from ..periods import ALL_TIME, DAY
+from ..core.periods import ALL_TIME, DAY
+from ..core.settings import Retention
 from ..records.kinds import Kind
-from ..settings import Retention
 from .admission import ZONE_REACH
 from .facts import anchors_of
 from .store import Store

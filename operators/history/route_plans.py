@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..periods import ALL_TIME
+from ..core.periods import ALL_TIME
 from ..records.columns import ORIGIN
 from .facts import Facts
 

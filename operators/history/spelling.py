@@ -6,8 +6,8 @@ Most rows need only their `local` bits. A table has the other columns here only 
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
-from ..periods import Calendar, Seconds
+from ..core.arrow import pc
+from ..core.periods import Calendar, Seconds
 from ..records.columns import stored_schema, time_columns
 from ..records.kinds import Kind
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
+from ..core.arrow import pc
 from ..records.columns import ORIGIN
 from ..records.decode import Origin
 from ..records.kinds import Kind

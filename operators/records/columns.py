@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
-from ..periods import DAY
+from ..core.arrow import pc
+from ..core.periods import DAY
 from . import types
 from .kinds import Kind
 from .times import Stamp, parse_alike_times, parse_month, parse_time

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc, split
+from ..core.arrow import pc, split
 from .columns import ORIGIN, Problems, to_table
 from .kinds import ALL_SITES, Kind
 from .types import Record

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..periods import DAY, HOUR
+from ..core.periods import DAY, HOUR
 from . import types
 
 ALL_SITES = "*"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import pc
+from ..core.arrow import pc
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (1900, 2200))

@@ -13,9 +13,9 @@ from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.port import simulate_port
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.catalogue import JOBS
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.site import Site
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.site import Site
+from quaycast.operators.jobs.catalogue import JOBS
 
 from scripts.generate_docs import schemas
 
@@ -39,7 +39,7 @@ def playback_of(job, records=None):
 
 
 def points(site, job):
-    outlook = site.runners[job].start().job.outlook()[POINTS].astype({"series": object})
+    outlook = site.runners[job].start().job.forecasts()[POINTS].astype({"series": object})
     return outlook.sort_values(POINTS[:3], ignore_index=True)
 
 

@@ -3,10 +3,10 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from quaycast.operators.core.inspection import describe_history
+from quaycast.operators.core.periods import DAY, HOUR, WINDOW
+from quaycast.operators.core.settings import Retention, SiteSettings
 from quaycast.operators.history import limits
-from quaycast.operators.inspection import describe_history
-from quaycast.operators.periods import DAY, HOUR, WINDOW
-from quaycast.operators.settings import Retention, SiteSettings
 
 from tests.support.sites import NOW, Bench
 

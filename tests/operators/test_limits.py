@@ -6,8 +6,8 @@ import pytest
 from msgspec import inspect
 from quaycast.daemon.errors import UserError
 from quaycast.daemon.settings import Settings
+from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.history import limits, withdrawals
-from quaycast.operators.settings import SiteSettings
 
 from tests.support.sites import T0, Bench, volumes
 

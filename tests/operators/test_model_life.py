@@ -1,11 +1,11 @@
 import pytest
-from quaycast.operators.catalogue import JOBS
-from quaycast.operators.errors import RefusedError
-from quaycast.operators.inspection import describe_models
-from quaycast.operators.learning.registry import KEPT_VERSIONS
-from quaycast.operators.periods import HOUR
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.site import Site
+from quaycast.operators.core.errors import RefusedError
+from quaycast.operators.core.inspection import describe_models
+from quaycast.operators.core.periods import HOUR
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.site import Site
+from quaycast.operators.forecasting.versions import KEPT_VERSIONS
+from quaycast.operators.jobs.catalogue import JOBS
 
 from tests.support.sites import Bench
 from tests.support.toy_job import POISON, TOY
@@ -61,15 +61,15 @@ def test_a_challenger_that_wins_on_the_holdout_serves_and_survives_a_restart():
 def test_a_challenger_that_only_fits_the_past_is_not_promoted():
     toy = Toy()
     toy.load(*[100] * 36, *[55] * 12)
-    (verdict,) = toy.train()
-    assert verdict.losses == {"fixed": 5, "mean (new)": 45}
+    (evaluation,) = toy.train()
+    assert evaluation.losses == {"fixed": 5, "mean (new)": 45}
     assert toy.serving == "fixed"
 
 
 def test_a_tie_leaves_the_serving_model():
     toy = promoted()
     toy.load(*[100] * 24)
-    assert [verdict.winner for verdict in toy.train()] == [None]
+    assert [evaluation.winner for evaluation in toy.train()] == [None]
 
 
 def test_challenges_follow_the_schedule_and_come_less_often_as_a_site_ages():
@@ -129,9 +129,9 @@ def test_a_verdict_that_arrives_after_a_pin_changes_nothing():
     toy = Toy()
     toy.load(*[100] * 48)
     toy.site.update(toy.now)
-    verdict = toy.site.challenge(toy.now).run(1)
+    evaluation = toy.site.challenge(toy.now).run(1)
     toy.registry.pin(0, toy.now)
-    toy.site.accept(verdict, toy.now)
+    toy.site.accept(evaluation, toy.now)
     assert toy.serving == "fixed"
 
 
@@ -184,7 +184,7 @@ def test_live_scores_judge_what_was_first_issued():
     (task,) = describe_models(toy.site)
     assert task["scores"] == [
         {"lead": 1, "mae": 4, "wape": 4 / 54, "bias": -4, "coverage": 1, "skill": 1 - 4 / 13}
-        | {"hit": 0, "missed": 1, "false": 0}
+        | {"baseline": "naive", "baseline_wape": 13 / 54, "hit": 0, "missed": 1, "false": 0}
     ]
 
 

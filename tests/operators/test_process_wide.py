@@ -1,7 +1,7 @@
 import threading
 import warnings
 
-from quaycast.operators.process_wide import IGNORING_WARNINGS
+from quaycast.operators.core.process_wide import IGNORING_WARNINGS
 
 
 def test_a_setting_holds_until_the_last_thread_leaves_and_is_then_undone():

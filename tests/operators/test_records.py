@@ -5,12 +5,12 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.arrow import pack, unpack
-from quaycast.operators.periods import Calendar, month_text
+from quaycast.operators.core.arrow import pack, unpack
+from quaycast.operators.core.periods import Calendar, month_text
+from quaycast.operators.core.results import rejected_message, result_key
 from quaycast.operators.records.columns import BOOKKEEPING, time_columns
 from quaycast.operators.records.decode import MAX_MESSAGE_BYTES, decode_messages
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.results import rejected_message, result_key
 
 from tests.support.sites import Bench
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from quaycast.operators.core.inspection import as_stored, describe_history
+from quaycast.operators.core.periods import DAY, HOUR, WINDOW
+from quaycast.operators.core.settings import Retention, SiteSettings
 from quaycast.operators.history import held, limits
-from quaycast.operators.inspection import as_stored, describe_history
-from quaycast.operators.periods import DAY, HOUR, WINDOW
 from quaycast.operators.records.decode import decode_messages
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.settings import Retention, SiteSettings
 
 from tests.support.sites import NOW, Bench
 

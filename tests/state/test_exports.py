@@ -6,12 +6,12 @@ from datetime import timedelta
 
 import msgspec
 import pytest
-from quaycast.operators.arrow import unpack
-from quaycast.operators.catalogue import JOBS
-from quaycast.operators.inspection import as_stored, describe_history
+from quaycast.operators.core.arrow import unpack
+from quaycast.operators.core.inspection import as_stored, describe_history
+from quaycast.operators.core.site import Site
+from quaycast.operators.jobs.catalogue import JOBS
 from quaycast.operators.records.columns import stored_schema
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.site import Site
 from quaycast.state.connection import connect
 from quaycast.state.export import read_export
 from quaycast.state.format import FORMAT, SEAL, StateError
@@ -42,7 +42,7 @@ def test_an_export_opens_whole_and_its_trained_models_forecast(number):
     site.forget_published()
     results = [json.loads(message.value) for message in site.publish(now)]
     assert {result.get("model") for result in results} >= {"boosted@1", "elm@1", "arima-lightgbm@1"}
-    assert all(len(site.runners[job].start().job.outlook()) for job in JOBS.keys() - {"berth"})
+    assert all(len(site.runners[job].start().job.forecasts()) for job in JOBS.keys() - {"berth"})
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))

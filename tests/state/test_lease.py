@@ -1,7 +1,7 @@
 import pytest
 import redis
 from msgspec import msgpack
-from quaycast.operators.results import Message
+from quaycast.operators.core.results import Message
 from quaycast.state.connection import check_durability, connect
 from quaycast.state.format import SEAL, StateError
 from quaycast.state.keys import Keys

@@ -16,7 +16,7 @@ from quaycast.daemon.kafka.clients import admin, producer, read_topic
 from quaycast.daemon.kafka.topics import ensure_topics
 from quaycast.daemon.redis import open_redis
 from quaycast.daemon.settings import load_settings
-from quaycast.operators.inspection import as_stored, describe_history
+from quaycast.operators.core.inspection import as_stored, describe_history
 from quaycast.state.reading import StoredState
 
 from .services import free_port, wait_until

@@ -3,7 +3,7 @@
 import json
 
 from quaycast.daemon.kafka.envelope import COMMAND, Label
-from quaycast.operators.arrow import pack
+from quaycast.operators.core.arrow import pack
 from quaycast.operators.records.decode import decode_messages
 from quaycast.operators.records.kinds import KINDS
 

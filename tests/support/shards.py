@@ -6,9 +6,9 @@ from concurrent.futures import Executor, Future
 from quaycast.daemon.worker.fetches import Fetch, Partition
 from quaycast.daemon.worker.shard import Shard
 from quaycast.daemon.worker.watermarks import Mark, Watermark
+from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.history.store import Store
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.settings import SiteSettings
 
 from . import messages
 from .sites import NOW
@@ -48,8 +48,8 @@ class ShardBench:
         self.restart()
 
     @property
-    def fleet(self):
-        return self.shard.fleet
+    def state(self):
+        return self.shard.state
 
     def restart(self):
         """Throws away all but what was committed."""

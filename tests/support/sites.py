@@ -3,11 +3,11 @@
 import json
 from itertools import count
 
-from quaycast.operators.catalogue import JOBS
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.core.site import Site
+from quaycast.operators.jobs.catalogue import JOBS
 from quaycast.operators.records.decode import decode_messages
 from quaycast.operators.records.kinds import KINDS
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.site import Site
 
 # 2026-01-01: later than all test data.
 NOW = 1_767_225_600
@@ -46,13 +46,13 @@ class Bench:
 
     def train(self):
         """Runs every challenge that is due, and returns the verdicts."""
-        verdicts = []
+        evaluations = []
         self.site.update(self.now)
         while challenge := self.site.challenge(self.now):
-            verdicts.append(challenge.run(threads=1))
-            self.site.accept(verdicts[-1], self.now)
+            evaluations.append(challenge.run(threads=1))
+            self.site.accept(evaluations[-1], self.now)
             self.site.update(self.now)
-        return verdicts
+        return evaluations
 
     def publish(self, topic=None):
         return [json.loads(m.value) for m in self.site.publish(self.now) if topic in (None, m.topic)]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from quaycast.operators.catalogue import JobEntry
-from quaycast.operators.job import Job
-from quaycast.operators.learning.contract import Task
-from quaycast.operators.periods import DAY, HOUR
-from quaycast.operators.results import Result, result_key
+from quaycast.operators.core.job import Job
+from quaycast.operators.core.periods import DAY, HOUR
+from quaycast.operators.core.results import Result, result_key
+from quaycast.operators.forecasting.registry import Task
+from quaycast.operators.jobs.catalogue import JobEntry
 
 TOY = JobEntry("toy", "tests.support.toy_job:ToyJob", ("volumes",), "hour", None)
 ONLINE_GUESS = 50.0
@@ -15,7 +15,7 @@ POISON = 666
 
 
 def guess(model):
-    return float(model.parts["mean"]) if model.parts else ONLINE_GUESS
+    return float(model.artifact["mean"]) if model.artifact else ONLINE_GUESS
 
 
 class Guess(Result, kw_only=True):
@@ -25,7 +25,7 @@ class Guess(Result, kw_only=True):
 
 
 @dataclass
-class ToyLessons:
+class ToyTrainingSet:
     volumes: pd.Series
     holdout: int
 
@@ -37,7 +37,7 @@ class ToyLessons:
 
 
 class ToyJob(Job):
-    tasks = (Task("toy", ("fixed",), ("mean",), ("mean",), 7 * DAY),)
+    tasks = (Task("toy", {"fixed": object}, {"mean": object}, ("mean",), 7 * DAY),)
     scored_leads = (1,)
     patience_seconds = 2 * DAY
 
@@ -47,20 +47,20 @@ class ToyJob(Job):
         self.context.memo.write("count", len(rows))
         if POISON in self.volumes.to_numpy():
             raise ArithmeticError("poisoned")
-        self.frontier = int(self.volumes.index[-1]) + HOUR
+        self.watermark = int(self.volumes.index[-1]) + HOUR
 
     def results(self):
         model, site = self.context.model("toy"), self.context.site
-        return [Guess(site=site, key=result_key(site, str(self.frontier)), value=guess(model), model=model.label)]
+        return [Guess(site=site, key=result_key(site, str(self.watermark)), value=guess(model), model=model.label)]
 
-    def outlook(self):
+    def forecasts(self):
         value = guess(self.context.model("toy"))
-        row = {"series": "a", "origin": self.frontier, "time": self.frontier, "lead": 1, "forecast": value}
+        row = {"series": "a", "origin": self.watermark, "time": self.watermark, "lead": 1, "forecast": value}
         row |= {"low": value - 5, "high": value + 5, "baseline": self.volumes.tail(2).mean() + 1}
         return pd.DataFrame([row | {"threshold": 52.0, "warned": value >= 52}])
 
-    def outcomes(self, since):
+    def actuals(self, since):
         return pd.DataFrame({"series": "a", "time": self.volumes.index, "actual": self.volumes.to_numpy()})
 
-    def lessons(self, task):
-        return ToyLessons(self.volumes, self.frontier - 12 * HOUR) if len(self.volumes) >= 24 else None
+    def training_set(self, task):
+        return ToyTrainingSet(self.volumes, self.watermark - 12 * HOUR) if len(self.volumes) >= 24 else None

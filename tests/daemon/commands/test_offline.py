@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from quaycast.daemon.commands import main, terminal
+from quaycast.daemon.commands import console as terminal
+from quaycast.daemon.commands import main
 from quaycast.daemon.settings import OUTPUT_TOPICS
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.terminal import simulate_terminal

@@ -121,7 +121,7 @@ def test_scans_and_five_minute_counts_on_two_topics_are_summed_with_none_counted
     deployment.wait_for("node-forecasts", lambda messages: len(messages) >= 2)
     site = deployment.site("hub")
     site.update(0)
-    hours = site.runners["volumes"].start().job.outcomes(0)
+    hours = site.runners["volumes"].start().job.actuals(0)
     assert dict(zip(hours["series"], hours["actual"], strict=True)) == {"counted": 120, "scanned": 12}
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 from quaycast.daemon.offline.outlooks import with_local_times
-from quaycast.daemon.offline.scores import score
-from quaycast.operators.periods import DAY, HOUR, WINDOW, Calendar
+from quaycast.operators.core.periods import DAY, HOUR, WINDOW, Calendar
+from quaycast.operators.forecasting.metrics import score
 
 from tests.support.sites import NOW
 

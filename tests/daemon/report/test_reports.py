@@ -10,8 +10,8 @@ from quaycast.daemon.report.axes import number_ticks, time_ticks
 from quaycast.daemon.report.backtest import render_report
 from quaycast.daemon.report.forecast import render_forecast
 from quaycast.daemon.report.page import WORDING
-from quaycast.operators.catalogue import JOBS
-from quaycast.operators.periods import Calendar
+from quaycast.operators.core.periods import Calendar
+from quaycast.operators.jobs.catalogue import JOBS
 
 from tests.daemon.report.support import PERIODS, backtested, forecasts, scored
 

@@ -6,8 +6,8 @@ from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.port import simulate_port
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.periods import HOUR
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.periods import HOUR
+from quaycast.operators.core.settings import SiteSettings
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 from quaycast.daemon.errors import UserError
 from quaycast.daemon.settings import Settings
 from quaycast.daemon.web.local import serve_sites
-from quaycast.operators.periods import DAY
+from quaycast.operators.core.periods import DAY
 
 from tests.daemon.web.support import overloaded
 from tests.support.deployment import http_get
@@ -24,7 +24,7 @@ def get(page, path, **query):
 
 @pytest.fixture(scope="module")
 def site():
-    return overloaded([ODD, "depot"]).fleet.sites["test"]
+    return overloaded([ODD, "depot"]).state.sites["test"]
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from quaycast.daemon.web import counters
 from quaycast.daemon.web.reference import reference_page
 from quaycast.daemon.web.scrape import scrape
 from quaycast.daemon.web.watch import Watch
-from quaycast.operators.periods import DAY, HOUR, MINUTE
-from quaycast.operators.results import Message
+from quaycast.operators.core.periods import DAY, HOUR, MINUTE
+from quaycast.operators.core.results import Message
 
 from tests.daemon.web.support import MARKUP, Partition, overloaded, parsed, values
 from tests.support.sites import NOW

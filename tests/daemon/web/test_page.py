@@ -7,7 +7,7 @@ import pytest
 from quaycast.daemon.report.backtest import render_report
 from quaycast.daemon.settings import Settings
 from quaycast.daemon.web.local import serve_sites
-from quaycast.operators.periods import DAY, HOUR
+from quaycast.operators.core.periods import DAY, HOUR
 
 from tests.daemon.report.support import backtested
 from tests.daemon.web.support import MARKUP, Partition, overloaded, peaking
@@ -91,7 +91,7 @@ def test_every_part_is_drawn_warnings_first_from_this_server_alone(tab, page, si
 
 def test_it_follows_the_site_in_the_sites_time_and_keeps_what_the_reader_opened(tab, page):
     partition = overloaded(["hub", *(f"depot-{number}" for number in range(8))], timezone="Asia/Shanghai")
-    site = partition.fleet.sites["test"]
+    site = partition.state.sites["test"]
     page.show(site, NOW)
     tab.goto(page.url)
     expect(tab.locator(".alert").first).to_contain_text("hub over capacity")
@@ -133,7 +133,7 @@ def test_names_stay_text(tab, page):
     }.items():
         partition.send(kind, records, site=NAME)
     partition.settle(300)
-    page.show(partition.fleet.sites[NAME], partition.now)
+    page.show(partition.state.sites[NAME], partition.now)
     tab.goto(page.url)
     for part in (".alert .headline", ".agenda button", ".volumes figcaption", ".call b", ".graph title"):
         expect(tab.locator(part).first).to_contain_text(NAME)
@@ -145,7 +145,7 @@ def test_names_stay_text(tab, page):
 def test_it_asks_for_the_token_and_says_when_the_service_is_gone(tab, tmp_path):
     (token := tmp_path / "token").write_text("s3cret")
     with serve_sites(Settings(token_file=token), port=0) as page:
-        page.show(overloaded().fleet.sites["test"], NOW)
+        page.show(overloaded().state.sites["test"], NOW)
         tab.goto(page.url)
         for offer, shown in (("wrong", "not the right one"), ("s3cret", "hub over capacity")):
             tab.get_by_label("token").fill(offer)

@@ -5,7 +5,7 @@ import signal
 import time
 
 from quaycast.daemon.web import catalogue
-from quaycast.operators.periods import HOUR
+from quaycast.operators.core.periods import HOUR
 
 from tests.daemon.web.support import parsed, peaking, values
 from tests.support.services import wait_until

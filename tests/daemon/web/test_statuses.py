@@ -8,8 +8,8 @@ from quaycast.daemon.web import catalogue
 from quaycast.daemon.web.curves import MOST_PERIODS, MOST_SERIES, curves_of
 from quaycast.daemon.web.status import as_json, stored_json
 from quaycast.daemon.web.watch import Watch
-from quaycast.operators.periods import HOUR, MINUTE, Calendar
-from quaycast.operators.volumes.job import VolumesJob
+from quaycast.operators.core.periods import HOUR, MINUTE, Calendar
+from quaycast.operators.jobs.volumes.job import VolumesJob
 
 from tests.daemon.web.support import Partition, overloaded, peaking, values
 from tests.support.sites import NOW
@@ -47,7 +47,7 @@ def test_an_idle_site_is_neither_looked_at_nor_rewritten(monkeypatch):
 
 def test_an_outlook_that_says_the_same_is_not_rewritten():
     partition = overloaded()
-    partition.fleet.sites["test"].runners["volumes"].reset()
+    partition.state.sites["test"].runners["volumes"].reset()
     assert partition.settle() == {}
 
 
@@ -66,7 +66,7 @@ def test_a_backlog_makes_no_job_compute_even_if_an_edition_was_still_to_be_shown
     assert partition.step() == {}
     partition.send("volumes", [{"node": "hub", "time": NOW - HOUR, "volume": 8}])
     with monkeypatch.context() as patch:
-        for method in ("outlook", "view", "outcomes", "update"):
+        for method in ("forecasts", "view", "actuals", "update"):
             patch.setattr(VolumesJob, method, fail)
         job = stored(partition.settle(5, is_caught_up=False))["jobs"]["volumes"]
     assert job["failure"] is None
@@ -76,11 +76,11 @@ def test_a_backlog_makes_no_job_compute_even_if_an_edition_was_still_to_be_shown
 
 def test_a_new_owner_shows_the_open_warnings_while_it_catches_up():
     before = overloaded()
-    after = Partition(stored={"test": dict(before.fleet.sites["test"].store.fields)})
+    after = Partition(stored={"test": dict(before.state.sites["test"].store.fields)})
     status = stored(after.step(is_caught_up=False))
     assert status["warnings"][0]["subject"] == "hub"
     assert not status["jobs"]["volumes"]["has_published"]
-    assert after.fleet.sites["test"].runners["volumes"].running is None
+    assert after.state.sites["test"].runners["volumes"].running is None
     assert stored(after.step())["jobs"]["volumes"]["curves"]["count"] == 2
 
 
@@ -122,9 +122,9 @@ def test_ten_thousand_nodes_are_cut_down_to_those_most_at_risk():
     outlook.loc[[9_001, 59_002, 9_003], "probability"] = 0.9, 0.6, 0.2
     outlook.loc[59_002, "capacity"] = 9.0
     job = SimpleNamespace(
-        frontier=NOW,
+        watermark=NOW,
         context=SimpleNamespace(calendar=Calendar("UTC")),
-        outcomes=lambda _: pd.DataFrame({"series": nodes, "time": NOW - HOUR, "actual": np.arange(len(nodes))}),
+        actuals=lambda _: pd.DataFrame({"series": nodes, "time": NOW - HOUR, "actual": np.arange(len(nodes))}),
     )
     curves = curves_of(job, outlook.assign(warned=outlook["probability"] > 0.4), "hour", alerted={"n9999"})
     assert (curves.count, len(curves.series), len(curves.times)) == (10_000, MOST_SERIES, MOST_PERIODS)

@@ -12,7 +12,7 @@ import pytest
 from kafka import KafkaProducer
 from quaycast.daemon.kafka.clients import client_options
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.inspection import describe_history
+from quaycast.operators.core.inspection import describe_history
 from quaycast.state.keys import Keys, partition_of
 
 from tests.support.deployment import latest

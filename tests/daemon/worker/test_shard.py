@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from quaycast.daemon.worker import shard, site_queue
 from quaycast.daemon.worker.fetches import Partition
 from quaycast.daemon.worker.watermarks import Progress, Watermark
-from quaycast.operators import fleet
-from quaycast.operators.site import Site
-from quaycast.operators.warnings import WarningResult
+from quaycast.operators.core import partition as state
+from quaycast.operators.core.site import Site
+from quaycast.operators.core.warnings import WarningResult
 
 from tests.support.shards import ShardBench
 from tests.support.sites import NOW, volumes
@@ -59,10 +59,10 @@ def test_a_neighbour_goes_on_while_a_site_is_slow_and_the_slow_one_follows():
         assert [(f["site"], f["origin"][11:13]) for f in bench.results("node-forecasts")] == [
             ("good", f"0{hour + 1}")
         ] * 2
-    assert (count(bench, "slow"), count(bench, "good"), bench.fleet.offset) == (6, 10, 2)
+    assert (count(bench, "slow"), count(bench, "good"), bench.state.offset) == (6, 10, 2)
     bench.turns.finish()
     bench.step(1)
-    assert (max(hours(bench, "slow")), count(bench, "slow"), bench.fleet.offset) == (5, 10, 6)
+    assert (max(hours(bench, "slow")), count(bench, "slow"), bench.state.offset) == (5, 10, 6)
 
 
 def test_grace_closes_a_neighbours_hour_while_a_site_is_slow():
@@ -94,7 +94,7 @@ def test_whatever_turns_overrun_and_whenever_the_worker_dies_every_record_is_sto
                 {"step": bench.step, "finish": bench.turns.finish, "crash": bench.restart}[action]()
         bench.step()
     assert {site: count(bench, site, "capacities") for site in sent} == sent
-    assert bench.fleet.offset == len(bench.topic)
+    assert bench.state.offset == len(bench.topic)
 
 
 @pytest.mark.parametrize(("partitions", "is_held_up"), [([0], False), ([1], True), ([0, 1], True)])
@@ -161,7 +161,7 @@ def test_indicators_for_all_sites_reach_those_before_and_after_them_and_those_th
 
 
 def test_a_site_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(fleet, "MAX_SITES_PER_PARTITION", 1)
+    monkeypatch.setattr(state, "MAX_SITES_PER_PARTITION", 1)
     bench = with_sites("a")
     bench.send("volumes", volumes("b", [0], "a"), "b")
     bench.step()
@@ -177,7 +177,7 @@ def test_a_site_that_cannot_store_is_set_aside_and_replayed_once_it_opens(monkey
         bench.step()
     bench.send("volumes", volumes("neighbour", [0]), "neighbour")
     bench.step()
-    assert "ZeroDivisionError" in bench.fleet.refused["a"]
+    assert "ZeroDivisionError" in bench.state.refused["a"]
     assert (count(bench, "a"), count(bench, "neighbour")) == (6, 2)
     bench.restart()
     bench.step()
@@ -186,11 +186,11 @@ def test_a_site_that_cannot_store_is_set_aside_and_replayed_once_it_opens(monkey
 
 def test_dropping_a_site_clears_its_warnings_and_a_replay_does_not_bring_it_back():
     bench = with_sites("a")
-    bench.fleet.sites["a"].runners["volumes"].warnings.replace_all([warning("a", "open")])
+    bench.state.sites["a"].runners["volumes"].warnings.replace_all([warning("a", "open")])
     bench.command("a", "drop")
     bench.step()
     assert (news(bench), bench.stored) == ({"open": "cleared"}, {})
-    assert (bench.fleet.wants("a", 0), bench.fleet.wants("a", 2)) == (False, True)
+    assert (bench.state.wants("a", 0), bench.state.wants("a", 2)) == (False, True)
 
 
 def test_a_site_can_be_dropped_in_the_middle_of_its_turn():
@@ -200,11 +200,11 @@ def test_a_site_can_be_dropped_in_the_middle_of_its_turn():
     bench.step()
     bench.command("slow", "drop")
     bench.step()
-    assert (bench.stored, bench.fleet.offset, bench.shard.needs_warnings_corrected) == ({}, 3, True)
+    assert (bench.stored, bench.state.offset, bench.shard.needs_warnings_corrected) == ({}, 3, True)
     bench.turns.finish()
     bench.shard.correct_warnings([warning("slow", "open")], NOW)
     bench.step()
-    assert (bench.stored, news(bench), bench.fleet.has_lost_state) == ({}, {"open": "cleared"}, False)
+    assert (bench.stored, news(bench), bench.state.has_lost_state) == ({}, {"open": "cleared"}, False)
 
 
 def test_a_topic_made_anew_is_read_from_its_start():
@@ -213,14 +213,14 @@ def test_a_topic_made_anew_is_read_from_its_start():
     bench.send("volumes", volumes("a", [3]), "a")
     fetch = shard.Fetch(Partition("by-site", 0), 2, bench.topic, 1, False)
     commit = bench.shard.step(fetch, None, False, NOW)
-    assert (len(bench.fleet.sites["a"].history.facts["volumes"].read()), bench.fleet.offset) == (8, 1)
+    assert (len(bench.state.sites["a"].history.facts["volumes"].read()), bench.state.offset) == (8, 1)
     assert commit.sites["b"] == {"offset": None}
 
 
 @pytest.mark.parametrize("site", ["a", "lost"])
 def test_after_lost_state_consumers_are_told_what_they_have_wrong(site):
     bench = with_sites("a")
-    bench.fleet.sites["a"].runners["berth"].warnings.replace_all([warning("a", "known"), warning("a", "untold")])
+    bench.state.sites["a"].runners["berth"].warnings.replace_all([warning("a", "known"), warning("a", "untold")])
     ahead_of_our_clock = NOW * 1000 + 999
     bench.shard.correct_warnings([warning("a", "known", 5), warning(site, "forgotten", ahead_of_our_clock)], NOW)
     bench.step()

@@ -5,15 +5,15 @@ import psutil
 import pytest
 from quaycast.daemon import cpu
 from quaycast.daemon.worker.trainer import Trainer, TrainingError
-from quaycast.operators.learning.challenge import Challenge
-from quaycast.operators.learning.contract import Model
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.forecasting.selection import Challenge
 
 from tests.support.services import wait_until
-from tests.support.unruly_lessons import MIB, UnrulyLessons
+from tests.support.unruly_training_set import MIB, UnrulyTrainingSet
 
 
 def challenge(behaviour):
-    return Challenge("site", "task", UnrulyLessons(), (behaviour,), Model("online"), ())
+    return Challenge("site", "task", UnrulyTrainingSet(), (behaviour,), Model("online"), ())
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def trainer():
 
 
 def test_one_process_trains_again_and_again_and_it_is_not_the_workers(trainer):
-    first, second = (trainer.run(challenge("fit")).winner.parts["process"] for _ in range(2))
+    first, second = (trainer.run(challenge("fit")).winner.artifact["process"] for _ in range(2))
     assert first == second != str(os.getpid()).encode()
 
 
@@ -76,7 +76,7 @@ def test_training_may_use_the_memory_that_is_there(container, trainer):
 
 
 def test_an_idle_trainer_gives_way_to_a_worker_that_grows(container, trainer):
-    process = psutil.Process(int(trainer.run(challenge("fit")).winner.parts["process"]))
+    process = psutil.Process(int(trainer.run(challenge("fit")).winner.artifact["process"]))
     container.worker = 900 * MIB
     wait_until(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE, "the trainer to end", 10)
     with pytest.raises(TrainingError, match="stopped for lack of memory"):

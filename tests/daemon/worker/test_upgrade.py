@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.inspection import describe_history
+from quaycast.operators.core.inspection import describe_history
 
 from tests.support.deployment import latest
 from tests.support.services import wait_until

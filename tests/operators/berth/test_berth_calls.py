@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import groupby
 
 import pytest
-from quaycast.operators.berth import quay
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.berth import quay
 
 from benchmarks.speed.heavy_sites import open_calls
 from tests.support.sites import NOW, Bench
@@ -72,7 +72,7 @@ def test_a_departure_is_final_across_a_restart_and_can_be_corrected(terminal):
     terminal.restart()
     assert terminal.publish() == []
     assert [result["stay_hours"] for result in say(terminal, call | {"departure": NOW - HOUR})] == [4]
-    assert terminal.site.runners["berth"].start().scoreboard.scores.leads[1].count == 1
+    assert terminal.site.runners["berth"].start().live_scores.leads[1].count == 1
 
 
 def test_the_only_call_can_be_withdrawn(bench):
@@ -87,7 +87,7 @@ def test_planned_times_are_never_outcomes(terminal):
     say(terminal, *(SHIP | {"call": t, "planned_arrival": t, "planned_departure": t + 90 * HOUR} for t in times))
     [result] = say(terminal, SHIP | {"arrival": NOW})
     assert result["stay_hours"] == pytest.approx(12, abs=0.8)
-    assert len(terminal.job("berth").outcomes(0)) == 60
+    assert len(terminal.job("berth").actuals(0)) == 60
 
 
 def test_a_late_ship_is_not_expected_to_have_berthed(terminal):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from quaycast.operators.berth import elm, swarm
-from quaycast.operators.berth.components import adequacy, principal_components
-from quaycast.operators.berth.features import PAPER_COLUMNS
-from quaycast.operators.berth.settings import BerthSettings
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.berth import elm, swarm
+from quaycast.operators.jobs.berth.components import adequacy, principal_components
+from quaycast.operators.jobs.berth.features import PAPER_COLUMNS
+from quaycast.operators.jobs.berth.settings import BerthSettings
 
 from benchmarks.berth.functions import sphere
 from tests.support.sites import NOW, Bench
@@ -56,7 +56,7 @@ def test_the_papers_twelve_features_are_used_where_they_are_given(bench, history
     random = np.random.default_rng(0)
     numbers = [name for name in PAPER_COLUMNS if name != "hour"]
     bench.send("calls", [call | {name: int(random.integers(1, 6)) for name in numbers} for call in history(220)])
-    assert elm.Encoding.fit(bench.job("berth").lessons("berth").features).columns == list(PAPER_COLUMNS)
+    assert elm.Encoding.fit(bench.job("berth").training_set("berth").features).columns == list(PAPER_COLUMNS)
 
 
 @pytest.mark.parametrize("model", ["elm", "lightgbm"])

@@ -12,11 +12,11 @@ from quaycast.daemon.offline.backtest import backtest
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.terminal import simulate_terminal
-from quaycast.operators.berth.calls import Calls
-from quaycast.operators.berth.models import holdout_of
-from quaycast.operators.berth.quay import Discharges
-from quaycast.operators.berth.settings import BerthSettings
-from quaycast.operators.settings import Retention, SiteSettings
+from quaycast.operators.core.settings import Retention, SiteSettings
+from quaycast.operators.jobs.berth.calls import Calls
+from quaycast.operators.jobs.berth.models import holdout_of
+from quaycast.operators.jobs.berth.quay import Discharges
+from quaycast.operators.jobs.berth.settings import BerthSettings
 
 from benchmarks.berth.in_call import estimates_along_calls, summarise
 from tests.support.sites import NOW, Bench
@@ -27,15 +27,15 @@ SHIP = {"call": "X", "arrival": NOW, "discharge_moves": 500, "load_moves": 500}
 
 def stay_of(bench, **fields):
     bench.send("calls", [SHIP | fields])
-    return bench.job("berth").outlook().set_index("series").loc["X", "forecast"]
+    return bench.job("berth").forecasts().set_index("series").loc["X", "forecast"]
 
 
 def assert_as_if_restarted(bench):
-    before = bench.job("berth").outlook()
+    before = bench.job("berth").forecasts()
     afresh = Bench(bench.settings, bench.jobs, bench.now)
     afresh.site = bench.site
     afresh.restart()
-    pd.testing.assert_frame_equal(before, afresh.job("berth").outlook(), check_exact=True)
+    pd.testing.assert_frame_equal(before, afresh.job("berth").forecasts(), check_exact=True)
     return before
 
 
@@ -65,7 +65,7 @@ def test_wild_calls_do_not_spoil_the_rest(bench, history):
 def test_each_model_serves_and_survives_a_restart(model, history):
     bench = Bench(SiteSettings(models={"berth": model}, berth=BerthSettings(swarm_rounds=10)), ["berth"])
     bench.send("calls", [*history(320), SHIP | {"gross_tonnage": 30_000}])
-    assert pickle.loads(pickle.dumps(bench.job("berth").lessons("berth"))).holdout < NOW
+    assert pickle.loads(pickle.dumps(bench.job("berth").training_set("berth"))).holdout < NOW
     bench.train()
     [result] = bench.publish()
     assert result["model"].partition("@")[0] == model
@@ -96,7 +96,7 @@ def test_expired_history_is_forgotten(history):
         bench.publish()
     stay_of(bench, service="S0")
     assert_as_if_restarted(bench)
-    assert len(bench.job("berth").outcomes(0)) < 160
+    assert len(bench.job("berth").actuals(0)) < 160
 
 
 @given(st.lists(st.integers(0, 400 * DAY), min_size=70, max_size=260), st.integers(0, 500 * DAY))

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from quaycast.operators.complexity.settings import ComplexitySettings
-from quaycast.operators.periods import WINDOW
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.periods import WINDOW
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.complexity.settings import ComplexitySettings
 
 from tests.support.sites import Bench
 

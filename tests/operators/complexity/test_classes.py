@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from quaycast.operators.complexity.classes import classify
-from quaycast.operators.complexity.results import NETWORKS
-from quaycast.operators.learning.contract import Model
-from quaycast.operators.periods import DAY, WINDOW
+from quaycast.operators.core.periods import DAY, WINDOW
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.complexity.classes import classify
+from quaycast.operators.jobs.complexity.results import NETWORKS
 
 from tests.operators.complexity.driving import as_of, bench_with, deliver, of, steady, text
 
@@ -47,12 +47,12 @@ def test_new_classes_reissue_no_old_window():
 
 @pytest.mark.parametrize("part", [slice(10, None), slice(-15)])
 def test_retraining_on_nearly_the_same_history_keeps_the_classes(terminal, part):
-    lessons = bench_with(as_of(terminal, 6 * DAY)[0]).job("complexity").lessons("classes")
-    earlier = replace(lessons, windows=lessons.windows[part])
+    training_set = bench_with(as_of(terminal, 6 * DAY)[0]).job("complexity").training_set("classes")
+    earlier = replace(training_set, windows=training_set.windows[part])
     before = Model("k-lightgbm", 1, int(earlier.windows["time"][-1]) + WINDOW, earlier.fit("k-lightgbm", 1))
-    after = Model("k-lightgbm", parts=replace(lessons, serving=before).fit("k-lightgbm", 1))
+    after = Model("k-lightgbm", parts=replace(training_set, serving=before).fit("k-lightgbm", 1))
     for place, network in enumerate(NETWORKS):
-        busy = lessons.windows["measures"][lessons.windows["cranes"][:, place] > 0, place]
+        busy = training_set.windows["measures"][training_set.windows["cranes"][:, place] > 0, place]
         assert len(set(classify(after, network, busy))) > 1
         assert np.mean(classify(before, network, busy) == classify(after, network, busy)) >= 0.9
 

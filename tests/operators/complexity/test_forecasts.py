@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from quaycast.daemon.offline.backtest import backtest
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
-from quaycast.operators.complexity.models.forecasters import COMPLEXITY_TASK
-from quaycast.operators.periods import DAY, HOUR, WINDOW
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.periods import DAY, HOUR, WINDOW
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.complexity.models.forecasters import COMPLEXITY_TASK
 
 from tests.operators.complexity.driving import MEASURED, START, as_of, bench_with, deliver, move, of, steady, text
 
@@ -131,7 +131,7 @@ def test_any_facts_give_possible_forecasts(drawn, calls):
     assert_possible(yard, cranes=1)
 
 
-@pytest.mark.parametrize("name", COMPLEXITY_TASK.online + COMPLEXITY_TASK.batch)
+@pytest.mark.parametrize("name", [*COMPLEXITY_TASK.online, *COMPLEXITY_TASK.batch])
 def test_a_chosen_model_serves_and_survives_a_restart(name, terminal):
     if name == "arima-lstm":
         pytest.importorskip("torch")
@@ -149,12 +149,12 @@ def test_a_chosen_model_serves_and_survives_a_restart(name, terminal):
 
 def test_nothing_is_fitted_to_the_holdout_which_never_moves_back(terminal):
     bench = bench_with(as_of(terminal, 14 * HOUR)[0], models={"complexity": "arima"})
-    lessons = pickle.loads(pickle.dumps(bench.job("complexity").lessons("complexity")))
-    deliver(bench, [move(lessons.holdout - START + n, f"late {n}", f"Q{n}", f"V{n}") for n in range(30)])
-    assert bench.job("complexity").lessons("complexity").fit("arima", 1) == lessons.fit("arima", 1)
-    holdouts = [lessons.holdout]
+    training_set = pickle.loads(pickle.dumps(bench.job("complexity").training_set("complexity")))
+    deliver(bench, [move(training_set.holdout - START + n, f"late {n}", f"Q{n}", f"V{n}") for n in range(30)])
+    assert bench.job("complexity").training_set("complexity").fit("arima", 1) == training_set.fit("arima", 1)
+    holdouts = [training_set.holdout]
     for window in range(42, 50):
         deliver(bench, steady(1, first=window))
-        holdouts.append(bench.job("complexity").lessons("complexity").holdout)
+        holdouts.append(bench.job("complexity").training_set("complexity").holdout)
     assert holdouts == sorted(holdouts)
     assert holdouts[-1] > holdouts[0]

@@ -3,10 +3,10 @@ import sys
 
 import numpy as np
 import pytest
-from quaycast.operators.complexity.models.arima import Arima
-from quaycast.operators.complexity.models.hybrid import Hybrid, combine
-from quaycast.operators.complexity.models.search import ANGLES, SEARCHES
-from quaycast.operators.errors import RefusedError
+from quaycast.operators.core.errors import RefusedError
+from quaycast.operators.jobs.complexity.models.arima import Arima
+from quaycast.operators.jobs.complexity.models.hybrid import Hybrid, combine
+from quaycast.operators.jobs.complexity.models.search import ANGLES, SEARCHES
 from scipy.signal import lfilter
 
 from tests.operators.complexity.driving import bench_with, steady

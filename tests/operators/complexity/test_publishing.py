@@ -2,9 +2,9 @@ import json
 import random
 
 import pytest
-from quaycast.operators.complexity.view import MOST_EDGES, MOST_NODES
-from quaycast.operators.periods import DAY, HOUR, WINDOW
-from quaycast.operators.settings import Retention
+from quaycast.operators.core.periods import DAY, HOUR, WINDOW
+from quaycast.operators.core.settings import Retention
+from quaycast.operators.jobs.complexity.view import MOST_EDGES, MOST_NODES
 
 from tests.operators.complexity.driving import START, as_of, beat, bench_with, content, deliver, move, of, steady, text
 from tests.support.sites import Bench
@@ -75,7 +75,7 @@ def test_withdrawing_everything_idles_the_windows_and_clears_the_warning():
     results = bench.publish()
     assert [each["class"] for each in of(results)] == ["idle"] * 3
     assert {each["status"] for each in results if "status" in each} == {"cleared"}
-    assert bench.job("complexity").outlook().empty
+    assert bench.job("complexity").forecasts().empty
     assert bench.job("complexity").view() == {}
 
 
@@ -152,12 +152,12 @@ def test_moves_of_the_present_minute_recompute_nothing_and_late_ones_show_at_onc
     bench = bench_with(steady(1))
     bench.now = START + WINDOW + 5 * 60
     job = bench.job("complexity")
-    view, outlook = job.view(), job.outlook()
+    view, outlook = job.view(), job.forecasts()
     bench.send("moves", [move(WINDOW + 5 * 60, "now")])
     assert bench.job("complexity").view() is view
     bench.send("moves", [move(WINDOW + 60, "late")])
     assert bench.job("complexity").view()["networks"]["quay"]["tasks"] == view["networks"]["quay"]["tasks"] + 1
-    assert job.outlook() is outlook
+    assert job.forecasts() is outlook
 
 
 def test_the_view_of_a_huge_network_is_bounded():

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 from quaycast.daemon.simulator.port import simulate_port
-from quaycast.operators.settings import SiteSettings
+from quaycast.operators.core.settings import SiteSettings
 
 from tests.support.sites import Bench
 

@@ -2,8 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from quaycast.operators.periods import Calendar
-from quaycast.operators.throughput.series import read_indicators
+from quaycast.operators.core.periods import Calendar
+from quaycast.operators.jobs.throughput.series import read_indicators
 
 
 def test_an_indicator_counts_only_once_it_is_out(site):
@@ -50,8 +50,8 @@ def test_nothing_is_learnt_from_the_holdout(deep, port, site, model):
     records = port(months=72)
 
     def fitted():
-        lessons = site(records["throughput"], records["indicators"]).job("throughput").lessons("throughput")
-        return pickle.loads(pickle.dumps(lessons)).fit(model, threads=1)
+        training_set = site(records["throughput"], records["indicators"]).job("throughput").training_set("throughput")
+        return pickle.loads(pickle.dumps(training_set)).fit(model, threads=1)
 
     before = fitted()
     for row in records["throughput"][-12:]:
@@ -79,6 +79,6 @@ def test_a_flow_too_short_to_learn_falls_back(deep, port, site, model, member):
 
 def test_a_challenger_that_loses_is_not_promoted(deep, port, site):
     bench = site(port(months=72)["throughput"], challengers={"throughput": ("visibility-dnn",)})
-    (verdict,) = bench.train()
-    assert verdict.losses["combination"] < verdict.losses["visibility-dnn (new)"]
+    (evaluation,) = bench.train()
+    assert evaluation.losses["combination"] < evaluation.losses["visibility-dnn (new)"]
     assert bench.publish()[0]["model"] == "combination"

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.errors import RefusedError
-from quaycast.operators.periods import month_text
-from quaycast.operators.throughput import members, models
-from quaycast.operators.throughput.settings import ThroughputSettings
+from quaycast.operators.core.errors import RefusedError
+from quaycast.operators.core.periods import month_text
+from quaycast.operators.jobs.throughput import members, models
+from quaycast.operators.jobs.throughput.settings import ThroughputSettings
 
 from tests.support.sites import Bench
 
@@ -92,10 +92,10 @@ def test_order_batching_and_restarts_change_nothing(port, site):
         bench.send("throughput", shuffled[start : start + 16])
         stepped = bench.publish()
     assert unstamped(stepped) == unstamped(site(records).publish())
-    outlook = bench.job("throughput").outlook()
+    outlook = bench.job("throughput").forecasts()
     bench.restart()
     assert bench.publish() == []
-    assert bench.job("throughput").outlook().equals(outlook)
+    assert bench.job("throughput").forecasts().equals(outlook)
 
 
 def test_a_short_history_gets_a_labelled_answer_with_a_wide_interval(site):
@@ -153,8 +153,8 @@ def test_withdrawn_flows_leave_nothing_behind(site):
     assert bench.publish()
     bench.send("throughput", [row | {"deleted": True} for row in records])
     job = bench.job("throughput")
-    assert (bench.publish(), job.frontier, job.view(), len(job.outlook())) == ([], None, {"years": {}}, 0)
-    assert job.outcomes(0).empty
+    assert (bench.publish(), job.watermark, job.view(), len(job.forecasts())) == ([], None, {"years": {}}, 0)
+    assert job.actuals(0).empty
 
 
 def test_forecasts_are_scored_beside_the_baseline(site):
@@ -162,7 +162,7 @@ def test_forecasts_are_scored_beside_the_baseline(site):
     assert medians(bench.publish()[0]) == list(range(102, 114))
     bench.send("throughput", months_of([120], first=614))
     bench.publish()
-    score = bench.site.runners["throughput"].running.scoreboard.scores.leads[1]
+    score = bench.site.runners["throughput"].running.live_scores.leads[1]
     assert (score.error, score.baseline_error) == (18, 18)
 
 

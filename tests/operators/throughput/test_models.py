@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from quaycast.operators.learning.contract import Model
-from quaycast.operators.throughput import calendar
-from quaycast.operators.throughput.combination import Hindcasts, expected_errors, weigh
-from quaycast.operators.throughput.forecaster import Forecaster
-from quaycast.operators.throughput.results import QUANTILES
-from quaycast.operators.throughput.series import WINDOW, Port, Series
-from quaycast.operators.throughput.structural import decompose
+from quaycast.operators.forecasting.base import Model
+from quaycast.operators.jobs.throughput import calendar
+from quaycast.operators.jobs.throughput.combination import Hindcasts, expected_errors, weigh
+from quaycast.operators.jobs.throughput.forecaster import Forecaster
+from quaycast.operators.jobs.throughput.results import QUANTILES
+from quaycast.operators.jobs.throughput.series import WINDOW, Port, Series
+from quaycast.operators.jobs.throughput.structural import decompose
 
 JANUARY_2024 = 648
 

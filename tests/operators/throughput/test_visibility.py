@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.throughput.visibility import forecast
-from quaycast.operators.throughput.visibility.graph import visibility_graph
-from quaycast.operators.throughput.visibility.indices import INDICES, similarities
-from quaycast.operators.throughput.visibility.links import SVM, examples, link_scores, without
-from quaycast.operators.throughput.visibility.selection import select
+from quaycast.operators.jobs.throughput.visibility import forecast
+from quaycast.operators.jobs.throughput.visibility.graph import visibility_graph
+from quaycast.operators.jobs.throughput.visibility.indices import INDICES, similarities
+from quaycast.operators.jobs.throughput.visibility.links import SVM, examples, link_scores, without
+from quaycast.operators.jobs.throughput.visibility.selection import select
 from sklearn.metrics import roc_auc_score
 
 # A triangle 0-1-2 with a tail 2-3: the degrees are 2, 2, 3 and 1.

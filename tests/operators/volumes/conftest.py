@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-from quaycast.operators.settings import SiteSettings
-from quaycast.operators.volumes.settings import VolumeSettings
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.volumes.settings import VolumeSettings
 
 from tests.support.sites import Bench
 
@@ -46,15 +46,15 @@ class Network(Bench):
         self.wait()
         return self
 
-    def outlook(self):
-        return self.job(self.name).outlook()
+    def forecasts(self):
+        return self.job(self.name).forecasts()
 
     def table(self, column="forecast"):
-        return self.outlook().pivot(index="lead", columns="series", values=column)
+        return self.forecasts().pivot(index="lead", columns="series", values=column)
 
     def hours_closed(self):
-        frontier = self.job(self.name).frontier
-        return frontier and (frontier - self.start.timestamp()) / 3600
+        watermark = self.job(self.name).watermark
+        return watermark and (watermark - self.start.timestamp()) / 3600
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from quaycast.operators.settings import Retention
+from quaycast.operators.core.settings import Retention
 
 
 def test_an_hour_closes_when_all_have_reported_it_or_by_grace(network):
@@ -29,7 +29,7 @@ def test_parts_of_an_hour_are_summed_and_never_complete_it(network, parts):
     site.send("volumes", [{"node": "a", "time": site.at(0), "volume": 3} | part for part in parts])
     assert site.hours_closed() is None
     site.wait()
-    assert site.job("volumes").outcomes(0)["actual"].tolist() == [6]
+    assert site.job("volumes").actuals(0)["actual"].tolist() == [6]
 
 
 @pytest.mark.parametrize(("absent", "outcomes"), [("missing", 6 * 24 - 5), ("zero", 6 * 24)])
@@ -38,7 +38,7 @@ def test_absent_hours_and_duplicates(network, absent, outcomes):
     values = site.counts(9)
     values[-18:-13, 0] = np.nan
     site.load(values).load(values[-3:-2], len(values) - 3)
-    known = site.job("volumes").outcomes(int(site.time(8 * 24).timestamp()))
+    known = site.job("volumes").actuals(int(site.time(8 * 24).timestamp()))
     assert (len(known), known["actual"].sum()) == (outcomes, np.nansum(values[-24:]))
     assert site.table()["n0"][:24].idxmax() == 9
     if absent == "missing":
@@ -78,8 +78,8 @@ def test_withdrawing_everything_leaves_no_forecast_and_no_warning(network):
     assert site.load(values).publish("warnings")
     site.send("volumes", [record | {"deleted": True} for record in site.records(values)])
     assert {one["status"] for one in site.publish()} == {"cleared"}
-    assert site.outlook().empty
-    assert len(site.load(values).outlook()) == 6 * 48
+    assert site.forecasts().empty
+    assert len(site.load(values).forecasts()) == 6 * 48
 
 
 @pytest.mark.parametrize("retention", [126, 5])
@@ -94,10 +94,10 @@ def test_streaming_revising_and_restarting_give_what_one_load_gives(network, ret
     for first in range(180, len(values), 6):
         streamed.load(values[first : first + 6], first).publish()
     streamed.load(values[170:171], 170).publish()
-    pd.testing.assert_frame_equal(streamed.outlook(), whole.load(values).outlook(), check_exact=True)
+    pd.testing.assert_frame_equal(streamed.forecasts(), whole.load(values).forecasts(), check_exact=True)
     streamed.restart()
     assert not streamed.publish()
-    pd.testing.assert_frame_equal(streamed.outlook(), whole.outlook(), check_exact=True)
+    pd.testing.assert_frame_equal(streamed.forecasts(), whole.forecasts(), check_exact=True)
 
 
 def test_daily_totals_alone_give_labelled_day_totals(network):
@@ -125,13 +125,13 @@ def test_equipment_counts_moves_and_idle_cranes_stay(network):
     move = {"container": "c", "quay_crane": "1", "block": "1"}
     site.send("moves", [move | {"time": site.at(minute / 60)} for minute in range(10)])
     site.wait()
-    assert site.job("equipment").outcomes(0)["actual"].tolist() == [10, 10]
+    assert site.job("equipment").actuals(0)["actual"].tolist() == [10, 10]
     site.send("moves", [move | {"time": site.at(200), "quay_crane": "2"}])
     site.wait()
     results = site.publish("node-forecasts")
     assert [one["node"] for one in results] == ["block:1", "crane:1", "crane:2"]
     assert len({one["key"] for one in results}) == 3
-    assert len(site.job("equipment").outcomes(0)) == 3 * 201
+    assert len(site.job("equipment").actuals(0)) == 3 * 201
 
 
 def test_equipment_reads_moves_only_of_hours_that_have_closed(network, monkeypatch):
@@ -145,12 +145,12 @@ def test_equipment_reads_moves_only_of_hours_that_have_closed(network, monkeypat
         site.send("moves", moves[337:])
         assert not site.publish()
     site.send("moves", [moves[335] | {"container": "late"}])
-    assert site.job("equipment").outcomes(0)["actual"].tolist()[-2:] == [7, 8]
+    assert site.job("equipment").actuals(0)["actual"].tolist()[-2:] == [7, 8]
     site.wait()
-    assert site.job("equipment").outcomes(0)["actual"].tolist()[-2:] == [8, 4]
-    outlook = site.outlook()
+    assert site.job("equipment").actuals(0)["actual"].tolist()[-2:] == [8, 4]
+    outlook = site.forecasts()
     site.restart()
-    pd.testing.assert_frame_equal(site.outlook(), outlook, check_exact=True)
+    pd.testing.assert_frame_equal(site.forecasts(), outlook, check_exact=True)
 
 
 @settings(max_examples=25)

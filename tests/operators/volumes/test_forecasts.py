@@ -2,10 +2,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from quaycast.operators.forecasting.covariates import Covariates
+from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import hindcast
+from quaycast.operators.forecasting.models.seasonal_profile.past import HeldHours, Past
+from quaycast.operators.forecasting.models.seasonal_profile.today import Today
 from quaycast.operators.records.types import Shift
-from quaycast.operators.volumes.forecaster.hindcasts import hindcast
-from quaycast.operators.volumes.forecaster.past import Agenda, HeldHours, Past
-from quaycast.operators.volumes.forecaster.today import Today
 
 
 def day_ahead(site, node="n0"):
@@ -159,7 +160,9 @@ def test_no_signal_sees_its_origin_or_later(network):
     changed = values.copy()
     changed[10 * 24 + 9 :] *= 5
     hours, leads = np.repeat(np.arange(10), 3), np.tile([1, 24, 40], 10)
-    pasts = [Past(0, HeldHours(0, one), np.full((12, 6), np.nan, np.float32), Agenda()) for one in (values, changed)]
+    pasts = [
+        Past(0, HeldHours(0, one), np.full((12, 6), np.nan, np.float32), Covariates()) for one in (values, changed)
+    ]
     ours, theirs = (hindcast(past, Today(past, 10), hours, leads)[0] for past in pasts)
     assert np.array_equal(ours.base, theirs.base)
     for name, column in (ours.hints | ours.setting).items():
@@ -183,9 +186,9 @@ def test_nothing_is_learnt_from_the_holdout(network):
         site = network()
         values = site.counts(7.25)
         values[-36:] *= factor
-        lessons = site.load(values).job("volumes").lessons("volumes")
-        assert lessons.holdout == site.time(len(values) - 36).timestamp()
-        parts.append(lessons.fit("boosted", 1))
+        training_set = site.load(values).job("volumes").training_set("volumes")
+        assert training_set.holdout == site.time(len(values) - 36).timestamp()
+        parts.append(training_set.fit("boosted", 1))
     assert parts[0] == parts[1]
 
 
@@ -210,7 +213,7 @@ def test_work_that_comes_ship_by_ship_is_forecast_from_the_latest_hours(network)
         table = site.load(values[:end]).table()
         assert table.max().max() <= 2 * values.max()
         assert end not in (38, 42) or table.loc[1].mean() == pytest.approx(25, rel=0.35)
-    hours = site.outlook()
+    hours = site.forecasts()
     assert (hours.loc[hours["high"] > 3, "mean"] > 0.1).all()
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 from quaycast.daemon.simulator.parcels import simulate_parcels
-from quaycast.operators.volumes.routes.plans import build_plans
+from quaycast.operators.jobs.volumes.routes.plans import build_plans
 
 
 def plan(*routes):

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.volumes import agenda, job
-from quaycast.operators.volumes.forecaster import slicing
-from quaycast.operators.volumes.forecaster.similarity import closest_nodes
-from quaycast.operators.volumes.sparse_hours import NEVER, SparseHours
+from quaycast.operators.forecasting.models.seasonal_profile.similarity import closest_nodes
+from quaycast.operators.forecasting.numerics import slicing
+from quaycast.operators.jobs.volumes import agenda, job
+from quaycast.operators.jobs.volumes.sparse_hours import NEVER, SparseHours
 
 NODES, HOURS = 9, 16 * 24
 
@@ -34,11 +34,11 @@ def planned_site(network):
 @pytest.mark.parametrize("cells", [400, 3000])
 def test_slices_give_the_forecasts_of_the_whole(network, monkeypatch, cells):
     site, _ = planned_site(network)
-    whole = site.outlook()
+    whole = site.forecasts()
     monkeypatch.setattr(slicing, "CELLS_AT_ONCE", cells)
     site.restart()
     # Sums are taken in another order, in single precision.
-    pd.testing.assert_frame_equal(site.outlook(), whole, rtol=1e-4, atol=2e-3)
+    pd.testing.assert_frame_equal(site.forecasts(), whole, rtol=1e-4, atol=2e-3)
 
 
 def test_slices_give_the_reference_nodes_of_the_whole(network, monkeypatch):
@@ -53,7 +53,7 @@ def test_slices_give_the_reference_nodes_of_the_whole(network, monkeypatch):
 def test_messages_made_in_slices_are_those_made_at_once(network, monkeypatch):
     whole, sliced = planned_site(network)[0], planned_site(network)[0]
     expected = whole.publish()
-    sliced.outlook()
+    sliced.forecasts()
     monkeypatch.setattr(slicing, "CELLS_AT_ONCE", 7000)
     assert sliced.publish() == expected
     assert sum("node" in message for message in expected) == NODES

@@ -1,0 +1,1 @@
+"""The site and the frame around its jobs: running them, their results and warnings, time and settings."""

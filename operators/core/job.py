@@ -1,0 +1,103 @@
+"""The contract between a site and its jobs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from ..forecasting.base import Model
+from ..forecasting.registry import Task
+from ..forecasting.selection import TrainingSet
+from ..history.facts import Facts
+from ..history.store import Store
+from .periods import Calendar, Span
+from .results import Result
+from .settings import SiteSettings
+from .warnings import OpenWarnings
+
+FORECAST_COLUMNS = ["series", "origin", "time", "lead", "forecast", "low", "high", "baseline"]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a job may know. A job is made anew whenever the site's settings change."""
+
+    site: str
+    settings: SiteSettings
+    calendar: Calendar
+    facts: Mapping[str, Facts]
+    # (kind, period length) to the instant until which such periods have closed by grace or heartbeat.
+    closed_until: Callable[[str, int], int | None]
+    # A task's name to its serving model.
+    model: Callable[[str], Model]
+    warnings: OpenWarnings
+    # For the little that cannot be recomputed, such as what has been published. Never for forecasts.
+    memo: Store
+
+
+class Job(ABC):
+    """Turns a site's facts into forecasts. All that it holds is a cache.
+
+    A job made afresh from the same facts and models gives the same answers as one that was updated
+    step by step. It may raise: the site then drops it, undoes its writes, and makes it again later.
+    """
+
+    # Live scores, drift and fall-back concern the first.
+    tasks: ClassVar[tuple[Task, ...]]
+    # The name of the baseline in the column `baseline` of `forecasts`.
+    baseline_name: ClassVar[str] = "naive"
+    # The leads kept for live scores, shortest first, and how long an actual is waited for.
+    scored_leads: ClassVar[tuple[int, ...]]
+    patience_seconds: ClassVar[int]
+
+    # The instant before which actuals are known, or None while there is nothing to forecast from.
+    watermark: int | None = None
+    # A wall time at which to be updated even if nothing arrives.
+    wake_at: float | None = None
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    @abstractmethod
+    def update(self, changes: Mapping[str, Span], now: float) -> None:
+        """Brings the caches up to date with the facts, the closed periods and the serving models.
+
+        `changes` holds, by kind, what was revised since the last update, also across a restart. It is
+        empty if only a period closed or a model changed. History that expires is not reported. A job may
+        be updated many times before its forecasts are asked for, so they are best computed on demand.
+        """
+
+    @abstractmethod
+    def results(self) -> Iterable[Result]:
+        """What to publish after an update: forecasts for the newest origin only, and warnings' news.
+
+        The site holds back a result that repeats what was just said under its key. It reads them once and
+        at once, so a job with many may make them as they are read.
+        """
+
+    @abstractmethod
+    def forecasts(self) -> pd.DataFrame:
+        """The current forecasts, with `OUTLOOK_COLUMNS`: times in epoch seconds, the median, the 80% interval.
+
+        A job that warns adds `threshold`, the `probability` of reaching it, and whether it `warned`.
+        Where the median is a poor thing to add up, `mean` gives the expected value. Further simple baselines go in
+        columns `baseline:NAME`, and scores are given beside whichever does best.
+        """
+
+    @abstractmethod
+    def actuals(self, since: int) -> pd.DataFrame:
+        """`series, time, actual` for at least every period or call that ended after `since`, once each."""
+
+    @abstractmethod
+    def training_set(self, task: str) -> TrainingSet | None:
+        """A snapshot to train on, or (quickly) None while there is too little history."""
+
+    def totals(self, by: str) -> pd.DataFrame | None:
+        """The forecasts by `shift` or `day`, with the shift's `name`, where the job has such totals."""
+        return None
+
+    def view(self) -> Mapping[str, Any]:
+        """Whatever else is worth showing of the present, as small JSON-ready data for the API and metrics."""
+        return {}

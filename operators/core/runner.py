@@ -1,0 +1,161 @@
+"""One job at one site: when it runs, what it learns, how it scores, and what happens when it fails."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from ..forecasting.live_scores import LiveScores
+from ..forecasting.selection import Challenge, Evaluation
+from ..forecasting.versions import ModelVersions
+from ..history.history import Changes, History
+from ..history.store import Store
+from ..jobs.catalogue import JobEntry
+from .job import Context, Job
+from .periods import HOUR, Span
+from .results import Emitter, Message
+from .warnings import OpenWarnings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_RETRY_SECONDS = 60
+
+
+class LoadedJob:
+    """A job with its models and scores, all read from the store, and so safe to throw away."""
+
+    def __init__(self, site: str, job_type: type[Job], history: History, store: Store) -> None:
+        self.versions = {
+            task.name: ModelVersions(task, store.within(f"models/{task.name}"), history.settings)
+            for task in job_type.tasks
+        }
+        self.scored = self.versions[job_type.tasks[0].name]
+        self.live_scores = LiveScores(store.within("scores"), job_type.scored_leads, job_type.patience_seconds)
+        context = Context(
+            site=site,
+            settings=history.settings,
+            calendar=history.calendar,
+            facts=history.facts,
+            closed_until=history.closing.until,
+            model=lambda task: self.versions[task].serving,
+            warnings=OpenWarnings(store),
+            memo=store.within("memo"),
+        )
+        self.job = job_type(context)
+
+
+class Runner:
+    def __init__(self, site: str, entry: JobEntry, history: History, store: Store, contain_failures: bool) -> None:
+        self.entry = entry
+        self.warnings = OpenWarnings(store)
+        self.emitter = Emitter(store)
+        self.running: LoadedJob | None = None
+        self.failure: str | None = None
+        # Rises each time the job has published, so that what shows its forecasts knows when to look again.
+        self.edition = 0
+        self._site, self._history, self._store, self._contain = site, history, store, contain_failures
+        self._is_stale = True
+        self._is_unpublished = False
+        self._retry_at = 0.0
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self._history.facts[self.entry.kinds[0]])
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the job has published all that it knows, so that looking at it computes nothing."""
+        return self.running is not None and not self._is_stale and not self._is_unpublished
+
+    def notice(self, changes: Changes) -> None:
+        """Stores what is owed to the job, so that a restart before its next update loses none of it."""
+        if mine := {kind: span for kind, span in changes.items() if kind in self.entry.kinds}:
+            owed = self._store.read("owed", dict[str, Span], {})
+            self._store.write("owed", owed | {kind: span.joined(owed.get(kind, span)) for kind, span in mine.items()})
+            self._is_stale = True
+
+    def touch(self) -> None:
+        self._is_stale = True
+
+    def reset(self) -> None:
+        self.running, self._is_stale = None, True
+
+    def start(self) -> LoadedJob:
+        if self.running is None:
+            self.running = LoadedJob(self._site, self.entry.load(), self._history, self._store)
+        return self.running
+
+    def is_due(self, now: float) -> bool:
+        wake_at = self.running.job.wake_at if self.running else None
+        has_cause = self._is_stale or (wake_at is not None and now >= wake_at)
+        return has_cause and self.is_active and now >= self._retry_at
+
+    def update(self, now: float) -> None:
+        if self.is_due(now):
+            self._guarded(partial(self._update, now), now)
+
+    def issue(self, revision: int | None, now: float) -> list[Message]:
+        """Puts the current forecasts into the live scores and, given a revision, into messages."""
+        if self.running is None or not self._is_unpublished:
+            return []
+        return self._guarded(partial(self._issue, self.running, revision), now) or []
+
+    def challenge(self, now: float) -> Challenge | None:
+        if self.running is None or self._is_stale or (watermark := self.running.job.watermark) is None:
+            return None
+        for name, versions in self.running.versions.items():
+            training_set_of = partial(self.running.job.training_set, name)
+            challenge = self._guarded(partial(versions.challenge, self._site, watermark, training_set_of), now)
+            if challenge or self.running is None:
+                return challenge
+        return None
+
+    def accept(self, evaluation: Evaluation, now: float) -> None:
+        if self.start().versions[evaluation.task].accept(evaluation, now):
+            self.model_changed(evaluation.task)
+
+    def model_changed(self, task: str) -> None:
+        running = self.start()
+        if task == running.scored.task.name:
+            running.live_scores.start_afresh()
+        self._is_stale = True
+
+    def _update(self, now: float) -> None:
+        running = self.start()
+        job, live_scores = running.job, running.live_scores
+        owed = self._store.read("owed", dict[str, Span], {})
+        before = job.watermark
+        job.update(owed, now)
+        if job.watermark is not None:
+            revised = owed[self.entry.kinds[0]].first if self.entry.kinds[0] in owed else job.watermark
+            since = min(job.watermark - job.patience_seconds if before is None else before, revised)
+            # A record may lie anywhere within its period.
+            if live_scores.settle(job.actuals, self._history.calendar.floor(since, HOUR), job.watermark):
+                if live_scores.is_clearly_worse() and running.scored.fall_back(now):
+                    live_scores.start_afresh()
+                    job.update({}, now)
+                elif live_scores.has_drifted():
+                    running.scored.want("drift")
+        self._store.put("owed", None)
+        self._is_stale, self._is_unpublished = False, True
+
+    def _issue(self, running: LoadedJob, revision: int | None) -> list[Message]:
+        if running.job.watermark is not None:
+            running.live_scores.issue(running.job.forecasts())
+        messages = [] if revision is None else self.emitter.issue(running.job.results(), revision)
+        self._is_unpublished, self.failure = False, None
+        self.edition += 1
+        return messages
+
+    def _guarded(self, work: Callable[[], T], now: float) -> T | None:
+        try:
+            with self._store.all_or_nothing():
+                return work()
+        except Exception as error:
+            if not self._contain:
+                raise
+            log.exception("The %s job of site %r failed, and will be tried again", self.entry.name, self._site)
+            self.failure, self._retry_at = f"{type(error).__name__}: {error}", now + _RETRY_SECONDS
+            self.reset()
+            return None

@@ -1,0 +1,71 @@
+"""A site's settings."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from ..jobs.berth.settings import BerthSettings
+from ..jobs.complexity.settings import ComplexitySettings
+from ..jobs.throughput.settings import ThroughputSettings
+from ..jobs.volumes.settings import VolumeSettings
+from ..records.types import Shift, Shifts, check_place
+
+# Over three centuries, which is more than lies between any two times that a record may have.
+MAX_SECONDS = 10**10
+
+Days = Annotated[
+    int, Meta(ge=1, le=10**6, description="Days kept, counted back from the site's newest record of that kind.")
+]
+
+
+class Assumed(StrEnum):
+    """Equal to its text, but told from it by `is`: a value that nobody has stated."""
+
+    ZONE = "UTC"
+
+
+class Retention(Struct, frozen=True, forbid_unknown_fields=True):
+    volumes: Days = 126
+    moves: Days = 63
+    calls: Days = 4400
+    routes: Days = 730
+
+
+class SiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    timezone: Annotated[
+        str, Meta(description="The zone of local times, hours and days. Left out, a site keeps the zone that it has.")
+    ] = Assumed.ZONE
+    absent: Annotated[Literal["zero", "missing"], Meta(description="What an hour without a volume record means.")] = (
+        "missing"
+    )
+    country: Annotated[str | None, Meta(description="Whose public holidays apply, such as CN or IN-KA.")] = None
+    shifts: Annotated[Shifts, Meta(description="Shifts to total, each with `name`, `start` and `hours`.")] = (
+        Shift("early", "06:00"),
+        Shift("late", "14:00"),
+        Shift("night", "22:00"),
+    )
+    grace_seconds: Annotated[
+        int, Meta(ge=1, le=MAX_SECONDS, description="How long a period waits for late records.")
+    ] = 120
+    stale_seconds: Annotated[int, Meta(ge=1, le=MAX_SECONDS, description="Silence after which the site is stale.")] = (
+        12 * 3600
+    )
+    future_seconds: Annotated[
+        int, Meta(ge=0, le=MAX_SECONDS, description="How far an observation may be dated after it was sent.")
+    ] = 600
+    training: Annotated[bool, Meta(description="Whether batch models are trained and promoted.")] = True
+    models: Annotated[dict[str, str], Meta(description="The model to use for a task, instead of whichever wins.")] = (
+        field(default_factory=dict)
+    )
+    challengers: Annotated[
+        dict[str, tuple[str, ...]], Meta(description="The batch models that compete for a task.")
+    ] = field(default_factory=dict)
+    retention_days: Retention = Retention()
+    volumes: VolumeSettings = VolumeSettings()
+    complexity: ComplexitySettings = ComplexitySettings()
+    berth: BerthSettings = BerthSettings()
+    throughput: ThroughputSettings = ThroughputSettings()
+
+    def __post_init__(self) -> None:
+        check_place(self.timezone, self.country)

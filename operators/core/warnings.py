@@ -1,0 +1,68 @@
+"""Warnings of every kind, and the book that raises, changes and clears them."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import field
+from msgspec.structs import replace
+
+from ..history.store import Store
+from .results import Result
+
+
+class WarningResult(Result, kw_only=True):
+    """One episode of trouble, under one key from when it is raised until it is cleared.
+
+    A warning that is neither renewed nor cleared by `valid_until` has lapsed.
+    """
+
+    kind: Literal["load", "complexity", "overrun"]
+    subject: str
+    status: Literal["raised", "changed", "cleared"] = "raised"
+    # `alert` is worth waking someone for; a `notice` is not.
+    severity: Literal["notice", "alert"]
+    start: str = field(name="from")
+    end: str = field(name="to")
+    lead_hours: float
+    threshold: float | None
+    probability: float
+    expected_peak: float | None
+    why: list[str]
+    valid_until: str
+    details: dict[str, Any] = field(default_factory=dict)
+    topic = "warnings"
+
+
+def unstamped(warning: WarningResult) -> WarningResult:
+    return replace(warning, id="", revision=0)
+
+
+def cleared(warning: WarningResult) -> WarningResult:
+    return replace(unstamped(warning), status="cleared")
+
+
+class OpenWarnings:
+    """One job's open warnings."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def open(self) -> dict[str, WarningResult]:
+        return self._store.read("warnings", dict[str, WarningResult], {})
+
+    def replace_all(self, current: Iterable[WarningResult]) -> list[WarningResult]:
+        """Takes the warnings that hold now, and returns what consumers must be told.
+
+        To keep a warning as it is, pass it back from `open`.
+        """
+        before, after, news = self.open(), {}, []
+        for warning in current:
+            known = before.pop(warning.key, None)
+            if known is None or replace(warning, status=known.status) != known:
+                known = replace(warning, status="raised" if known is None else "changed")
+                news.append(known)
+            after[warning.key] = known
+        news += map(cleared, before.values())
+        if news:
+            self._store.write("warnings", after)
+        return news

@@ -1,0 +1,1 @@
+"""The forecaster contract, and the one engine that backtests, calibrates, scores and selects for every job."""

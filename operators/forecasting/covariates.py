@@ -1,0 +1,41 @@
+"""What is known of a period in advance, besides the series themselves."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .events import Events
+from .numerics.arrays import Flags, Floats, Ints
+
+
+class Rerouting(NamedTuple):
+    """From `start` on, a route plan is expected to multiply the volume of each of `nodes` by its factor."""
+
+    start: int
+    nodes: Ints
+    factors: Floats
+    touched: Flags
+
+    def of_nodes(self, nodes: Ints) -> "Rerouting":
+        _, places, kept = np.intersect1d(nodes, self.nodes, return_indices=True)
+        return Rerouting(self.start, places, self.factors[kept], self.touched[kept])
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """All that is known in advance."""
+
+    holidays: tuple[int, ...] = ()
+    occasions: Events = field(default_factory=Events.none)
+    reroutings: tuple[Rerouting, ...] = ()
+    # Each node's place in the route network and the measures of its latest change, by name.
+    layout: dict[str, Floats] = field(default_factory=dict)
+
+    def of_nodes(self, nodes: Ints) -> "Covariates":
+        return Covariates(
+            self.holidays,
+            self.occasions.of_nodes(nodes),
+            tuple(rerouting.of_nodes(nodes) for rerouting in self.reroutings),
+            {name: values[nodes] for name, values in self.layout.items()},
+        )

@@ -1,0 +1,1 @@
+"""quaycast's own forecasters."""

@@ -1,0 +1,64 @@
+"""Which weekdays resemble each other, and which days were odd. Both are judged over the whole network."""
+
+import numpy as np
+
+from ...numerics.arrays import TINY, Floats, Ints, filled, quantile, share, spread_evenly
+from ...numerics.slicing import gathered, slices
+
+_WEEKEND = np.arange(7) >= 5
+_NODES_COMPARED = 300
+_RECENT_DAYS = 7
+
+
+def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
+    """From 0 to 1 for each pair of weekdays, by the network's own days, whenever its weekend is."""
+    is_whole = ~np.isnan(hours).any(axis=1) & (trend > TINY)
+    size = np.where(is_whole, trend, 0).sum(axis=1)
+    parts = slices(len(hours), hours[0].size)
+    sums = gathered(lambda days: np.where(is_whole[days, None], hours[days], 0).sum(axis=2), parts, axis=0)
+    curves = np.sqrt(share(sums, size[:, None]))[size > 0]
+    prior = np.where(_WEEKEND[:, None] == _WEEKEND, 1, 0.1)
+    if len(curves) < 4:
+        return prior.astype(np.float32)
+    # Weather and sales move a day's size more than its shape, so size counts for less.
+    curves = (curves + share(curves, np.linalg.norm(curves, axis=1, keepdims=True))) / 2
+    distances = np.log(np.square(curves[:, None] - curves).sum(axis=2) + 1e-6)
+    np.fill_diagonal(distances, np.nan)
+    is_day = weekdays[size > 0] == np.arange(7)[:, None]
+    by_day = np.stack([quantile(distances[row], 0.25) for row in is_day])
+    between = np.stack([quantile(by_day.T[row], 0.25) for row in is_day])
+    between = (between + between.T) / 2
+    excess = np.maximum(np.exp(between - quantile(between.ravel(), 0.25)) - 1, 0)
+    likeness = filled(1 / (1 + (excess / 0.9) ** 3), prior)
+    # One odd day can be all that is known of a weekday.
+    seen = np.maximum(is_day.sum(axis=1), 1)
+    likeness += np.maximum(prior * (prior > 0.5) * ~_WEEKEND - likeness, 0) * 0.6 / np.minimum(seen[:, None], seen) ** 3
+    np.fill_diagonal(likeness, 1)
+    return np.maximum(likeness, 1e-3).astype(np.float32)
+
+
+def day_trust(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats) -> Floats:
+    """From 0 to 1 for each day: how close its shape is to that of most recent days of its kind.
+
+    This sets aside sales and holidays that nobody announced, and the days before a change of timetable.
+    """
+    some = spread_evenly(hours.shape[2], _NODES_COMPARED)
+    hours, totals = hours[..., some], totals[:, some]
+    is_seen = (~np.isnan(hours) & (totals > 0)[:, None]).astype(np.float32)
+    roots = np.sqrt(filled(share(hours, filled(totals)[:, None]))) * is_seen
+    weight = is_seen * np.sqrt(filled(quantile(totals)))
+    roots, is_seen, weight = (values.reshape(len(hours), -1) for values in (roots, is_seen, weight))
+    squares = (weight * roots**2) @ is_seen.T
+    overlap = weight @ is_seen.T
+    distances = share(squares + squares.T - 2 * (weight * roots) @ roots.T, overlap, np.nan)
+    distances[overlap < 0.3 * overlap.diagonal().max()] = np.nan
+    has_hours = ~np.isnan(distances.diagonal())
+    np.fill_diagonal(distances, np.nan)
+    trust = np.ones(len(hours), np.float32)
+    for day in range(7):
+        kin = np.flatnonzero((likeness[day, weekdays] > 0.4) & has_hours)
+        if len(kin) >= 3:
+            away = quantile(distances[kin[-_RECENT_DAYS:]], 0.4) + 1e-6
+            closeness = filled(np.minimum(1, 1.15 * quantile(away[kin[-2 * _RECENT_DAYS :]], 0.4) / away), 1.0)
+            trust[weekdays == day] = closeness[weekdays == day] ** 3
+    return np.maximum(trust, 0.003)

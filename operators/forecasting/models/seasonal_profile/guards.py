@@ -1,0 +1,52 @@
+"""What holds a forecast to the latest hours where the profile says little, as at cranes that work ship by ship."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...numerics.arrays import Floats, Ints, filled, share
+from .profile import Profile
+
+_FADE = 0.85
+
+
+class Guards(NamedTuple):
+    """Arrays that broadcast to (origin, lead) pairs by nodes."""
+
+    ceiling: Floats
+    latest: Floats
+    # How much of the forecast is simply the latest hour.
+    inertia: Floats
+
+    def apply(self, centre: Floats) -> Floats:
+        centre = np.clip(centre, 0, self.ceiling)
+        return centre + self.inertia * filled(self.latest - centre)
+
+
+def guards_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, leads: Ints, planned: Floats) -> Guards:
+    """`actual` and `usual` are the last day's hours, by origins, by nodes. `which` is each pair's origin."""
+    runner_up, highest = np.partition(filled(actual), -2, axis=0)[-2:].max(axis=-1, keepdims=True)
+    # A level set by hours that are usually empty would make absurd forecasts of the usually busy ones.
+    ceiling = 2 * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
+    actual = np.minimum(actual, 2 * runner_up + 10 * profile.unit)
+    inertia = _inertia(actual, usual, profile.unit)[which] * _FADE ** (leads[:, None] - 1).astype(np.float32)
+    return Guards(ceiling, actual[-1][which], inertia)
+
+
+def _inertia(actual: Floats, usual: Floats, unit: float) -> Floats:
+    """Nothing, unless the profile has missed half of the site's volume, and repeating each hour did better."""
+    steps = np.diff(actual, axis=0)
+    is_seen = ~np.isnan(steps)
+    actual, usual = filled(actual[1:]) * is_seen, usual[1:] * is_seen
+    best = usual * share(actual.sum(axis=0), usual.sum(axis=0))
+    by_profile = np.minimum(_loss(actual - usual), _loss(actual - best)).sum(axis=-1, keepdims=True)
+    by_repeating = _loss(filled(steps)).sum(axis=-1, keepdims=True)
+    missed = share(by_profile, actual.sum(axis=(0, 2))[:, None])
+    gain = 1 - (by_repeating + 20 * unit) / (by_profile + 20 * unit)
+    return np.clip(4 * gain - 0.2, 0, 0.9) * np.clip(10 * missed - 4, 0, 1)
+
+
+def _loss(errors: Floats) -> Floats:
+    """Without the worst hour, which may be a wild reading."""
+    sizes = np.abs(errors)
+    return sizes.sum(axis=0) - sizes.max(axis=0)

@@ -1,0 +1,158 @@
+"""The present estimate of every open call."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ...core.periods import DAY, HOUR, MINUTE
+from .calls import Floats, Rows, earliest
+from .curve import nominal_hours, to_hours, to_level
+from .logbook import Logbook
+from .progress import Finisher, Working, has_begun
+from .quay import Discharges
+from .spread import MEDIAN, error_percentiles, outlasting
+from .work import Work
+
+# Time and moves are taken in at this step, so that a ship's estimate is not reissued with every move.
+TICK = 5 * MINUTE
+
+_CALIBRATION_CALLS = 250
+_ASSUMED_DEVIATION = 0.28
+_PROGRESS_CALLS = 100
+_LATEST_ARRIVAL = 7 * DAY
+_LONGEST_OVERSTAY = 3 * DAY
+# Where the moves begin this long after a ship's arrival, some of its own may be missing.
+_LATEST_FEED_START = 2 * HOUR
+_OUTRUN = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    row: int
+    basis: Literal["plan", "arrival", "elapsed", "moves"]
+    # The arrival, or the one that is assumed. None for a plan without a date.
+    start: int | None
+    # Percentiles, in hours.
+    stays: Floats
+    naive_hours: float
+    # False where the clock has left the data far behind, as with an old file.
+    is_live: bool
+    moves_done: int = 0
+    last_move: int | None = None
+
+    def __post_init__(self) -> None:
+        # To six minutes, so that a change too small to matter is no news.
+        object.__setattr__(self, "stays", self.stays.round(1))
+
+    def departure(self, percentile: int = MEDIAN) -> int | None:
+        return None if self.start is None else self.start + round(self.stays[percentile] * HOUR)
+
+
+class Estimator:
+    """Holds what stays true until the calls, the model or a departed call's moves change."""
+
+    def __init__(self, logbook: Logbook, work: Work) -> None:
+        self._logbook, self._work = logbook, work
+        self._errors: Floats | None = None
+        self._finisher: Finisher | None = None
+        self._plans: dict[tuple[int, float], tuple[float, float]] = {}
+        calls = logbook.calls
+        self._open = np.flatnonzero(np.isnan(calls["departure"]))
+        unfinished = calls.take(self._open)
+        longest = np.fmax(unfinished["arrival"] + 3 * nominal_hours(unfinished) * HOUR, unfinished["planned_departure"])
+        is_plan = np.isnan(unfinished["arrival"])
+        self._lapses = np.where(is_plan, unfinished.anchors + _LATEST_ARRIVAL, longest + _LONGEST_OVERSTAY)
+        self.last_departure = float(np.fmax.reduce(calls["departure"], initial=-np.inf))
+        self.last_event = float(np.fmax.reduce(calls["arrival"], initial=self.last_departure))
+
+    def forget_moves(self) -> None:
+        self._finisher = None
+
+    def is_waiting(self, tick: int) -> bool:
+        """Whether time alone may yet change an estimate."""
+        last_move = self._work.latest_noticed
+        return bool(len(self._open)) and tick <= max(self._lapses.max(), last_move + DAY)
+
+    def estimates(self, tick: int) -> list[Estimate]:
+        """In order of start. A call that is overdue beyond belief, by the clock and by the data, has lapsed."""
+        self._work.catch_up()
+        calls = self._logbook.calls.take(self._open)
+        newest = max(self.last_event, self._work.span.last if self._work.span else -np.inf)
+        has_arrived = ~np.isnan(calls["arrival"])
+        lapses = self._lapses.copy()
+        for place in np.flatnonzero(has_arrived & (lapses < max(tick, newest))).tolist():
+            if moves := self._work.of(calls["call"][place], calls["arrival"][place], max(tick, newest)):
+                lapses[place] = max(lapses[place], moves.times[-1] + DAY)
+        is_live = tick <= lapses
+        clocks = np.where(is_live, tick, newest)
+
+        at_berth, planned = has_arrived & (clocks <= lapses), ~has_arrived & (clocks <= lapses)
+        self._logbook.at_arrival(self._open[at_berth])
+        found = [
+            self._at_berth(int(self._open[place]), clocks[place], bool(is_live[place]))
+            for place in np.flatnonzero(at_berth)
+        ]
+        found += self._planned(self._open[planned], clocks[planned], is_live[planned])
+        names = self._logbook.calls["call"]
+        return sorted(found, key=lambda one: (one.start is None, one.start, names[one.row]))
+
+    def _planned(self, rows: Rows, clocks: Floats, is_live: np.ndarray) -> list[Estimate]:
+        calls = self._logbook.calls
+        planned = calls["planned_arrival"][rows]
+        instants = np.where(np.isnan(planned), max(self.last_event, 0), np.fmax(planned, self.last_event))
+        keys = list(zip(rows.tolist(), instants.tolist(), strict=True))
+        if unknown := [place for place, key in enumerate(keys) if key not in self._plans]:
+            served, _, naive = self._logbook.starting_at(rows[unknown], instants[unknown])
+            self._plans |= {keys[place]: pair for place, *pair in zip(unknown, served, naive, strict=True)}
+        # A ship that is late berths no sooner than the next half hour.
+        starts = np.maximum(planned, np.ceil(np.maximum(clocks, 0) / (HOUR / 2)) * (HOUR / 2))
+        starts = np.where(planned >= clocks, planned, starts)
+        return [
+            Estimate(key[0], "plan", None if np.isnan(start) else int(start), self._around(hours), naive, live)
+            for key, start, live in zip(keys, starts.tolist(), is_live.tolist(), strict=True)
+            for hours, naive in [self._plans[key]]
+        ]
+
+    def _at_berth(self, row: int, clock: float, is_live: bool) -> Estimate:
+        hours, _, naive = (float(values[0]) for values in self._logbook.at_arrival(np.array([row])))
+        arrival = int(self._logbook.calls["arrival"][row])
+        first, elapsed = self._around(hours), max(0, clock - arrival) / HOUR
+        stays = outlasting(first, elapsed)
+        ship = self._working(row, hours, clock)
+        if ship is None or not has_begun(ship):
+            return Estimate(row, "arrival" if stays is first else "elapsed", arrival, stays, naive, is_live)
+        by_moves, done = outlasting(self._finishing().stays(ship, clock), elapsed), len(ship.moves.times)
+        # Work far beyond the plan shows that the plan was wrong, and not that the ship is done.
+        stays = np.maximum(stays, by_moves) if done > _OUTRUN * ship.planned else by_moves
+        return Estimate(row, "moves", arrival, stays, naive, is_live, done, int(ship.moves.times[-1]))
+
+    def _around(self, hours: float) -> Floats:
+        if self._errors is None:
+            logbook = self._logbook
+            rows = logbook.taught[-_CALIBRATION_CALLS:]
+            calls, (served, online, _) = logbook.calls.take(rows), logbook.at_arrival(rows)
+            if logbook.model.name == "lightgbm":
+                # Trees flatter themselves on the calls that they were fitted to.
+                served = np.where(calls["departure"] < logbook.model.fitted_until, online, served)
+            self._errors = error_percentiles(to_level(calls.stay) - to_level(served), _ASSUMED_DEVIATION)
+        return to_hours(to_level(np.array(hours)) + self._errors)
+
+    def _working(self, row: int, hours: float, until: float) -> Working | None:
+        calls, span = self._logbook.calls, self._work.span
+        if span is None or span.first > (arrival := calls["arrival"][row]) + _LATEST_FEED_START:
+            return None
+        if (moves := self._work.of(calls["call"][row], arrival, until)) is None:
+            return None
+        planned = calls.take(slice(row, row + 1)).moves[0]
+        return Working(row, arrival, hours, calls["discharge_moves"][row], planned, moves)
+
+    def _finishing(self) -> Finisher:
+        if self._finisher is None:
+            calls, rows = self._logbook.calls, self._logbook.taught[-_PROGRESS_CALLS:]
+            departures, expected = calls["departure"][rows], self._logbook.at_arrival(rows).served
+            ships = map(self._working, rows.tolist(), expected.tolist(), departures.tolist())
+            finished = zip(ships, departures.tolist(), strict=True)
+            discharges = Discharges(calls, earliest(calls["arrival"][rows], calls["arrival"][self._open]))
+            self._finisher = Finisher([(ship, departure) for ship, departure in finished if ship], discharges)
+        return self._finisher

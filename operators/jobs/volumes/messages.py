@@ -1,0 +1,85 @@
+"""An outlook as `node-forecasts` results."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from ...core.results import result_key
+from ...forecasting.numerics.arrays import Floats
+from ...forecasting.numerics.slicing import slices
+from .outlook import Outlook, Totals
+from .results import NodeForecast, Total
+
+_OWN_HISTORY_DAYS = 3
+# As Python objects, one node's hour takes about as much memory as this many cells of an array.
+_CELLS_PER_HOUR = 50
+
+
+def node_forecasts(
+    outlook: Outlook, source: Literal["volumes", "equipment"], has_hours: bool
+) -> Iterator[NodeForecast]:
+    """Made a few hundred at a time, as they are asked for."""
+    texts = outlook.context.calendar.texts(outlook.times)
+    totals = outlook.totals("shift") if has_hours else [], outlook.totals("day")
+    for nodes in slices(len(outlook.names), _CELLS_PER_HOUR * len(texts)):
+        yield from _forecasts(outlook, source, has_hours, nodes, texts, totals)
+
+
+def _forecasts(
+    outlook: Outlook,
+    source: Literal["volumes", "equipment"],
+    has_hours: bool,
+    nodes: slice,
+    texts: list[str],
+    totals: tuple[list[Totals], list[Totals]],
+) -> list[NodeForecast]:
+    context, basis = outlook.context, outlook.basis
+    hours = slice(None if has_hours else 0)
+    times = texts[hours]
+    forecast, low, high, mean, threshold, probability = (
+        _by_node(getattr(outlook, name)[hours, nodes])
+        for name in ("forecast", "low", "high", "mean", "threshold", "probability")
+    )
+    quantiles = {
+        str(level): _by_node(basis.spread.quantile(outlook.distribution.part((hours, nodes)), level))
+        for level in sorted(context.settings.volumes.quantiles)
+    }
+    shifts, days = (_totals(each, nodes, texts) for each in totals)
+    is_own = basis.today.profile.days_seen[outlook.columns[nodes]] >= _OWN_HISTORY_DAYS
+    return [
+        NodeForecast(
+            site=context.site,
+            key=result_key(context.site, source, node, texts[0]),
+            node=node,
+            source=source,
+            origin=texts[0],
+            model=basis.model,
+            basis=("own history" if is_own[at] else "similar nodes") if has_hours else "daily totals",
+            times=times,
+            forecast=forecast[at],
+            low=low[at],
+            high=high[at],
+            mean=mean[at],
+            threshold=threshold[at],
+            probability=probability[at],
+            quantiles={level: values[at] for level, values in quantiles.items()},
+            shifts=[totals[at] for totals in shifts],
+            days=[totals[at] for totals in days],
+        )
+        for at, node in enumerate(outlook.names[nodes].tolist())
+    ]
+
+
+def _by_node(values: Floats) -> list[list]:
+    is_unknown = np.isnan(values)
+    return (np.where(is_unknown, np.array(None), values) if is_unknown.any() else values).T.tolist()
+
+
+def _totals(totals: list[Totals], nodes: slice, texts: list[str]) -> list[list[Total]]:
+    found = []
+    for name, lead, hours, mean, low, high, people in totals:
+        headcounts = [None] * len(mean[nodes]) if people is None else people[nodes].astype(np.int64).tolist()
+        rows = zip(mean[nodes].tolist(), low[nodes].tolist(), high[nodes].tolist(), headcounts, strict=True)
+        found.append([Total(name, texts[lead - 1], hours, *row) for row in rows])
+    return found

@@ -1,0 +1,101 @@
+"""The `route-impacts` results, and which of them are news."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ....core.job import Context
+from ....core.periods import DAY
+from ....core.results import result_key
+from ..results import NodeImpact, RouteImpact
+from .effects import Effect
+from .plans import Plan
+
+_KNOCK_ON = 0.02
+# The range is a rule of thumb: a third to one and a half times the expected change, and this much either way.
+_SLACK = 0.05
+_NODES_SUMMED_UP = 10
+
+
+def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteImpact:
+    plan = effect.plan
+    changes = {
+        names[int(node)]: (float(factor) - 1, 24 * float(mean))
+        for node, factor, mean in zip(effect.nodes, effect.factors, effect.means, strict=True)
+        if not np.isnan(mean)
+    }
+    touched = set(plan.touched)
+    others = [name for name, (change, _) in changes.items() if abs(change) >= _KNOCK_ON and name not in touched]
+    valid_from = context.calendar.text(plan.valid_from)
+    return RouteImpact(
+        site=context.site,
+        key=result_key(context.site, "routes", valid_from),
+        valid_from=valid_from,
+        status="first" if plan.before is None else "change",
+        routes=plan.graph.number_of_edges(),
+        routes_added=len(plan.added),
+        routes_removed=len(plan.removed),
+        nodes_touched=len(touched),
+        nodes=_ranked(plan, plan.touched, changes),
+        knock_on=_ranked(plan, others, changes),
+    )
+
+
+def impact_summary(context: Context, effect: Effect, names: Sequence[str]) -> dict[str, Any]:
+    impact = msgspec.to_builtins(impact_of(context, effect, names))
+    counts = {
+        name: impact[name] for name in ("valid_from", "routes", "routes_added", "routes_removed", "nodes_touched")
+    }
+    return counts | {name: impact[name][:_NODES_SUMMED_UP] for name in ("nodes", "knock_on")}
+
+
+def impact_news(
+    context: Context, effects: Sequence[Effect], plans: Sequence[Plan], names: Sequence[str], watermark: int
+) -> list[RouteImpact]:
+    """A plan is told when it or the one before it changes, and until it applies as its estimate does."""
+    told = context.memo.read("impacts", dict[int, bytes], {})
+    held = {plan.valid_from for plan in plans}
+    news = []
+    for gone in sorted(told.keys() - held):
+        del told[gone]
+        # An older one has merely expired.
+        if gone >= watermark - context.settings.retention_days.routes * DAY // 2:
+            text = context.calendar.text(gone)
+            key = result_key(context.site, "routes", text)
+            news.append(RouteImpact(site=context.site, key=key, valid_from=text, status="withdrawn"))
+    for effect in effects:
+        plan = effect.plan
+        routes = [list(graph.edges.data("weight")) for graph in (plan.graph, plan.before) if graph is not None]
+        factors = np.ones(len(names), np.float32)
+        factors[effect.nodes] = effect.factors
+        estimate = factors.round(2).tobytes() if plan.valid_from >= watermark else b""
+        facts = _digest(msgspec.msgpack.encode([routes, not effect.has_history]))
+        if not told.get(plan.valid_from, b"").startswith(mark := facts + (estimate and _digest(estimate))):
+            told[plan.valid_from] = mark
+            news.append(impact_of(context, effect, names))
+    if told or context.memo.get("impacts"):
+        context.memo.write("impacts", told)
+    return news
+
+
+def _digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=8).digest()
+
+
+def _ranked(plan: Plan, nodes: Sequence[str], changes: dict[str, tuple[float, float]]) -> list[NodeImpact]:
+    measures = plan.measures(nodes)
+    impacts = []
+    for at, node in enumerate(nodes):
+        expected = low = high = per_day = None
+        if node in changes:
+            change, day = changes[node]
+            ends = change / 3, change * 1.5
+            expected, per_day = round(change, 3), round(change * day, 1)
+            low, high = round(max(min(ends) - _SLACK, -1), 3), round(max(ends) + _SLACK, 3)
+        added, removed = (int(measures[name][at]) for name in ("routes_added", "routes_removed"))
+        rate, damage, pressure = (round(float(measures[name][at]), 4) for name in ("change_rate", "damage", "pressure"))
+        impacts.append(NodeImpact(node, added, removed, rate, damage, pressure, expected, low, high, per_day))
+    return sorted(impacts, key=lambda one: (-abs(one.expected_change_per_day or 0), -one.pressure, -one.change_rate))
