@@ -81,7 +81,7 @@ class StoredPartition:
         """Frees the memory of a site whose drop waits on the topic, since its owner cannot commit to a full Redis."""
         commit = self._client.hget(self._keys.head, "commit") or b""
         if command_id not in self.ledger().replies:
-            self._client.eval(_DISCARD_SCRIPT, 2, self._keys.head, self._keys.site(site), commit)
+            self._client.register_script(_DISCARD_SCRIPT)([self._keys.head, self._keys.site(site)], [commit])
 
     def _read_hash(self, key: str) -> dict[bytes, bytes]:
         return self._client.hgetall(key)

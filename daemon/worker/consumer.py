@@ -240,7 +240,7 @@ class Consumer:
             )
         text = error.str()
         if error.code() == KafkaError.INCONSISTENT_GROUP_PROTOCOL:
-            text = "it has members with another assignor, such as workers of release 0.1; stop those first"
+            text = "it has members with another assignor, such as workers of release 0.1.0; stop those first"
         if text != self._last_error:
             log.warning("Trouble with the consumer group %r: %s", self._settings.group, text)
         self._last_error = text
