@@ -1,1 +1,1 @@
-"""The daemon: a Faust app with an intake lane for each input partition and an owner for each internal one."""
+"""The daemon: a Faust app with an intake processor for each input partition and an owner for each internal one."""

@@ -24,10 +24,10 @@ from ..redis import open_redis, redis_problem
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web.server import serve_worker
 from ..web.statuses import Statuses
-from .catch_up import CatchUp
+from .assignment import Assignment
 from .consumer import Consumer
 from .faust_app import Application
-from .lanes import Lanes
+from .offset_monitor import OffsetMonitor
 from .publisher import Publisher
 from .services import Services
 from .trainer import Trainer
@@ -41,7 +41,7 @@ _MOST_THREADS = 256
 _SWITCH_SECONDS = 0.0002
 # More than a fetch has records, so that they are gone before the collector would take them for long-lived.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_MARK_SECONDS = 0.4
+_SNAPSHOT_SECONDS = 0.4
 _LEAVE_SECONDS = 20
 _EXIT_SECONDS = 3
 
@@ -51,29 +51,31 @@ class Worker:
         self.settings = settings
         self._services: Services | None = None
         self._waiting_for: str | None = "starting"
-        self._lanes: Lanes | None = None
+        self._assignment: Assignment | None = None
         self._consumers: list[Consumer] = []
         self._decoders = input_decoders(settings)
         self._ended: asyncio.Future[None]
 
     def unready(self) -> list[str]:
         """Why the worker is not ready; nothing if it is."""
-        if self._waiting_for or self._services is None or self._lanes is None:
+        if self._waiting_for or self._services is None or self._assignment is None:
             return [self._waiting_for or "starting"]
-        parts = (self._services.catch_up, *self._consumers, self._lanes)
+        parts = (self._services.offset_monitor, *self._consumers, self._assignment)
         return list(dict.fromkeys(trouble for part in parts for trouble in part.troubles()))
 
     def statuses(self) -> Iterator[Statuses]:
         """Of the partitions that this worker owns now."""
-        owners = self._lanes.owners() if self._lanes else []
+        owners = self._assignment.owners() if self._assignment else []
         return (shard.statuses for owner in owners if (shard := owner.shard) and not owner.trouble)
 
     def lags(self) -> dict[int, int]:
         """Of the same partitions, and also while their owners are stuck."""
-        if self._services is None or self._lanes is None:
+        if self._services is None or self._assignment is None:
             return {}
-        lags = self._services.catch_up.lags
-        return {number: lags[number] for owner in self._lanes.owners() if (number := owner.partition.number) in lags}
+        lags = self._services.offset_monitor.lags
+        return {
+            number: lags[number] for owner in self._assignment.owners() if (number := owner.partition.number) in lags
+        }
 
     @property
     def redis(self) -> Client | None:
@@ -82,7 +84,7 @@ class Worker:
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
         self._ended = loop.create_future()
-        # A thread for every lane that needs one, so that one partition's backlog never queues another.
+        # A thread for every processor that needs one, so that one partition's backlog never queues another.
         loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
         sys.setswitchinterval(_SWITCH_SECONDS)
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -117,14 +119,14 @@ class Worker:
 
         redis = await self._once_there(checked_redis)
         await asyncio.to_thread(import_everything)
-        # Searching the libraries' own objects for garbage would halt every lane for a fifth of a second.
+        # Searching the libraries' own objects for garbage would halt every processor for a fifth of a second.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         await asyncio.to_thread(remove_crashed_predecessors, settings)
-        publisher, catch_up = Publisher(settings, self._end), CatchUp(settings, partitions)
+        publisher, offset_monitor = Publisher(settings, self._end), OffsetMonitor(settings, partitions)
         site_threads = ThreadPoolExecutor(_MOST_THREADS, "site")
         return Services(
-            settings, partitions, redis, publisher, catch_up, Trainer(settings.trainer_seconds), site_threads
+            settings, partitions, redis, publisher, offset_monitor, Trainer(settings.trainer_seconds), site_threads
         )
 
     async def _once_there(self, attempt: Callable[[], T]) -> T:
@@ -144,20 +146,20 @@ class Worker:
 
     async def _consume(self, services: Services, folder: str) -> None:
         settings, app = self.settings, Application(self.settings.group, folder, self._end)
-        self._lanes = lanes = Lanes(services, self._decoders, self._end)
+        self._assignment = assignment = Assignment(services, self._decoders, self._end)
         # The assignor evens out partitions, whatever their topic. With one member, a worker might get all the sites.
         for name, topics in (("intake", list(self._decoders)), ("sites", [settings.topic(INTERNAL_TOPIC)])):
-            put = app.add_agent(name, len(topics) * services.partitions, lanes.deliver)
-            self._consumers.append(Consumer(settings, topics, lanes, put))
+            put = app.add_agent(name, len(topics) * services.partitions, assignment.deliver)
+            self._consumers.append(Consumer(settings, topics, assignment, put))
 
-        async def make_mark() -> None:
+        async def make_snapshot() -> None:
             for consumer in self._consumers:
                 consumer.check_polling()
-            await services.catch_up.look()
-            for owner in lanes.owners():
+            await services.offset_monitor.look()
+            for owner in assignment.owners():
                 owner.nudge()
 
-        app.add_timer(_MARK_SECONDS, make_mark)
+        app.add_timer(_SNAPSHOT_SECONDS, make_snapshot)
         await app.start()
         for consumer in self._consumers:
             consumer.start()
@@ -166,7 +168,7 @@ class Worker:
             await self._ended
         finally:
             self._waiting_for = "stopping"
-            await lanes.stop()
+            await assignment.stop()
             await asyncio.gather(*(consumer.stop(_LEAVE_SECONDS) for consumer in self._consumers))
             with suppress(TimeoutError):
                 await asyncio.wait_for(app.stop(), _EXIT_SECONDS)

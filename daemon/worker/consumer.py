@@ -1,4 +1,4 @@
-"""One member of the consumer group. A thread of its own polls, whatever the lanes are doing."""
+"""One member of the consumer group. A thread of its own polls, whatever the processors are doing."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ from .fetches import Buffer, Fetch, Partition
 
 log = logging.getLogger(__name__)
 
-# A seek waits for the poll in hand, so polls are short, and shorter while a lane may soon want more.
+# A seek waits for the poll in hand, so polls are short, and shorter while a processor may soon want more.
 _POLL_SECONDS, _BUSY_POLL_SECONDS = 0.05, 0.005
 _RECORDS_A_POLL = 2000
 _RETRY_SECONDS = 1
@@ -45,7 +45,7 @@ class Listener(Protocol):
 
 
 class Consumer:
-    """A lane gets its partition's records only when it asks, and from the offset that it names."""
+    """A processor gets its partition's records only when it asks, and from the offset that it names."""
 
     def __init__(
         self, settings: Settings, topics: Iterable[str], listener: Listener, deliver: Callable[[Fetch], object]
@@ -200,7 +200,7 @@ class Consumer:
             self._loop.call_soon_threadsafe(self._deliver, fetch)
 
     def _on_assign(self, _: object, theirs: list[Any]) -> None:
-        # Nothing is read until a lane names its offset. Never a logical one, such as the end: librdkafka repeats a
+        # Nothing is read until a processor names its offset. Never a logical one, such as the end: librdkafka repeats a
         # look-up that a seek overtakes, and then jumps to its answer.
         self._client.incremental_assign([TopicPartition(each.topic, each.partition, 0) for each in theirs])
         partitions = [Partition(each.topic, each.partition) for each in theirs]

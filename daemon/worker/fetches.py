@@ -1,11 +1,11 @@
-"""A partition's records on their way from the poll thread to its lane."""
+"""A partition's records on their way from the poll thread to its processor."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..kafka.envelope import Received
 
-# A partition is paused once this much waits for its lane. A record's Python objects count too.
+# A partition is paused once this much waits for its processor. A record's Python objects count too.
 _FULL_BYTES = 4 * 2**20
 _BYTES_PER_RECORD = 100
 
@@ -29,7 +29,7 @@ class Fetch:
 class Buffer:
     """Holds the partition's position, so that librdkafka's own never matters: reading always resumes with a seek."""
 
-    # The offset that the lane last asked for, or None before it has.
+    # The offset that the processor last asked for, or None before it has.
     start: int | None = None
     end: int = 0
     records: list[Received] = field(default_factory=list)
@@ -65,7 +65,7 @@ class Buffer:
         self.is_in_step = not self.is_full
 
     def take(self, partition: Partition) -> Fetch | None:
-        """All that has come, if the lane is waiting for it."""
+        """All that has come, if the processor is waiting for it."""
         if not self.is_wanted or self.start is None or (self.end == self.start and not self.records):
             return None
         # The last offset may be a transaction's marker.

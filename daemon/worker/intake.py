@@ -17,12 +17,12 @@ from ..settings import INTERNAL_TOPIC
 from ..web import counters
 from .consumer import Consumer
 from .fetches import Fetch, Partition
-from .lane import KAFKA_ERRORS, Lane
+from .processor import KAFKA_ERRORS, Processor
 from .publisher import Outgoing
 from .services import Services
 
 
-class Intake(Lane):
+class Intake(Processor):
     """Holds no state. Its offset moves on only once the broker has both the batches and the rejections."""
 
     passing_errors = (*KAFKA_ERRORS, RegistryAwayError)

@@ -21,7 +21,7 @@ from ..kafka.members import noted_offset
 from ..web import counters
 from .consumer import Consumer
 from .fetches import Partition
-from .lane import KAFKA_ERRORS, Lane
+from .processor import KAFKA_ERRORS, Processor
 from .services import Services
 from .shard import Shard
 from .site_queue import SiteQueue
@@ -30,7 +30,7 @@ from .trainer import TrainingError
 log = logging.getLogger(__name__)
 
 
-class Owner(Lane):
+class Owner(Processor):
     passing_errors = (*KAFKA_ERRORS, *REDIS_ERRORS, FencedError, StateError)
 
     def __init__(self, partition: Partition, consumer: Consumer, services: Services) -> None:
@@ -51,7 +51,9 @@ class Owner(Lane):
             if self.is_stopping:
                 return
             may_train = not services.trainer.turn.locked()
-            commit = await asyncio.to_thread(shard.step, fetch, services.catch_up.mark, may_train, time.time())
+            commit = await asyncio.to_thread(
+                shard.step, fetch, services.offset_monitor.snapshot, may_train, time.time()
+            )
             await self._commit(lease, shard, commit)
             if shard.has_work_left:
                 self.nudge()

@@ -19,7 +19,7 @@ from ..web import counters
 
 log = logging.getLogger(__name__)
 
-# A lane has this much in flight at a time, so that a large site's results do not queue before all others.
+# A processor has this much in flight at a time, so that a large site's results do not queue before all others.
 _CHUNK_BYTES, _CHUNK_MESSAGES = 4 * 2**20, 2000
 _ANY_PARTITION = -1
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)

@@ -1,11 +1,11 @@
-"""What the lanes of one worker share."""
+"""What the processors of one worker share."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from ...state.connection import Client
 from ..settings import Settings
-from .catch_up import CatchUp
+from .offset_monitor import OffsetMonitor
 from .publisher import Publisher
 from .trainer import Trainer
 
@@ -17,7 +17,7 @@ class Services:
     partitions: int
     redis: Client
     publisher: Publisher
-    catch_up: CatchUp
+    offset_monitor: OffsetMonitor
     trainer: Trainer
     # Runs the sites' turns.
     site_threads: Executor

@@ -22,7 +22,7 @@ from ..web.status import SiteStatus
 from ..web.statuses import Statuses
 from .fetches import Fetch
 from .site_queue import SiteQueue
-from .watermarks import Mark
+from .watermarks import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +45,8 @@ class Shard:
         self.commit_id: str | None = None
         # The offset to read next. The one that is stored stays before whatever a site has yet to store.
         self.position = self.state.offset
-        # The newest mark that has been read to, of those made since the load.
-        self.passed: Mark | None = None
+        # The newest snapshot that has been read to, of those made since the load.
+        self.passed: Snapshot | None = None
         self.has_work_left = False
         # Each is to be trained once the commit that notes it is made.
         self.challenges: list[tuple[SiteQueue, Challenge]] = []
@@ -57,7 +57,7 @@ class Shard:
         self._corrected_losses: int | None = None
         self._loaded_at = now
         self._queues = {name: SiteQueue(site, now) for name, site in self.state.sites.items()}
-        self._awaited: Mark | None = None
+        self._awaited: Snapshot | None = None
         self._is_rewound = False
         self._messages: list[Message] = []
         self._statuses: dict[str, SiteStatus] = {}
@@ -75,20 +75,20 @@ class Shard:
 
     def correct_warnings(self, published: Iterable[WarningResult], now: float) -> None:
         """Makes what consumers were last told agree with what holds, as each site comes to publish."""
-        told: defaultdict[str, dict[str, WarningResult]] = defaultdict(dict)
+        published_warnings: defaultdict[str, dict[str, WarningResult]] = defaultdict(dict)
         for warning in published:
-            told[warning.site or ""][warning.key] = warning
+            published_warnings[warning.site or ""][warning.key] = warning
         for name in self._queues.keys() - {ALL_SITES}:
-            self._queues[name].told = told.pop(name, {})
-        for name in told.keys() - self.state.refused.keys():
-            self._messages += clear_all(told[name].values(), int(now * 1000))
+            self._queues[name].published_warnings = published_warnings.pop(name, {})
+        for name in published_warnings.keys() - self.state.refused.keys():
+            self._messages += clear_all(published_warnings[name].values(), int(now * 1000))
         self._corrected_losses = self.losses
 
-    def step(self, fetch: Fetch | None, mark: Mark | None, may_train: bool, now: float) -> Commit:
+    def step(self, fetch: Fetch | None, snapshot: Snapshot | None, may_train: bool, now: float) -> Commit:
         self.commit_id, self.has_work_left = None, False
         if not (fetch and self._read(fetch, now)):
             # While the partition itself has a backlog, results would be out of date at once.
-            may_publish = self._follow(mark) or not (fetch and fetch.has_more)
+            may_publish = self._follow(snapshot) or not (fetch and fetch.has_more)
             self._give_turns(may_publish, may_train, now)
         self._gather_turns()
         return self.pending()
@@ -96,7 +96,7 @@ class Shard:
     def pending(self) -> Commit:
         """All that has changed, but for the sites that are in a turn."""
         self.commit_id, state, queues = None, self.state, self._queues.values()
-        if self._corrected_losses == self.losses and all(queue.told is None for queue in queues):
+        if self._corrected_losses == self.losses and all(queue.published_warnings is None for queue in queues):
             state.has_lost_state = False
         state.offset = min([self.position, *(first for queue in queues if (first := queue.first_unstored) is not None)])
         own, sites, replaced = state.take_writes(busy={queue.site.name for queue in queues if queue.running})
@@ -160,7 +160,7 @@ class Shard:
 
     def _apply(self, name: str, command: Command, offset: int, now: float) -> bool:
         queue, state = self._queues.get(name), self.state
-        if command.action == "drop" and (queue is None or queue.running or queue.told is not None):
+        if command.action == "drop" and (queue is None or queue.running or queue.published_warnings is not None):
             # Its own book of warnings cannot be read, so those on the topic are cleared.
             state.forget(name)
             self._lose_state()
@@ -198,12 +198,12 @@ class Shard:
         self.state.start_over()
         self._awaited = None
 
-    def _follow(self, newest: Mark | None) -> bool:
-        """Holds on to a mark until it is reached, or a busy partition would never reach one."""
+    def _follow(self, newest: Snapshot | None) -> bool:
+        """Holds on to a snapshot until it is reached, or a busy partition would never reach one."""
         before = self.passed
-        for mark in (self._awaited, newest):
-            if mark and mark.at >= self._loaded_at and self.position >= mark.ends[self.number]:
-                self.passed = mark if self.passed is None or mark.at > self.passed.at else self.passed
+        for snapshot in (self._awaited, newest):
+            if snapshot and snapshot.at >= self._loaded_at and self.position >= snapshot.ends[self.number]:
+                self.passed = snapshot if self.passed is None or snapshot.at > self.passed.at else self.passed
         if self._awaited is None or self.passed is not before:
             self._awaited = newest if newest and newest.at >= self._loaded_at else None
         return self.passed is not before
@@ -245,14 +245,16 @@ class Shard:
                 del self._queues[name]
                 continue
             queue.running = None
-            queue.told = None if queue.told is turn.told else queue.told
+            queue.published_warnings = (
+                None if queue.published_warnings is turn.published_warnings else queue.published_warnings
+            )
             self._messages += turn.messages
             self._statuses |= {name: turn.status} if turn.status else {}
             self.challenges += [(queue, turn.challenge)] if turn.challenge else []
             if name == ALL_SITES and turn.records:
                 self._share_indicators(self._queues.values())
-            # A turn that overran may have missed a mark.
-            self.has_work_left |= bool(queue.waiting) or turn.mark is not self.passed
+            # A turn that overran may have missed a snapshot.
+            self.has_work_left |= bool(queue.waiting) or turn.snapshot is not self.passed
             if queue.skipped_from is not None and not queue.waiting:
                 self._rewind(queue.skipped_from)
                 queue.skipped_from, self.passed = None, None

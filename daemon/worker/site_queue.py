@@ -20,7 +20,7 @@ from ...operators.records.kinds import ALL_SITES
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
 from ..web.status import SiteStatus
 from ..web.watch import Watch
-from .watermarks import Mark, Watermark
+from .watermarks import Snapshot, Watermark
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +46,12 @@ class Turn:
     records: list[Received]
     indicators: Sequence[pa.Table]
     answer: tuple[Challenge, Evaluation | str] | None
-    # None unless all that the mark speaks of is then stored.
-    mark: Mark | None
+    # None unless all that the snapshot speaks of is then stored.
+    snapshot: Snapshot | None
     may_publish: bool
     may_train: bool
     # The last word on each warning that consumers have, after stored state was lost.
-    told: dict[str, WarningResult] | None
+    published_warnings: dict[str, WarningResult] | None
     messages: list[Message] = field(default_factory=list)
     challenge: Challenge | None = None
     status: SiteStatus | None = None
@@ -66,7 +66,7 @@ class SiteQueue:
         # The first batch that was left on the topic.
         self.skipped_from: int | None = None
         self.indicators: Sequence[pa.Table] = ()
-        self.told: dict[str, WarningResult] | None = None
+        self.published_warnings: dict[str, WarningResult] | None = None
         # From the trainer's thread: a challenge, with its evaluation or why it has none.
         self.answer: tuple[Challenge, Evaluation | str] | None = None
         self.running: tuple[Turn, Future[None]] | None = None
@@ -75,7 +75,7 @@ class SiteQueue:
         # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
         self._behind_since: float | None = now
         self._opened_at = self._last_batch_at = now
-        self._followed: Mark | None = None
+        self._followed: Snapshot | None = None
         self._sources = site.store.read("sources", StoredSources, StoredSources())
         self._watch = None if site.name == ALL_SITES else Watch(site)
         self._may_be_challenged = self._is_in_training = False
@@ -106,26 +106,26 @@ class SiteQueue:
         self._waiting_bytes -= len(self.waiting[0])
         return self.waiting.popleft()
 
-    def next_turn(self, mark: Mark | None, may_publish: bool, may_train: bool, now: float) -> Turn | None:
-        """None if the site has nothing to do. `mark` is the newest that the partition has read to."""
+    def next_turn(self, snapshot: Snapshot | None, may_publish: bool, may_train: bool, now: float) -> Turn | None:
+        """None if the site has nothing to do. `snapshot` is the newest that the partition has read to."""
         records, size = [], 0
         while self.waiting and not self.next_command and size < _BYTES_A_TURN:
             records.append(self.pop())
             size += len(records[-1])
         if self.waiting or self.skipped_from is not None:
-            mark, may_publish = None, False
-        if mark and self._behind_since is not None:
-            complete, moving = self._watermark(mark)
+            snapshot, may_publish = None, False
+        if snapshot and self._behind_since is not None:
+            complete, moving = self._watermark(snapshot)
             if complete >= self._behind_since or moving >= self._last_batch_at + _QUIET_SECONDS:
                 self._behind_since = None
         may_publish = may_publish and self._behind_since is None and self._watch is not None
         may_train = may_train and may_publish and not self._is_in_training
-        told = self.told if may_publish else None
-        turn = Turn(now, records, self.indicators, self.answer, mark, may_publish, may_train, told)
+        published_warnings = self.published_warnings if may_publish else None
+        turn = Turn(now, records, self.indicators, self.answer, snapshot, may_publish, may_train, published_warnings)
         if not (records or turn.indicators or turn.answer):
-            # Most sites are idle at most marks, and that needs no thread.
+            # Most sites are idle at most snapshots, and that needs no thread.
             self._follow(turn)
-            if not turn.messages and told is None and not self._is_due(turn):
+            if not turn.messages and published_warnings is None and not self._is_due(turn):
                 return None
         self.indicators = ()
         if turn.answer:
@@ -141,8 +141,8 @@ class SiteQueue:
             self._take_answer(*turn.answer, turn.now)
         if turn.may_publish:
             turn.messages += site.publish(turn.now)
-            if turn.told is not None:
-                turn.messages += site.correct_warnings(turn.told, turn.now)
+            if turn.published_warnings is not None:
+                turn.messages += site.correct_warnings(turn.published_warnings, turn.now)
             turn.challenge = site.challenge(turn.now) if turn.may_train else None
             self._may_be_challenged = not turn.may_train or turn.challenge is not None
             self._is_in_training |= turn.challenge is not None
@@ -162,13 +162,13 @@ class SiteQueue:
         has_status_to_make = self._watch is not None and self._watch.is_due(turn.now)
         return has_job_to_run or has_status_to_make or (turn.may_train and self._may_be_challenged)
 
-    def _watermark(self, mark: Mark) -> Watermark:
-        return mark.watermark(self._sources.partitions if self._sources.is_complete else None)
+    def _watermark(self, snapshot: Snapshot) -> Watermark:
+        return snapshot.watermark(self._sources.partitions if self._sources.is_complete else None)
 
     def _follow(self, turn: Turn) -> None:
-        if turn.mark is None or turn.mark is self._followed:
+        if turn.snapshot is None or turn.snapshot is self._followed:
             return
-        self._followed, complete = turn.mark, self._watermark(turn.mark).complete
+        self._followed, complete = turn.snapshot, self._watermark(turn.snapshot).complete
         if not self._sources.is_complete and complete >= self._opened_at:
             self._sources.is_complete = True
             self.site.store.write("sources", self._sources)

@@ -48,7 +48,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Mark:
+class Snapshot:
     """An internal partition that has read to its offset in `ends` has all that `inputs` speak of."""
 
     at: float

@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future
 
 from quaycast.daemon.worker.fetches import Fetch, Partition
 from quaycast.daemon.worker.shard import Shard
-from quaycast.daemon.worker.watermarks import Mark, Watermark
+from quaycast.daemon.worker.watermarks import Snapshot, Watermark
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.history.store import Store
 from quaycast.operators.records.kinds import KINDS
@@ -75,11 +75,11 @@ class ShardBench:
         self.now += seconds
         inputs = {Partition(kind, number): Watermark(self.now, self.now) for kind in KINDS for number in range(2)}
         ends = {0: len(self.topic) + (not is_caught_up)}
-        mark, statuses = Mark(self.now, ends, inputs | self.lagging, ["sites"]), {}
+        snapshot, statuses = Snapshot(self.now, ends, inputs | self.lagging, ["sites"]), {}
         while True:
             start = self.shard.position
             fetch = Fetch(Partition("by-site", 0), start, self.topic[start:], len(self.topic), not is_caught_up)
-            commit = self.shard.step(fetch if fetch.records or fetch.has_more else None, mark, False, self.now)
+            commit = self.shard.step(fetch if fetch.records or fetch.has_more else None, snapshot, False, self.now)
             self._keep(commit)
             statuses |= commit.statuses
             if not self.shard.has_work_left:

@@ -1,4 +1,4 @@
-"""Watches the topics' ends and the group's offsets, whichever worker reads them, for marks and for the lag."""
+"""Watches the topics' ends and the group's offsets, whichever worker reads them, for snapshots and for the lag."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from ..kafka.reading import FETCH_OPTIONS, cause_of
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
 from .fetches import Partition
-from .watermarks import Mark, Progress
+from .watermarks import Progress, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,9 @@ _METADATA_SECONDS = 5
 _SILENCE_SECONDS = 10
 
 
-class CatchUp:
+class OffsetMonitor:
     def __init__(self, settings: Settings, partitions: int) -> None:
-        self.mark: Mark | None = None
+        self.snapshot: Snapshot | None = None
         # By internal partition, the batches that its owner has yet to store.
         self.lags: dict[int, int] = {}
         self._sources = settings.input_topics()
@@ -45,16 +45,16 @@ class CatchUp:
         return [] if is_answering else [f"Kafka does not answer: {self._connection_error or self._last_error}"]
 
     async def look(self) -> None:
-        """Makes a new mark, if Kafka answers."""
+        """Makes a new snapshot, if Kafka answers."""
         try:
-            self.mark = await asyncio.to_thread(self._next_mark)
+            self.snapshot = await asyncio.to_thread(self._next_snapshot)
             self._answered_at, self._connection_error = time.monotonic(), None
         except KafkaException as error:
             last_error, self._last_error = self._last_error, error.args[0].str()
             if last_error != self._last_error:
                 log.warning("Could not read the topics' offsets: %s", self._connection_error or self._last_error)
 
-    def _next_mark(self) -> Mark:
+    def _next_snapshot(self) -> Snapshot:
         # Serves the callbacks for errors and for tokens.
         self._client.poll(0)
         if time.monotonic() - self._described_at > _METADATA_SECONDS:
@@ -67,7 +67,7 @@ class CatchUp:
         counters.INTAKE_LAG.set(sum(max(0, end - committed[partition]) for partition, end in ends.items()))
         internal = self._ends(self._internal)
         self.lags = {partition.number: max(0, end - committed[partition]) for partition, end in internal.items()}
-        return Mark(
+        return Snapshot(
             at,
             {partition.number: end for partition, end in internal.items()},
             {partition: self._progress[partition].watermark for partition in self._inputs},

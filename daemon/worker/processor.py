@@ -1,4 +1,4 @@
-"""A lane is the task that works through one assigned partition, a fetch at a time."""
+"""A processor works through one assigned partition, a fetch at a time."""
 
 import asyncio
 import logging
@@ -20,14 +20,14 @@ _IDLE_SECONDS = 2
 _RETRY_SECONDS = 1
 
 
-class Lane(ABC):
+class Processor(ABC):
     # Waiting helps with these. Any other exception ends the process, rather than skip a fetch.
     passing_errors: tuple[type[BaseException], ...]
 
     def __init__(self, partition: Partition, consumer: Consumer, services: Services) -> None:
         self.partition, self._consumer, self._services = partition, consumer, services
         self.assigned_at = time.time()
-        # Why the lane is not working, or None while it is.
+        # Why the processor is not working, or None while it is.
         self.trouble: str | None = "starting"
         self.is_stopping = False
         self._fetch: Fetch | None = None
