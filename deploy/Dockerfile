@@ -18,6 +18,7 @@ RUN /opt/uv/bin/uv sync --frozen --no-dev --no-install-project $(for extra in $E
     && find numpy pandas pyarrow scipy sklearn statsmodels networkx -type d -name tests -prune -exec rm -r {} + \
     && rm -rf pyarrow/include pyarrow/*flight* pyarrow/*_s3* pyarrow/*_gcs* pyarrow/*_azure*
 COPY README.md LICENSE ./
+COPY quaycast quaycast
 COPY operators operators
 COPY state state
 COPY daemon daemon
@@ -38,7 +39,7 @@ ENV MALLOC_ARENA_MAX=2
 USER 10001:10001
 WORKDIR /tmp
 # A missing library should fail the build, and not the first forecast.
-RUN python -c "import lightgbm, pyarrow.compute, statsforecast.models, quaycast.daemon.worker.app"
+RUN python -c "import lightgbm, pyarrow.compute, statsforecast.models, quaycast.daemon.worker.app; from quaycast import forecast"
 EXPOSE 8080
 ENTRYPOINT ["quaycast"]
 CMD ["run"]
