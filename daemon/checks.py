@@ -40,7 +40,7 @@ def check_models(settings: Settings) -> None:
     """Refuses a model or task that does not exist, rather than fail each site that meets it."""
     for site in map(settings.of_site, ("", *settings.sites)):
         if named := {*site.models, *site.challengers}:
-            tasks = {task.name: task for entry in JOBS.values() for task in entry.load().tasks}
+            tasks = {task.name: task for job in JOBS.values() for task in job.load().tasks}
             if unknown := named - tasks.keys():
                 raise RefusedError(f"There is no task {min(unknown)!r}; choose from {', '.join(tasks)}")
             for name in named:

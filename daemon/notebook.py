@@ -21,13 +21,11 @@ from ..operators.core.periods import Calendar
 from ..operators.forecasting.metrics import score
 from .errors import UserError
 from .files.reader import Data, Reading
-from .offline.inputs import Inputs, Listener, check_time
-from .offline.outlooks import check_period, final_outlooks
+from .offline.forecast_tables import check_period, final_forecasts
+from .offline.inputs import Inputs, Reporter, check_time
 from .settings import load_settings
 
 __all__ = ["Backtest", "DataWarning", "Options", "UserError", "backtest", "forecast"]
-
-JobName = Literal["volumes", "equipment", "complexity", "berth", "throughput"]
 
 _BACKTEST_COLUMNS = ["job", "site", "series", "origin", "time", "lead", "forecast", "low", "high", "baseline", "actual"]
 
@@ -67,15 +65,15 @@ def forecast(
     horizon: int | None = None,
     by: Literal["hour", "shift", "day"] = "hour",
     model: str | None = None,
-    job: JobName | None = None,
+    job: str | None = None,
     **options: Unpack[Options],
 ) -> pd.DataFrame:
     """What comes after the history: a row for each series and lead, with the median and the 80% interval."""
     inputs = _read(data, options)
     check_period(by, jobs := inputs.jobs([job] if job else None))
-    outlooks = final_outlooks(inputs.playbacks(jobs, horizon, model), by)
-    rows = pd.concat([outlook.shown.assign(job=outlook.job) for outlook in outlooks], ignore_index=True)
-    zone = _shared_zone([outlook.calendar for outlook in outlooks])
+    tables = final_forecasts(inputs.playbacks(jobs, horizon, model), by)
+    rows = pd.concat([table.shown.assign(job=table.job) for table in tables], ignore_index=True)
+    zone = _shared_zone([table.calendar for table in tables])
     times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
     return rows.assign(**times).loc[:, ["job", *rows.columns.drop("job")]]
 
@@ -86,7 +84,7 @@ def backtest(
     horizon: int | None = None,
     every: int = 1,
     model: str | None = None,
-    job: JobName | None = None,
+    job: str | None = None,
     **options: Unpack[Options],
 ) -> Backtest:
     """What would have been forecast at every `every`-th period from `since` on, beside what then happened."""
@@ -99,7 +97,7 @@ def backtest(
     scores = {str(name): score(part) for name, part in rows.groupby("job", sort=False)}
     zone = _shared_zone([calendar for _, _, calendar in found])
     times = {name: pd.to_datetime(rows[name], unit="s", utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
-    return Backtest(rows.assign(**times).loc[:, [*_BACKTEST_COLUMNS, "model"]], scores)
+    return Backtest(rows.assign(**times).loc[:, [*_BACKTEST_COLUMNS, "model", "baseline_name"]], scores)
 
 
 def _read(data: Sequence[Data], options: Options) -> Inputs:
@@ -113,7 +111,7 @@ def _read(data: Sequence[Data], options: Options) -> Inputs:
     settings = load_settings(Path(config) if config else None, site=options.get("site"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
     return Inputs(
-        data, reading, settings, stated, Listener(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
+        data, reading, settings, stated, Reporter(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
     )
 
 

@@ -9,19 +9,11 @@ from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validat
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from ..operators.core.settings import SiteSettings
+from ..operators.jobs.catalogue import OUTPUT_TOPICS
 from ..operators.records.kinds import KINDS
 from .errors import UserError
 
 INTERNAL_TOPIC = "by-site"
-OUTPUT_TOPICS = (
-    "node-forecasts",
-    "warnings",
-    "complexity",
-    "route-impacts",
-    "berth-times",
-    "throughput-forecasts",
-    "rejected",
-)
 
 
 class Input(BaseModel, extra="forbid"):

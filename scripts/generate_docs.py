@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,7 @@ from quaycast.daemon.settings import Input, Settings
 from quaycast.operators.core.results import Rejected, Result
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.core.warnings import WarningResult
-from quaycast.operators.jobs.berth import results as berth
-from quaycast.operators.jobs.complexity import results as complexity
-from quaycast.operators.jobs.throughput import results as throughput
-from quaycast.operators.jobs.volumes import results as volumes
+from quaycast.operators.jobs.catalogue import JOBS
 from quaycast.operators.records.kinds import KINDS
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -65,7 +63,8 @@ These go under each `[[inputs]]`; [Inputs](inputs.md) has examples.
 @cache
 def schemas() -> dict[str, dict[str, Any]]:
     """By topic."""
-    found = [value for module in (volumes, complexity, berth, throughput) for value in vars(module).values()]
+    modules = [import_module(f"{job.package}.results") for job in JOBS.values() if job.topics]
+    found = [value for module in modules for value in vars(module).values()]
     results = [
         value for value in found if isinstance(value, type) and issubclass(value, Result) and value is not Result
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import UserError
 from ..files.reader import Reading
-from ..offline.inputs import Inputs, Listener
+from ..offline.inputs import Inputs, Reporter
 from ..settings import load_settings
 from .console import errors, printable
 from .options import FileOptions
@@ -21,7 +21,7 @@ def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: A
             reading,
             load_settings(given.config, site=given.site, **settings),
             {"timezone": given.timezone, "absent": given.absent, "country": given.country},
-            Listener(_say, _say, lambda sentences: _say(*sentences)),
+            Reporter(_say, _say, lambda sentences: _say(*sentences)),
             share_indicators,
         )
 

@@ -37,7 +37,7 @@ def show(
     config: Config = None,
 ) -> None:
     """A site's model versions, live scores and recent decisions."""
-    from .console import show_records
+    from .console import printable, show_records
 
     tasks = _tasks(site, task, redis, config)
     if as_json:
@@ -45,8 +45,11 @@ def show(
         return
     for found in tasks:
         title = f"{found['task']}: {found['serving']} serves{' (pinned)' if found['pinned'] else ''}"
-        show_records(title, ["number", "name", "fitted_until", "losses"], found["versions"])
-        scores = ["lead", "mae", "wape", "bias", "coverage", "skill", "hit", "missed", "false"]
+        if found["versions"]:
+            show_records(title, ["number", "name", "fitted_until", "losses"], found["versions"])
+        else:
+            print(printable(title))
+        scores = ["lead", "mae", "wape", "bias", "coverage", "skill", "baseline", "hit", "missed", "false"]
         for title, header, rows in (("Live scores", scores, "scores"), ("Decisions", ["at", "text"], "notes")):
             if found[rows]:
                 show_records(title, header, found[rows])

@@ -8,13 +8,7 @@ from typer import Option
 from ..errors import UserError
 from .options import FileOptions, Horizon, Host, Job, Model, Port, reads_files
 
-_TITLES = {
-    "volumes": "Volumes",
-    "equipment": "Moves by machine",
-    "complexity": "Network measures",
-    "berth": "Hours at berth",
-    "throughput": "TEU",
-}
+_OTHER_SCORES = ("mape", "mae", "rmse", "coverage")
 
 
 @reads_files
@@ -30,7 +24,7 @@ def forecast(
 ) -> None:
     """History in, what comes next out."""
     from ..files.forecasts import check_target, write_forecasts
-    from ..offline.outlooks import check_period, final_outlooks
+    from ..offline.forecast_tables import check_period, final_forecasts
     from .console import errors, printable, progress, show_table
     from .inputs import read_inputs
 
@@ -42,17 +36,15 @@ def forecast(
         playbacks, sites = inputs.playbacks(jobs, horizon, model), len(inputs.sites(jobs))
         # One site is one step of unknown length, so its bar pulses.
         playbacks = bars.track(playbacks, sites if sites > 1 else None, description="Learning")
-        outlooks = final_outlooks(playbacks, by)
+        tables = final_forecasts(playbacks, by)
     for path in out or ():
-        write_forecasts(outlooks, path)
-        errors.print(printable(f"Wrote {sum(len(outlook.forecasts) for outlook in outlooks):,} forecasts to {path}."))
-    for outlook in () if out else outlooks:
-        site = f"{outlook.forecasts['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
-        centre = "expected value" if outlook.job == "complexity" or "name" in outlook.forecasts else "median"
-        title = f"{site}{_TITLES[outlook.job]}: {centre}, 80% interval ({outlook.calendar.zone.key})"
-        rows = outlook.on_screen
-        show_table(title, list(rows), rows.itertuples(index=False))
-        for remark in outlook.remarks:
+        write_forecasts(tables, path)
+        errors.print(printable(f"Wrote {sum(len(table.forecasts) for table in tables):,} forecasts to {path}."))
+    for table in () if out else tables:
+        site = f"{table.forecasts['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
+        rows = table.on_screen
+        show_table(site + table.title, list(rows), rows.itertuples(index=False))
+        for remark in table.remarks:
             print(printable(remark))
 
 
@@ -125,7 +117,7 @@ def backtest(
     """Score what the daemon would have said, knowing only what had happened by then."""
     from functools import partial
 
-    from ..offline.findings import Findings
+    from ..offline.backtest_files import BacktestFiles
     from ..offline.inputs import check_time
     from .console import errors, printable, progress, show_table
     from .inputs import read_inputs
@@ -134,20 +126,27 @@ def backtest(
     inputs = read_inputs(given)
     jobs = inputs.jobs(job)
     out.mkdir(parents=True, exist_ok=True)
-    findings = Findings()
+    files = BacktestFiles()
     with progress() as bars:
 
         def start_bar(title: str, origins: int) -> partial[None]:
             return partial(bars.advance, bars.add_task(printable(title), total=origins))
 
         for found in inputs.backtests(jobs, since, every, horizon, model, start_bar):
-            findings.add(*found)
+            files.add(*found)
         bars.add_task("Scoring", total=None)
-        scores = findings.write(out)
+        scores = files.write(out)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
-        (name, s["count"], s["wape"], s["baseline"]["wape"], s["mape"], s["mae"], s["rmse"], s["coverage"])
-        for name, s in scores.items()
+        (
+            name,
+            own["count"],
+            own["wape"],
+            own["baseline"]["wape"],
+            *map(own.get, _OTHER_SCORES),
+            own["baseline"]["name"],
+        )
+        for name, own in scores.items()
     ]
-    show_table("Scores", header, rows)
+    show_table("Scores", [*header, "baseline"], rows)
     errors.print(printable(f"Wrote forecasts.csv, scores.json and report.html to {out}."))

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ...operators.jobs.catalogue import JOBS
+
 Files = Annotated[
     list[str],
     Argument(
@@ -30,7 +32,7 @@ Columns = Annotated[
 Kind = Annotated[str | None, Option(help="What the files hold, where their columns do not tell.")]
 Job = Annotated[
     list[str] | None,
-    Option("--job", help="Only this job: volumes, equipment, complexity, berth or throughput."),
+    Option("--job", help=f"Only this job: {', '.join(JOBS)}."),
 ]
 Model = Annotated[str | None, Option(metavar="NAME", help="Use this model, instead of whichever wins.")]
 Horizon = Annotated[int | None, Option(min=1, help="How many periods ahead.")]

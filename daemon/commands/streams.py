@@ -76,9 +76,10 @@ def tail(
     """Print a topic, one JSON message a line."""
     from itertools import islice
 
+    from ...operators.jobs.catalogue import OUTPUT_TOPICS
     from ...operators.records.kinds import KINDS
     from ..kafka.clients import read_topic
-    from ..settings import OUTPUT_TOPICS, load_settings
+    from ..settings import load_settings
 
     settings = load_settings(config, kafka=kafka)
     name = settings.topic(topic) if topic in (*OUTPUT_TOPICS, *KINDS) else topic

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import UserError
-from ..offline.outlooks import Outlook
+from ..offline.forecast_tables import ForecastTable
 from ..report.forecast import render_forecast
 from .spreadsheets import write_csv
 
@@ -24,13 +24,16 @@ def check_target(path: Path, inputs: Sequence[str]) -> None:
         raise UserError(f"--out {path} would overwrite the history; choose another name.")
 
 
-def write_forecasts(outlooks: Sequence[Outlook], path: Path) -> None:
+def write_forecasts(tables: Sequence[ForecastTable], path: Path) -> None:
     if path.suffix.lower() not in _PAGES:
-        write_csv(pd.concat([outlook.shown for outlook in outlooks], ignore_index=True), path)
+        write_csv(pd.concat([table.shown for table in tables], ignore_index=True), path)
         return
     jobs = {}
-    for job in dict.fromkeys(outlook.job for outlook in outlooks):
-        own = [outlook for outlook in outlooks if outlook.job == job]
-        recent = [outlook.recent for outlook in own if len(outlook.recent)] or [own[0].recent]
-        jobs[job] = pd.concat(recent, ignore_index=True), pd.concat([o.forecasts for o in own], ignore_index=True)
+    for job in dict.fromkeys(table.job for table in tables):
+        own = [table for table in tables if table.job == job]
+        recent = [table.recent for table in own if len(table.recent)] or [own[0].recent]
+        jobs[job] = (
+            pd.concat(recent, ignore_index=True),
+            pd.concat([table.forecasts for table in own], ignore_index=True),
+        )
     path.write_text(render_forecast(jobs), "utf-8")

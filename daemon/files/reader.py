@@ -36,7 +36,7 @@ _FILE_OPTIONS = ("sheet", "encoding", "dates", "decimal", "duplicates")
 
 
 @dataclass
-class _Draft:
+class _ParsedTable:
     table: Table
     kind: str
     reading: Reading
@@ -46,10 +46,10 @@ def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda
     """A source for each table. Raises `UserError` for whatever is not a fault of single rows."""
     opened = [_open(data, number, reading) for number, data in enumerate(files, 1)]
     _check_columns_exist(reading, [headings for sheets, _ in opened for headings in sheets])
-    drafts = [draft for sheets, its_reading in opened for draft in _understand(sheets, its_reading)]
-    date_plans(*([draft.table for draft in drafts if draft.kind == kind] for kind in ("routes", "volumes")))
-    zones = dict(_stated_zones(drafts))
-    return [_finish(draft, lambda site: zones.get(site) or zone_of(site)) for draft in drafts]
+    parsed_tables = [parsed for sheets, its_reading in opened for parsed in _understand(sheets, its_reading)]
+    date_plans(*([parsed.table for parsed in parsed_tables if parsed.kind == kind] for kind in ("routes", "volumes")))
+    zones = dict(_stated_zones(parsed_tables))
+    return [_finish(parsed, lambda site: zones.get(site) or zone_of(site)) for parsed in parsed_tables]
 
 
 def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> Source:
@@ -89,9 +89,9 @@ def _check_columns_exist(reading: Reading, sheets: list[Headings]) -> None:
             raise UserError(f"--column {field}={theirs} matches no file; the columns are {listed(columns, 30)}.")
 
 
-def _understand(sheets: list[Headings], reading: Reading) -> list[_Draft]:
+def _understand(sheets: list[Headings], reading: Reading) -> list[_ParsedTable]:
     """A workbook's sheets of notes or charts are passed over, as long as one holds records."""
-    drafts, refusals = [], []
+    parsed_tables, refusals = [], []
     for headings in sheets:
         try:
             layout = choose_layout(headings, reading.kind)
@@ -99,23 +99,23 @@ def _understand(sheets: list[Headings], reading: Reading) -> list[_Draft]:
             refusals.append(error)
             continue
         to_fields(headings.table, layout, reading)
-        drafts.append(_Draft(headings.table, layout.kind, reading))
-    if not drafts:
+        parsed_tables.append(_ParsedTable(headings.table, layout.kind, reading))
+    if not parsed_tables:
         raise refusals[0]
-    drafts[-1].table.notes += [f"A sheet is not read: {refusal}" for refusal in refusals]
-    return drafts
+    parsed_tables[-1].table.notes += [f"A sheet is not read: {refusal}" for refusal in refusals]
+    return parsed_tables
 
 
-def _stated_zones(drafts: list[_Draft]) -> Iterator[tuple[str, str]]:
-    for table in (draft.table for draft in drafts if draft.kind == "sites"):
+def _stated_zones(parsed_tables: list[_ParsedTable]) -> Iterator[tuple[str, str]]:
+    for table in (parsed.table for parsed in parsed_tables if parsed.kind == "sites"):
         for site, zone in zip(table.get("site"), table.get("timezone"), strict=True):
             with suppress(ValueError):
                 check_place(zone, None)
                 yield site, zone
 
 
-def _finish(draft: _Draft, zone_of: ZoneOf) -> Source:
-    table, kind, duplicates = draft.table, draft.kind, draft.reading.duplicates
+def _finish(parsed: _ParsedTable, zone_of: ZoneOf) -> Source:
+    table, kind, duplicates = parsed.table, parsed.kind, parsed.reading.duplicates
     if kind == "calls" and "call" not in table.columns:
         _name_calls(table)
         # Without an id, nothing says that the later of two rows corrects the earlier.

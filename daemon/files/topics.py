@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ...operators.core.results import Message
-from ..settings import OUTPUT_TOPICS
+from ...operators.jobs.catalogue import OUTPUT_TOPICS
 
 
 class TopicFiles(ExitStack):

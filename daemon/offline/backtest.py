@@ -7,12 +7,11 @@ import pandas as pd
 from ...operators.core.job import FORECAST_COLUMNS
 from ...operators.core.periods import DAY
 from ...operators.core.runner import Runner
-from ...operators.forecasting.metrics import with_best_baseline
-from ...operators.jobs.catalogue import JOBS
+from ...operators.forecasting.metrics import OTHER_BASELINE, with_best_baseline
 from .playback import Playback
 
 _COLUMNS = ["site", *FORECAST_COLUMNS, "model", "actual"]
-_OUTCOME_COLUMNS = ["series", "time", "actual"]
+_WEEK_DAYS = 7
 
 
 def issue_at_origins(playback: Playback, job: str, since: int, every: int = 1) -> Iterator[tuple[int, Runner]]:
@@ -27,63 +26,69 @@ def issue_at_origins(playback: Playback, job: str, since: int, every: int = 1) -
 def backtest(
     playback: Playback, job: str, since: int, every: int = 1, on_origin: Callable[[], object] = lambda: None
 ) -> pd.DataFrame:
-    """The job's outlooks, with `site`, `model` and `actual` (NaN where it never became known)."""
-    if job == "volumes" and playback.timeline.is_daily:
-        return with_best_baseline(_backtest_days(playback, since, every, on_origin), "last week")
-    return with_best_baseline(_backtest(playback, job, since, every, on_origin), JOBS[job].load().baseline_name)
-
-
-def _backtest(playback: Playback, job: str, since: int, every: int, on_origin: Callable[[], object]) -> pd.DataFrame:
+    """The job's forecasts, with `site`, `model`, the best baseline and `actual` (NaN where it never became known)."""
+    runner, is_daily = playback.site.runners[job], playback.is_daily(job)
     issued: list[pd.DataFrame] = []
-    outcomes: list[pd.DataFrame] = []
-    collected_until = since
-    runner = playback.site.runners[job]
-
-    def collect() -> None:
-        nonlocal collected_until
-        if issued and runner.running and (watermark := runner.running.job.watermark) is not None:
-            outcomes.append(runner.running.job.actuals(collected_until - 1).loc[:, _OUTCOME_COLUMNS])
-            collected_until = watermark
-
+    actuals = _DayTotals(playback) if is_daily else _JobActuals(playback, runner, since)
     for origin, _ in issue_at_origins(playback, job, since, every):
-        collect()
-        if runner.running and runner.running.job.watermark is not None:
-            outlook = runner.running.job.forecasts()
-            rows = outlook.loc[(outlook["origin"] == origin) & (outlook["lead"] >= 1)]
-            if len(rows):
-                issued.append(rows.assign(model=runner.running.scored.serving.label))
+        if (running := runner.running) and running.job.watermark is not None:
+            if issued:
+                actuals.collect()
+            rows = running.job.totals("day") if is_daily else running.job.forecasts()
+            if rows is not None and len(rows := rows.loc[(rows["origin"] == origin) & (rows["lead"] >= 1)]):
+                issued.append(rows.assign(model=running.scored.serving.label))
         on_origin()
     if not issued:
         return pd.DataFrame(columns=pd.Index(_COLUMNS))
-    playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
-    collect()
-    forecasts = pd.concat(issued, ignore_index=True).astype({"series": object})
-    known = [frame.astype({"series": object}) for frame in outcomes if len(frame)]
-    if not known:
-        return forecasts.assign(site=playback.site.name, actual=float("nan"))
-    actuals = pd.concat(known).drop_duplicates(["series", "time"], keep="last")
-    return forecasts.merge(actuals, on=["series", "time"], how="left").assign(site=playback.site.name)
+    forecasts = pd.concat(issued, ignore_index=True).astype({"series": object}).assign(site=playback.site.name)
+    return with_best_baseline(actuals.joined(forecasts), actuals.baseline_name)
 
 
-def _backtest_days(playback: Playback, since: int, every: int, on_origin: Callable[[], object]) -> pd.DataFrame:
-    """Where all volumes are days' totals, days are scored. The baseline is the last such weekday before the origin."""
-    issued: list[pd.DataFrame] = []
-    for origin, runner in issue_at_origins(playback, "volumes", since, every):
-        if runner.running and runner.running.job.watermark is not None:
-            totals = runner.running.job.totals("day")
-            if totals is not None and len(rows := totals.loc[totals["origin"] == origin]):
-                issued.append(rows.assign(model=runner.running.scored.serving.label))
-        on_origin()
-    if not issued:
-        return pd.DataFrame(columns=pd.Index(_COLUMNS))
-    rows, wall = pd.concat(issued, ignore_index=True).astype({"series": object}), playback.calendar.wall
-    days = playback.timeline.rows["volumes"].to_pandas().drop_duplicates(["node", "time", "id"], keep="last")
-    days = days.loc[~days["deleted"]]
-    known = days.groupby(["node", wall(days["time"].to_numpy()) // DAY])["volume"].sum()
-    day = wall(rows["time"].to_numpy()) // DAY
-    ahead = day - wall(rows["origin"].to_numpy()) // DAY
-    actual, baseline = (
-        known.reindex(pd.MultiIndex.from_arrays([rows["series"], day - back])).to_numpy()
-        for back in (0, ahead // 7 * 7 + 7)
-    )
-    return rows.assign(site=playback.site.name, actual=actual, baseline=baseline).loc[:, _COLUMNS]
+class _JobActuals:
+    """Gathered from the job along the way, since its history expires."""
+
+    def __init__(self, playback: Playback, runner: Runner, since: int) -> None:
+        self.baseline_name = runner.descriptor.load().baseline_name
+        self._playback, self._runner, self._collected_until = playback, runner, since
+        self._frames: list[pd.DataFrame] = []
+
+    def collect(self) -> None:
+        if (running := self._runner.running) and running.job.watermark is not None:
+            if len(rows := running.job.actuals(self._collected_until - 1)):
+                self._frames.append(rows.loc[:, ["series", "time", "actual"]].astype({"series": object}))
+            self._collected_until = running.job.watermark
+
+    def joined(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        self._playback.advance(int(self._playback.steps()[-1]), is_last=True, train=False)
+        self.collect()
+        if not self._frames:
+            return forecasts.assign(actual=float("nan"))
+        actuals = pd.concat(self._frames).drop_duplicates(["series", "time"], keep="last")
+        return forecasts.merge(actuals, on=["series", "time"], how="left")
+
+
+class _DayTotals:
+    """Read from the records, since a job's actuals and baselines are hours'.
+
+    The baselines are the last such weekday before the origin, and the last day before it.
+    """
+
+    baseline_name = "last week"
+
+    def __init__(self, playback: Playback) -> None:
+        self._playback = playback
+
+    def collect(self) -> None:
+        """The records are all at hand at the end."""
+
+    def joined(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        calendar = self._playback.calendar
+        totals = self._playback.timeline.day_totals(calendar)
+        day, first = (calendar.wall(forecasts[name].to_numpy()) // DAY for name in ("time", "origin"))
+        weeks_back = (day - first) // _WEEK_DAYS + 1
+        days = {"actual": day, "baseline": day - weeks_back * _WEEK_DAYS, f"{OTHER_BASELINE}last day": first - 1}
+        columns = {
+            name: totals.reindex(pd.MultiIndex.from_arrays([forecasts["series"], each])).to_numpy()
+            for name, each in days.items()
+        }
+        return forecasts.assign(**columns).loc[:, list(dict.fromkeys([*_COLUMNS, *columns]))]

@@ -7,10 +7,11 @@ import msgspec
 import pandas as pd
 
 from ...operators.core.arrow import pc
+from ...operators.core.descriptor import JobDescriptor
 from ...operators.core.errors import RefusedError
 from ...operators.core.periods import HOUR, Calendar
-from ...operators.core.settings import SiteSettings
-from ...operators.jobs.catalogue import JOBS, JobEntry
+from ...operators.core.settings import JOB_SETTINGS, SiteSettings
+from ...operators.jobs.catalogue import JOBS
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
 from ...operators.records.times import parse_time
@@ -23,8 +24,7 @@ from .playback import Playback
 from .recording import DEFAULT_SITE, Tables, record_sources
 from .rejections import describe_rejections
 
-# Asked for by name only, because a move log's first question is its complexity.
-_OPTIONAL_JOBS = ("equipment",)
+# Above this share of absent hours, it matters whether they are zeros. Set by hand.
 _MANY_ABSENT = 0.03
 
 
@@ -42,7 +42,7 @@ def check_time(text: str | None) -> None:
         instant_of(text, Calendar("UTC"))
 
 
-class Listener(NamedTuple):
+class Reporter(NamedTuple):
     """Is told what each table was taken for, what was assumed about it, and which rows were left out."""
 
     summary: Callable[[str], object]
@@ -59,26 +59,26 @@ class Inputs:
         reading: Reading,
         settings: Settings,
         stated: dict[str, Any],
-        listener: Listener,
+        reporter: Reporter,
         share_indicators: bool = True,
     ) -> None:
-        self.settings, self._listener = settings, listener
+        self.settings, self._reporter = settings, reporter
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
         self.sources = read_files(data, reading, self._zone_of)
         self.recording = record_sources(self.sources, settings.site, share_indicators)
         self._reported: set[tuple[Any, str]] = set()
         for source in self.sources:
-            listener.summary(source.summary)
+            reporter.summary(source.summary)
             for note in source.notes:
-                listener.note(note)
+                reporter.note(note)
         self._report(self.recording.rejections)
         if not self.recording.sites:
             is_indicators = any(source.kind.name == "indicators" for source in self.sources)
             raise UserError(f"The files hold no usable record{' besides indicators' * is_indicators}.")
         for name, tables in self.recording.sites.items():
             if not self._says_absent(name, tables) and (note := _absent_hours(tables)):
-                listener.note(f"{name}: {note}" if len(self.recording.sites) > 1 else note)
+                reporter.note(f"{name}: {note}" if len(self.recording.sites) > 1 else note)
 
     def jobs(self, asked: Sequence[str] | None) -> list[str]:
         kinds = {kind for tables in self.recording.sites.values() for kind in tables}
@@ -87,8 +87,8 @@ class Inputs:
                 raise UserError(f"There is no job {job!r}; choose from {', '.join(JOBS)}.")
             if JOBS[job].kinds[0] not in kinds:
                 raise UserError(f"The {job} job needs {JOBS[job].kinds[0]}, and the files hold none.")
-        found = [name for name, entry in JOBS.items() if entry.kinds[0] in kinds and name not in _OPTIONAL_JOBS]
-        if not found:
+        found = [name for name, descriptor in JOBS.items() if descriptor.kinds[0] in kinds and descriptor.runs_unasked]
+        if not found and not asked:
             raise UserError(f"The files hold only {' and '.join(sorted(kinds))}; add the history to forecast from.")
         return list(dict.fromkeys(asked or found))
 
@@ -106,10 +106,10 @@ class Inputs:
     def _overrides(self, jobs: Sequence[str], horizon: int | None, model: str | None) -> dict[str, Any]:
         """A model is used by those of the jobs that have it."""
         overrides: dict[str, Any] = dict(self.stated)
-        for entry in map(JOBS.__getitem__, jobs):
-            if horizon is not None and entry.horizon_in:
-                overrides[entry.horizon_in] = {"horizon": horizon}
-                _check_horizon(entry, horizon)
+        for descriptor in map(JOBS.__getitem__, jobs):
+            if horizon is not None and hasattr(JOB_SETTINGS.get(descriptor.settings_section), "horizon"):
+                overrides[descriptor.settings_section] = {"horizon": horizon}
+                _check_horizon(descriptor, horizon)
         if model is not None:
             tasks = [task for job in jobs for task in JOBS[job].load().tasks]
             overrides["models"] = {task.name: model for task in tasks if model in task.names}
@@ -161,7 +161,7 @@ class Inputs:
         news = {(rejection.origin, rejection.reason): rejection for rejection in rejections}
         untold = [rejection for key, rejection in news.items() if key not in self._reported]
         if sentences := describe_rejections(untold, can_replay=bool(self.recording.sites)):
-            self._listener.rejections(sentences)
+            self._reporter.rejections(sentences)
         self._reported |= news.keys()
 
     def _zone_of(self, site: str) -> str:
@@ -183,9 +183,9 @@ def _check_options(stated: dict[str, Any], site: str | None) -> None:
         raise UserError(f"{error}.") from None
 
 
-def _check_horizon(entry: JobEntry, horizon: int) -> None:
+def _check_horizon(descriptor: JobDescriptor, horizon: int) -> None:
     try:
-        msgspec.convert({entry.horizon_in: {"horizon": horizon}}, SiteSettings)
+        msgspec.convert({descriptor.settings_section: {"horizon": horizon}}, SiteSettings)
     except msgspec.ValidationError as error:
         limit = (
             str(error)
@@ -194,7 +194,7 @@ def _check_horizon(entry: JobEntry, horizon: int) -> None:
             .replace("Expected `int` >=", "at least")
         )
         raise UserError(
-            f"--horizon {horizon} does not suit the {entry.name} job, which takes {limit} {entry.period}s."
+            f"--horizon {horizon} does not suit the {descriptor.name} job, which takes {limit} {descriptor.period}s."
         ) from None
 
 

@@ -8,7 +8,7 @@ from ...operators.core.periods import ALL_TIME, HOUR, WINDOW, Seconds
 from ...operators.core.results import Message
 from ...operators.core.settings import SiteSettings
 from ...operators.core.site import Site
-from ...operators.jobs.catalogue import JOBS
+from ...operators.jobs.catalogue import HISTORY_KINDS, JOBS
 from ..cpu import training_threads
 from .recording import Tables
 from .timeline import Timeline
@@ -40,19 +40,14 @@ class Playback:
         self.advance(to, is_last)
         return self.site.publish(to)
 
+    def is_daily(self, job: str) -> bool:
+        """Whether the job's history is all days' totals, so that it is forecast and scored by day."""
+        return JOBS[job].has_totals and JOBS[job].kinds[0] == "volumes" and self.timeline.is_daily
+
     def steps(self) -> Seconds:
         """Every moment at which a period closes or something is observed."""
-        timeline, calendar = self.timeline, self.calendar
-        moves = timeline.times("moves")
-        steps = np.concatenate(
-            [
-                timeline.known.get("volumes", np.empty(0, np.int64)),
-                timeline.known.get("throughput", np.empty(0, np.int64)),
-                calendar.floor(moves, WINDOW) + WINDOW,
-                timeline.times("calls", "arrival"),
-                timeline.times("calls", "departure"),
-            ]
-        )
+        timeline = self.timeline
+        steps = np.concatenate([np.empty(0, np.int64), *map(self._steps_of, timeline.known)])
         if not len(steps):
             # Only plans were recorded, so the present is when the first of them was made.
             dated = [known[known > ALL_TIME.first][:1] for known in timeline.known.values()]
@@ -64,17 +59,26 @@ class Playback:
         starts = self._starts(job, since)[::every]
         return starts[starts >= self.steps().min(initial=ALL_TIME.last)]
 
+    def _steps_of(self, kind: str) -> Seconds:
+        """Only history makes time pass. Plans, events and the like do not."""
+        timeline = self.timeline
+        if kind == "moves":
+            return self.calendar.floor(timeline.times(kind), WINDOW) + WINDOW
+        if kind == "calls":
+            return np.concatenate([timeline.times(kind, "arrival"), timeline.times(kind, "departure")])
+        return timeline.known[kind] if kind in HISTORY_KINDS else np.empty(0, np.int64)
+
     def _starts(self, job: str, since: int) -> Seconds:
-        entry, timeline, calendar = JOBS[job], self.timeline, self.calendar
-        if entry.period == "arrival":
-            arrivals = timeline.times("calls", "arrival")
+        period, kind, timeline, calendar = JOBS[job].period, JOBS[job].kinds[0], self.timeline, self.calendar
+        if period == "arrival":
+            arrivals = timeline.times(kind, "arrival")
             return arrivals[arrivals >= since]
-        if entry.period == "month":
+        if period == "month":
             first = int(calendar.month_of([since - 1])[0]) + 1
-            return calendar.month_start(np.arange(first, timeline.times("throughput", "month").max(initial=0) + 1))
-        if job == "volumes" and timeline.is_daily:
+            return calendar.month_start(np.arange(first, timeline.times(kind, "month").max(initial=0) + 1))
+        if self.is_daily(job):
             # A day's total is known at the next midnight, and the last has no day after it.
-            midnights = np.unique(timeline.known["volumes"])[:-1]
+            midnights = np.unique(timeline.known[kind])[:-1]
             return midnights[midnights >= since]
-        period = HOUR if entry.period == "hour" else WINDOW
-        return np.arange(calendar.ceil(since, period), timeline.last.get(entry.kinds[0], since - 1) + 1, period)
+        seconds = HOUR if period == "hour" else WINDOW
+        return np.arange(calendar.ceil(since, seconds), timeline.last.get(kind, since - 1) + 1, seconds)

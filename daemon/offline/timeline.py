@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ...operators.core.arrow import pc
 from ...operators.core.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds
 from ...operators.history.admission import Admission
 from ...operators.records.decode import Rejection
-from ...operators.records.kinds import KINDS
+from ...operators.records.kinds import KINDS, Kind
 from .recording import Tables
 
 # A file of calls does not say when each was planned.
 PLAN_NOTICE = 3 * DAY
-_UNPUBLISHED_MONTHS = 2
 
 
 class Timeline:
@@ -30,7 +30,7 @@ class Timeline:
             self.rejections += admission.rejections
             if rows := admission.rows:
                 rows = _with(rows.select(table.column_names), local=np.zeros(len(rows), np.uint8))
-                rows, known = _call_stages(rows) if kind == "calls" else (rows, _known(kind, rows, calendar))
+                rows, known = _call_stages(rows) if kind == "calls" else (rows, _known(KINDS[kind], rows, calendar))
                 order = np.argsort(known, kind="stable")
                 self.rows[kind], self.known[kind] = rows.take(order), known[order]
         self.last = {kind: int(times.max()) for kind in ("volumes", "moves") if len(times := self.times(kind))}
@@ -39,6 +39,12 @@ class Timeline:
     def is_daily(self) -> bool:
         """Whether the volumes are all days' totals."""
         return "volumes" in self.rows and "volumes" not in self.last
+
+    def day_totals(self, calendar: Calendar) -> pd.Series:
+        """The volumes by node and local day."""
+        rows = self.rows["volumes"].to_pandas().drop_duplicates(["node", "time", "id"], keep="last")
+        rows = rows.loc[~rows["deleted"]]
+        return rows.groupby(["node", calendar.wall(rows["time"].to_numpy()) // DAY])["volume"].sum()
 
     def take(self, until: int) -> Iterator[tuple[str, pa.Table]]:
         """What has become known by `until`, and was not taken before."""
@@ -58,34 +64,21 @@ class Timeline:
         return np.unique(rows[column].drop_null().to_numpy()).astype(np.int64)
 
 
-def _known(kind: str, rows: pa.Table, calendar: Calendar) -> Seconds:
-    def first_of(*columns: str, otherwise: int | Seconds = ALL_TIME.first) -> Seconds:
-        fallback = pa.array(np.broadcast_to(otherwise, len(rows)).copy())
-        return pc.coalesce(*(rows[name] for name in columns), fallback).to_numpy()
-
-    match kind:
-        case "volumes":
-            times = rows["time"].to_numpy()
-            day_ends = calendar.from_wall(calendar.wall(times) // DAY * DAY + DAY)
-            return np.where(pc.equal(rows["period"], "day"), day_ends, calendar.floor(times, HOUR) + HOUR)
-        case "moves":
-            # A withdrawal by id alone has no time, and takes effect before the move is ever seen.
-            return first_of("time") + 1
-        case "routes":
-            return first_of("known_from", "valid_from")
-        case "throughput":
-            return calendar.month_start(rows["month"].to_numpy() + 1)
-        case "indicators":
-            late = calendar.month_start(rows["month"].to_numpy() + _UNPUBLISHED_MONTHS)
-            return first_of("published", otherwise=late)
-        case "heartbeats":
-            return first_of("complete_until")
-        case _:
-            return np.full(len(rows), ALL_TIME.first)
+def _known(kind: Kind, rows: pa.Table, calendar: Calendar) -> Seconds:
+    if kind.name == "volumes":
+        times = rows["time"].to_numpy()
+        day_ends = calendar.from_wall(calendar.wall(times) // DAY * DAY + DAY)
+        return np.where(pc.equal(rows["period"], "day"), day_ends, calendar.floor(times, HOUR) + HOUR)
+    otherwise = np.full(len(rows), ALL_TIME.first)
+    if kind.known_after_months is not None:
+        otherwise = calendar.month_start(rows["month"].to_numpy() + kind.known_after_months)
+    known = pc.coalesce(*(rows[name] for name in kind.known_at), pa.chunked_array([otherwise])).to_numpy()
+    # A move at an origin belongs to the period that starts there.
+    return known + 1 if kind.name == "moves" else known
 
 
 def _call_stages(calls: pa.Table) -> tuple[pa.Table, Seconds]:
-    """A completed call was first a plan, then a ship at berth, and only then an outcome."""
+    """A completed call was first a plan, then a ship at berth, and only then a stay of known length."""
     notice = pc.subtract(calls["planned_arrival"], PLAN_NOTICE)
     is_undated = pc.is_null(pc.coalesce(notice, calls["arrival"], calls["departure"]))
     planned = pc.if_else(is_undated, ALL_TIME.first, pc.min_element_wise(notice, calls["arrival"], skip_nulls=False))
@@ -93,7 +86,7 @@ def _call_stages(calls: pa.Table) -> tuple[pa.Table, Seconds]:
     stages = [
         (_with(calls, arrival=unknown, departure=unknown), pc.coalesce(planned, notice)),
         (_with(calls, departure=unknown), calls["arrival"]),
-        # A second after the arrival at the earliest, or the forecast at arrival would know the outcome.
+        # A second after the arrival at the earliest, or the forecast at arrival would know the departure.
         (calls, pc.if_else(pc.is_valid(calls["departure"]), _after_arrival(calls), unknown)),
     ]
     rows = pa.concat_tables(

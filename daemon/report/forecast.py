@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...operators.core.descriptor import JobDescriptor
 from ...operators.core.periods import HOUR
-from . import panels
-from .page import WORDING, amount, day, moment, render
+from ...operators.jobs.catalogue import JOBS
+from . import charts
+from .page import amount, day, moment, render
 from .series import KEY, largest, rows_of
 
 _MOST_CURVES = 60
@@ -20,21 +22,21 @@ _FEWEST_PAST_PERIODS = 24
 
 def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
     """By job, its history and its forecasts. Both have `site`, `series`, local `time` and its `instant`."""
-    sections = [_section(job, *frames) for job, frames in jobs.items() if len(frames[1])]
+    sections = [_section(JOBS[name], *frames) for name, frames in jobs.items() if len(frames[1])]
     return render("forecast.html", sections=sections)
 
 
-def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[str, Any]:
-    words, has_sites = WORDING[job], len(forecast["site"].unique()) > 1
-    section = {"words": words, "curves": [], "calls": [], "overloads": None, "has_sites": has_sites}
-    if job == "berth":
+def _section(job: JobDescriptor, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[str, Any]:
+    has_sites = len(forecast["site"].unique()) > 1
+    section = {"job": job, "curves": [], "calls": [], "overloads": None, "has_sites": has_sites}
+    if job.period == "arrival":
         calls = forecast.sort_values("instant", kind="stable").head(_MOST_CALLS).to_dict("records")
         which = (
             f"The first {len(calls)} of {len(forecast):,} open calls" if len(calls) < len(forecast) else "Open calls"
         )
-        return section | {"calls": calls, "note": f"{which}, in {words.unit}."}
+        return section | {"calls": calls, "note": f"{which}, in {job.unit}."}
     chosen, count = largest(forecast, "forecast", _MOST_CURVES)
-    which = f"The {len(chosen)} largest of {count:,} {words.series}s" if len(chosen) < count else f"Each {words.series}"
+    which = f"The {len(chosen)} largest of {count:,} {job.noun}s" if len(chosen) < count else f"Each {job.noun}"
     if "capacity" in forecast and np.isfinite(forecast["capacity"].to_numpy(float)).any():
         overloads = _overloads(forecast)
         section |= {"overloads": overloads.head(_MOST_OVERLOADS).to_dict("records"), "overload_count": len(overloads)}
@@ -45,18 +47,16 @@ def _section(job: str, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[st
     for (site, series), own in zip(chosen, rows_of(rows.sort_values("instant", kind="stable"), chosen), strict=True):
         peak = own.iloc[own["forecast"].argmax()]
         note = f"Peak {amount(peak['forecast'])} ({amount(peak['low'])} to {amount(peak['high'])}), {_when(job, peak)}."
-        section["curves"].append(panels.curve(f"{site}: {series}" if has_sites else series, note, _in_view(own)))
+        section["curves"].append(charts.curve(f"{site}: {series}" if has_sites else series, note, _in_view(own)))
     start = day(forecast["time"].iloc[forecast["instant"].argmin()])
     # Only totals have a name: `day`, or their shift's.
-    unit = (
-        f"each {'day' if set(forecast['name']) == {'day'} else 'shift'}'s total" if "name" in forecast else words.unit
-    )
+    unit = f"each {'day' if set(forecast['name']) == {'day'} else 'shift'}'s total" if "name" in forecast else job.unit
     return section | {"note": f"{which} ({unit}). Forecasts start on {start}, and times are local."}
 
 
-def _when(job: str, row: pd.Series) -> str:
+def _when(job: JobDescriptor, row: pd.Series) -> str:
     time = str(row["time"])
-    if job == "throughput":
+    if job.period == "month":
         return f"{datetime.fromisoformat(time):%b %Y}"
     return day(time) if row.get("name") == "day" else moment(time)
 

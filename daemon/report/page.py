@@ -1,8 +1,8 @@
-"""What every report shares: the words for each job, and the templates."""
+"""What every report shares: the templates, and how figures and times are written."""
 
 from datetime import datetime
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -10,22 +10,8 @@ from markupsafe import Markup
 _UNKNOWN = "\N{EN DASH}"
 
 
-class Wording(NamedTuple):
-    title: str
-    series: str
-    unit: str
-    period: str
-    # The error that the field goes by.
-    measure: str
-
-
-WORDING = {
-    "volumes": Wording("Node volumes", "node", "volume an hour", "hours", "wape"),
-    "equipment": Wording("Equipment load", "machine", "moves an hour", "hours", "wape"),
-    "complexity": Wording("Handling complexity", "measure", "each 20 minutes", "20-minute windows", "wape"),
-    "berth": Wording("Time at berth", "call", "hours at berth", "calls", "mae"),
-    "throughput": Wording("Monthly throughput", "flow", "TEU a month", "months", "mape"),
-}
+# What a lead counts, by the job's period.
+PERIOD_NOUNS = {"hour": "hours", "window": "20-minute windows", "month": "months", "arrival": "calls"}
 
 
 def render(template: str, **values: Any) -> str:

@@ -45,7 +45,7 @@ def simulate_terminal(seed: int, start: datetime, days: int, quay_cranes: int = 
 
 
 @dataclass
-class _Block:
+class _YardBlock:
     name: str
     drive_seconds: float
     # When each of its two yard cranes is next free.
@@ -57,7 +57,7 @@ class _Ship:
     visit: Visit
     # A heap of (when it is back at the quay, name): the ship's cranes share one pool of vehicles.
     vehicles: list[tuple[float, str]]
-    stacks: dict[str, list[_Block]]
+    stacks: dict[str, list[_YardBlock]]
     cranes_working: int
     last_move: float = 0
 
@@ -76,7 +76,7 @@ class _Terminal:
         self._anchorage: deque[Visit] = deque()
         self._parked = deque(f"AGV{number + 1:03}" for number in range(_VEHICLES_PER_CRANE * quay_cranes))
         self._blocks = [
-            _Block(f"B{number + 1:02}", random.uniform(70, 170))
+            _YardBlock(f"B{number + 1:02}", random.uniform(70, 170))
             for number in range(max(8, _BLOCKS_PER_CRANE * quay_cranes))
         ]
         self._moves: list[tuple[int, int, Record]] = []
@@ -157,7 +157,7 @@ class _Terminal:
                 yield self._now + random.uniform(3, 9) * MINUTE
         ship.cranes_working -= 1
 
-    def _lift(self, crane: str, ship: _Ship, kind: str, block: _Block, boxes: int, cycle: float) -> float:
+    def _lift(self, crane: str, ship: _Ship, kind: str, block: _YardBlock, boxes: int, cycle: float) -> float:
         """One cycle, with the first vehicle to be free. Returns when the crane can begin the next."""
         free_at, vehicle = heapq.heappop(ship.vehicles)
         drive = block.drive_seconds * self._random.lognormvariate(0, 0.2)
@@ -178,7 +178,7 @@ class _Terminal:
             self._log(done, move)
         return crane_free
 
-    def _stack(self, block: _Block, ready: float) -> tuple[str, float]:
+    def _stack(self, block: _YardBlock, ready: float) -> tuple[str, float]:
         """Queues for the block's yard cranes. Returns the one that serves, and when it is done."""
         side = int(block.free_at[0] > max(ready, block.free_at[1]))
         block.free_at[side] = max(ready, block.free_at[side]) + _YARD_CYCLE * self._random.lognormvariate(0, 0.25)

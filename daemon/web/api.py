@@ -32,7 +32,7 @@ class _Job(msgspec.Struct):
     curves: _Curves | None
 
 
-class Source(Protocol):
+class StatusSource(Protocol):
     """Where the sites come from: a worker with its Redis, or a demo or replay."""
 
     @property
@@ -49,11 +49,11 @@ class Source(Protocol):
     def unready(self) -> list[str]: ...
 
 
-def sites(source: Source, _: Query) -> dict[str, Any]:
+def sites(source: StatusSource, _: Query) -> dict[str, Any]:
     return {"mode": source.mode, "sites": source.site_names()}
 
 
-def status(source: Source, query: Query) -> dict[str, Any]:
+def status(source: StatusSource, query: Query) -> dict[str, Any]:
     site = _required(query, "site")
     fields, now = _fields(source, site), source.now(site)
     last_heard, stale_seconds = (msgspec.json.decode(fields[name]) for name in ("last_heard", "stale_seconds"))
@@ -61,7 +61,7 @@ def status(source: Source, query: Query) -> dict[str, Any]:
     return {"mode": source.mode, "now": present, "stale": is_stale(last_heard, stale_seconds, now), **fields}
 
 
-def warnings(source: Source, query: Query) -> dict[str, Any]:
+def warnings(source: StatusSource, query: Query) -> dict[str, Any]:
     found, count = [], 0
     for site in [query["site"]] if "site" in query else source.site_names():
         try:
@@ -78,7 +78,7 @@ def warnings(source: Source, query: Query) -> dict[str, Any]:
     return {"count": count, "warnings": found[:MOST_WARNINGS]}
 
 
-def forecast(source: Source, query: Query) -> dict[str, Any]:
+def forecast(source: StatusSource, query: Query) -> dict[str, Any]:
     site, name = _required(query, "site"), _required(query, "series")
     for job, shown in msgspec.json.decode(_fields(source, site)["jobs"], type=dict[str, _Job]).items():
         if (curves := shown.curves) and query.get("job", job) == job:
@@ -89,7 +89,7 @@ def forecast(source: Source, query: Query) -> dict[str, Any]:
     raise ApiError(HTTPStatus.NOT_FOUND, reason)
 
 
-ROUTES: dict[str, Callable[[Source, Query], dict[str, Any]]] = {
+ROUTES: dict[str, Callable[[StatusSource, Query], dict[str, Any]]] = {
     "/api/sites": sites,
     "/api/status": status,
     "/api/warnings": warnings,
@@ -103,7 +103,7 @@ def _required(query: Query, name: str) -> str:
     return query[name]
 
 
-def _fields(source: Source, site: str) -> dict[str, msgspec.Raw]:
+def _fields(source: StatusSource, site: str) -> dict[str, msgspec.Raw]:
     if (found := source.status_json(site)) is None:
         raise ApiError(HTTPStatus.NOT_FOUND, f"there is no site {site!r}")
     return msgspec.json.decode(found, type=dict[str, msgspec.Raw])

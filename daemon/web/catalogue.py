@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["gauge", "counter", "histogram"]
+from ...operators.jobs.catalogue import JOBS
+
+MetricType = Literal["gauge", "counter", "histogram"]
 
 
 @dataclass(frozen=True)
@@ -11,7 +13,7 @@ class Metric:
     """`name` is as it is queried, so a counter's ends in `_total`."""
 
     name: str
-    type: Kind
+    type: MetricType
     labels: tuple[str, ...]
     help: str
     group: str
@@ -19,7 +21,7 @@ class Metric:
 
 LABELS = {
     "site": "The terminal, port or network.",
-    "job_name": "`volumes`, `equipment`, `complexity`, `berth` or `throughput`. Prometheus keeps `job` for itself.",
+    "job_name": f"One of {', '.join(f'`{name}`' for name in JOBS)}. Prometheus keeps `job` for itself.",
     "node": "A sorting centre, or for the `equipment` job a crane or block.",
     "lead": "For a forecast, periods from the one that holds the scrape, which is 0. For a score, the lead at issue.",
     "kind": "Of a warning: `load`, `complexity` or `overrun`. Of a record: its input topic, without the prefix.",
@@ -48,7 +50,7 @@ class _Group:
     def __init__(self, title: str, *labels: str) -> None:
         self._title, self._labels = title, labels
 
-    def __call__(self, name: str, help: str, *labels: str, type: Kind = "gauge") -> Metric:
+    def __call__(self, name: str, help: str, *labels: str, type: MetricType = "gauge") -> Metric:
         METRICS.append(Metric(f"quaycast_{name}", type, (*self._labels, *labels), help, self._title))
         return METRICS[-1]
 
@@ -97,9 +99,15 @@ THROUGHPUT_ACTUAL = _flow("throughput_actual_teu", "The newest known month.")
 THROUGHPUT_YEAR = _flow("throughput_year_forecast_teu", "The median total of the twelve months after it.")
 THROUGHPUT_PREVIOUS_YEAR = _flow("throughput_previous_year_teu", "The total of the newest twelve, if all are known.")
 
+# By job and by key in its view, the gauges that its descriptor asks for.
+JOB_GAUGES = {
+    name: {key: _Group(job.title, "site")(f"{name}_{key}", help) for key, help in job.gauges.items()}
+    for name, job in JOBS.items()
+}
+
 _score = _Group("Live accuracy", "site", "job_name", "lead")
 ACCURACY_WAPE = _score("accuracy_wape_ratio", "Absolute error as a share of what happened. Older outcomes fade.")
-ACCURACY_BASELINE_WAPE = _score("accuracy_baseline_wape_ratio", "The same for the naive baseline.")
+ACCURACY_BASELINE_WAPE = _score("accuracy_baseline_wape_ratio", "The same for the best simple baseline.")
 ACCURACY_SKILL = _score("accuracy_skill_ratio", "The share of the baseline's error that is saved. Below 0 is worse.")
 ACCURACY_MAE = _score("accuracy_mae", "The mean absolute error, in the job's unit.")
 ACCURACY_BIAS = _score("accuracy_bias", "The mean of the forecast less the outcome.")

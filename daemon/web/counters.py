@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 from ...operators.core.results import Message, Rejected
+from ...operators.jobs.catalogue import OUTPUT_TOPICS
 from ...operators.records.kinds import KINDS
-from ..settings import OUTPUT_TOPICS
 from . import catalogue
 
 disable_created_metrics()

@@ -1,4 +1,4 @@
-"""Cuts a job's outlook down to the series most at risk, each with its recent outcomes."""
+"""Cuts a job's forecasts down to the series most at risk, each with its recent actuals."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...operators.core.job import Job
 from ...operators.core.periods import DAY, HOUR
-from .status import Curves, Floats, Series
+from .status import Curves, Floats, SeriesCurve
 
 MOST_SERIES = 250
 MOST_PERIODS = 96
@@ -15,29 +15,31 @@ MOST_PERIODS = 96
 _LOOK_BACK = {"hour": 2 * DAY, "window": 6 * HOUR, "month": 731 * DAY}
 _COLUMNS = ("forecast", "low", "high", "threshold", "capacity", "probability", "warned")
 _DIGITS = 4
+# The most that `_risks` gives, so that a series with an open alert comes before all others.
+_ALERT_RISK = 4
 
 
-def curves_of(job: Job, outlook: pd.DataFrame, period: str, alerted: Collection[str]) -> Curves | None:
+def curves_of(job: Job, forecasts: pd.DataFrame, period: str, alerted: Collection[str]) -> Curves | None:
     """`alerted` names the subjects of open alerts."""
-    if period not in _LOOK_BACK or job.watermark is None or not len(outlook):
+    if period not in _LOOK_BACK or job.watermark is None or not len(forecasts):
         return None
-    codes, names = pd.factorize(outlook["series"])
-    risks = _risks(outlook, codes, len(names)) + 4 * pd.Index(names).isin(list(alerted))
-    sizes = np.bincount(codes, outlook["forecast"].to_numpy(float))
+    codes, names = pd.factorize(forecasts["series"])
+    risks = _risks(forecasts, codes, len(names)) + _ALERT_RISK * pd.Index(names).isin(list(alerted))
+    sizes = np.bincount(codes, forecasts["forecast"].to_numpy(float))
     chosen = np.lexsort((-sizes, -risks))[:MOST_SERIES]
     shown = pd.Index(names[chosen])
 
     since = job.watermark - _LOOK_BACK[period]
-    columns = [name for name in _COLUMNS if name in outlook]
+    columns = [name for name in _COLUMNS if name in forecasts]
     # A series that ended long ago would otherwise take up the places of the periods to come.
-    times, coming = _grid(outlook, shown, columns, since)
-    past, happened = _grid(job.actuals(since), shown, ["actual"], since)
+    times, coming = _grid(forecasts, shown, columns, since)
+    past, actuals = _grid(job.actuals(since), shown, ["actual"], since)
     texts = job.context.calendar.texts
     series = [
-        Series(
+        SeriesCurve(
             name=str(name),
             risk=round(float(risks[code]), _DIGITS),
-            actual=happened["actual"][row],
+            actual=actuals["actual"][row],
             **{column: values[row] for column, values in coming.items() if _is_worth_showing(column, values[row])},
         )
         for row, (name, code) in enumerate(zip(shown, chosen, strict=True))
@@ -45,13 +47,13 @@ def curves_of(job: Job, outlook: pd.DataFrame, period: str, alerted: Collection[
     return Curves(texts(past), texts(times), len(names), series)
 
 
-def _risks(outlook: pd.DataFrame, codes: np.ndarray, count: int) -> Floats:
+def _risks(forecasts: pd.DataFrame, codes: np.ndarray, count: int) -> Floats:
     """The chance of a breach, which counts more if it is warned of, and double against a stated capacity."""
     risks = np.zeros(count)
-    if "probability" in outlook:
-        hourly = np.nan_to_num(outlook["probability"].to_numpy(float)) + outlook["warned"].to_numpy(float)
-        if "capacity" in outlook:
-            hourly *= 1 + outlook["capacity"].notna().to_numpy()
+    if "probability" in forecasts:
+        hourly = np.nan_to_num(forecasts["probability"].to_numpy(float)) + forecasts["warned"].to_numpy(float)
+        if "capacity" in forecasts:
+            hourly *= 1 + forecasts["capacity"].notna().to_numpy()
         np.maximum.at(risks, codes, hourly)
     return risks
 

@@ -15,7 +15,7 @@ from . import catalogue
 from .routes import listening
 from .scrape import scrape
 from .status import SiteStatus
-from .watch import Watch
+from .status_builder import StatusBuilder
 
 Mode = Literal["simulated", "replay"]
 
@@ -27,20 +27,20 @@ class LocalPage:
     def __init__(self, mode: Mode, max_series: int) -> None:
         self.mode, self.url = mode, ""
         self._max_series = max_series
-        self._watches: dict[str, Watch] = {}
+        self._builders: dict[str, StatusBuilder] = {}
         self._shown: dict[str, tuple[SiteStatus, float]] = {}
-        self._next_look = 0.0
+        self._next_build = 0.0
 
     def show(self, site: Site, now: float, is_last: bool = True) -> None:
         """Call it from the site's thread after `publish`. Of steps that are not the last, most are skipped."""
-        if not is_last and time.monotonic() < self._next_look:
+        if not is_last and time.monotonic() < self._next_build:
             return
-        if site.name not in self._watches or self._watches[site.name].site is not site:
+        if site.name not in self._builders or self._builders[site.name].site is not site:
             # A replay is done with a site once it turns to the next, and should not keep its history.
-            self._watches = {} if self.mode == "replay" else self._watches
-            self._watches[site.name] = Watch(site)
-        self._shown = self._shown | {site.name: (self._watches[site.name].look(), now)}
-        self._next_look = time.monotonic() + _PAUSE_SECONDS
+            self._builders = {} if self.mode == "replay" else self._builders
+            self._builders[site.name] = StatusBuilder(site)
+        self._shown = self._shown | {site.name: (self._builders[site.name].build(), now)}
+        self._next_build = time.monotonic() + _PAUSE_SECONDS
 
     def wait(self) -> None:
         """Serves until Ctrl-C or SIGTERM."""

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from .catalogue import LABELS, METRICS
 from .curves import MOST_PERIODS, MOST_SERIES
-from .watch import MOST_WARNINGS
+from .status_builder import MOST_WARNINGS
 
 _INTRODUCTION = f"""\
 # Metrics

@@ -18,7 +18,7 @@ from .. import report
 from ..errors import UserError
 from ..settings import read_secret
 from . import api, page
-from .api import ApiError, Source
+from .api import ApiError, StatusSource
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
@@ -34,7 +34,9 @@ _HEADERS = {
 
 
 @asynccontextmanager
-async def listening(source: Source, host: str, ports: Sequence[int], token_file: Path | None) -> AsyncIterator[int]:
+async def listening(
+    source: StatusSource, host: str, ports: Sequence[int], token_file: Path | None
+) -> AsyncIterator[int]:
     """Serves on the first of the ports that is free, and gives its number."""
     token = _read_token(token_file)
     # Threads of their own, so that a slow Redis delays neither a scrape nor the sites' work.
@@ -82,7 +84,7 @@ async def _health(_: web.Request) -> web.Response:
     return web.Response(text="ok\n")
 
 
-async def _readiness(source: Source, _: web.Request) -> web.Response:
+async def _readiness(source: StatusSource, _: web.Request) -> web.Response:
     reasons = source.unready()
     return web.Response(text="\n".join(reasons or ["ready"]) + "\n", status=503 if reasons else 200)
 
@@ -91,7 +93,7 @@ async def _file(body: bytes, kind: str, _: web.Request) -> web.Response:
     return web.Response(body=body, content_type=kind, charset="utf-8", headers=_HEADERS)
 
 
-async def _metrics(source: Source, pool: Executor, request: web.Request) -> web.Response:
+async def _metrics(source: StatusSource, pool: Executor, request: web.Request) -> web.Response:
     return await _made(pool, partial(source.metrics, not source.unready()), _PROMETHEUS_TEXT, request)
 
 

@@ -11,11 +11,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from ...operators.core.descriptor import MetricFamily
 from ...operators.core.periods import HOUR, WINDOW
 from ...operators.core.warnings import WarningResult
+from ...operators.jobs.catalogue import JOBS
 from ...operators.jobs.complexity.results import CLASSES, MEASURES
 from . import catalogue as c
-from .status import Curves, Floats, JobStatus, Series, SiteStatus, instant, is_stale
+from .status import Floats, JobStatus, SeriesCurve, SiteStatus, instant, is_stale
 
 Labels = tuple[str, ...]
 # A value of None or NaN is not exported.
@@ -47,14 +49,10 @@ def bundles_of(status: SiteStatus, now: float) -> Iterator[Bundle]:
     yield from _warnings(status, now)
     for name, job in status.jobs.items():
         yield _bundle(Tier.JOBS, 0, _quality(site, name, job, now))
-        if name == "complexity":
-            yield _bundle(Tier.JOBS, 0, _complexity(site, job.view, now))
-        elif name == "berth":
-            yield from _calls(site, job.view)
-        elif job.curves and name == "throughput":
-            yield from _flows(site, job.curves, job.view, datetime.fromtimestamp(now, ZoneInfo(status.timezone)))
-        elif job.curves:
-            yield from _nodes((site, name), job.curves, now)
+        gauges = [(metric, (site,), job.view.get(key)) for key, metric in c.JOB_GAUGES[name].items()]
+        yield _bundle(Tier.JOBS, 0, gauges)
+        for family in JOBS[name].metric_families:
+            yield from _FAMILIES[family](status, name, now)
 
 
 def _bundle(tier: Tier, risk: float, samples: Iterable[Sample]) -> Bundle:
@@ -116,7 +114,10 @@ def _quality(site: str, name: str, job: JobStatus, now: float) -> Iterator[Sampl
             yield c.WARNING_OUTCOMES, (*labels, outcome), count
 
 
-def _nodes(job: Labels, curves: Curves, now: float) -> Iterator[Bundle]:
+def _nodes(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
+    if not (curves := status.jobs[name].curves):
+        return
+    job = (status.site, name)
     hours_until = (np.array([instant(time) for time in curves.times]) - now) / HOUR
     coming = np.flatnonzero(hours_until > -1)
     leads = dict(zip(coming.tolist(), map(str, np.ceil(hours_until[coming]).astype(int)), strict=True))
@@ -127,7 +128,7 @@ def _nodes(job: Labels, curves: Curves, now: float) -> Iterator[Bundle]:
         yield Bundle(Tier.CURVES, series.risk, 3 * len(leads), partial(_node_curve, labels, series, leads))
 
 
-def _node(labels: Labels, series: Series, coming: np.ndarray, hours_until: Floats) -> Iterator[Sample]:
+def _node(labels: Labels, series: SeriesCurve, coming: np.ndarray, hours_until: Floats) -> Iterator[Sample]:
     yield c.NODE_ACTUAL, labels, series.actual[-1] if len(series.actual) else None
     for metric, levels in ((c.NODE_CAPACITY, series.capacity), (c.NODE_THRESHOLD, series.threshold)):
         yield metric, labels, None if levels is None else levels[coming[0] if len(coming) else -1]
@@ -137,12 +138,16 @@ def _node(labels: Labels, series: Series, coming: np.ndarray, hours_until: Float
         yield c.NODE_HOURS_TO_BREACH, labels, max(0, float(hours_until[warned].min()))
 
 
-def _node_curve(labels: Labels, series: Series, leads: dict[int, str]) -> Iterator[Sample]:
+def _node_curve(labels: Labels, series: SeriesCurve, leads: dict[int, str]) -> Iterator[Sample]:
     curves = (c.NODE_FORECAST, series.forecast), (c.NODE_FORECAST_LOW, series.low), (c.NODE_FORECAST_HIGH, series.high)
     return ((metric, (*labels, lead), values[place]) for metric, values in curves for place, lead in leads.items())
 
 
-def _complexity(site: str, view: dict[str, Any], now: float) -> Iterator[Sample]:
+def _networks(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
+    yield _bundle(Tier.JOBS, 0, _network_samples(status.site, status.jobs[name].view, now))
+
+
+def _network_samples(site: str, view: dict[str, Any], now: float) -> Iterator[Sample]:
     for name, network in view.get("networks", {}).items():
         yield c.COMPLEXITY_TIME, (site, name), instant(view["to"])
         yield c.COMPLEXITY_CLASS, (site, name), CLASSES.index(network["class"])
@@ -160,7 +165,8 @@ def _complexity(site: str, view: dict[str, Any], now: float) -> Iterator[Sample]
                 yield c.COMPLEXITY_FORECAST_HIGH, labels, estimate["high"]
 
 
-def _calls(site: str, view: dict[str, Any]) -> Iterator[Bundle]:
+def _calls(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
+    site, view = status.site, status.jobs[name].view
     yield _bundle(Tier.JOBS, 0, [(c.CALLS_OPEN, (site,), view.get("open_calls"))])
     for call in view.get("calls", []):
         labels = (site, call["call"], call["vessel"] or "", call["berth"] or "", call["status"])
@@ -179,7 +185,10 @@ def _calls(site: str, view: dict[str, Any]) -> Iterator[Bundle]:
         yield _bundle(Tier.NODES, risk, ((metric, labels, value) for metric, value in values.items()))
 
 
-def _flows(site: str, curves: Curves, view: dict[str, Any], today: datetime) -> Iterator[Bundle]:
+def _flows(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
+    if not (curves := status.jobs[name].curves):
+        return
+    site, view, today = status.site, status.jobs[name].view, datetime.fromtimestamp(now, ZoneInfo(status.timezone))
     for series in curves.series:
         flow, year = (site, series.name), view.get("years", {}).get(series.name, {})
         known = series.actual[~np.isnan(series.actual)]
@@ -195,3 +204,12 @@ def _flows(site: str, curves: Curves, view: dict[str, Any], today: datetime) -> 
                 samples.append((c.THROUGHPUT_FORECAST_LOW, labels, series.low[place]))
                 samples.append((c.THROUGHPUT_FORECAST_HIGH, labels, series.high[place]))
         yield _bundle(Tier.NODES, 0, samples)
+
+
+# Each is given a site's status, the name of the job that fills it, and the present.
+_FAMILIES: dict[MetricFamily, Callable[[SiteStatus, str, float], Iterator[Bundle]]] = {
+    "nodes": _nodes,
+    "networks": _networks,
+    "calls": _calls,
+    "flows": _flows,
+}

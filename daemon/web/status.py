@@ -15,7 +15,7 @@ from ...operators.core.warnings import WarningResult
 Floats = NDArray[np.float64]
 
 
-class Series(Struct, frozen=True, eq=False, omit_defaults=True):
+class SeriesCurve(Struct, frozen=True, eq=False, omit_defaults=True):
     """`actual` runs in step with the `past` of its curves, and the other arrays with their `times`."""
 
     name: str
@@ -37,7 +37,7 @@ class Curves(Struct, frozen=True, eq=False):
     past: list[str]
     times: list[str]
     count: int
-    series: list[Series]
+    series: list[SeriesCurve]
 
 
 class ModelStatus(Struct, frozen=True):
@@ -61,9 +61,16 @@ class Score(Struct, frozen=True):
     hit: int
     missed: int
     false: int
+    # The simple baseline that has done best, which `baseline_wape` and `skill` refer to.
+    baseline: str
 
 
 class JobStatus(Struct, frozen=True):
+    # As the job describes itself.
+    title: str = ""
+    noun: str = ""
+    unit: str = ""
+    period: str = ""
     failure: str | None = None
     # False until the job has published on this worker, as while its site catches up.
     has_published: bool = False

@@ -26,7 +26,7 @@ class Statuses:
         for name in gone:
             self._stored_hashes.pop(name, None)
         for name, status in fresh.items():
-            # An outlook that was worked out again may well say the same.
+            # Forecasts that were worked out again may well say the same.
             if hash(stored := to_stored(status)) != self._stored_hashes.get(name):
                 writes[name], self._stored_hashes[name] = stored, hash(stored)
         return writes

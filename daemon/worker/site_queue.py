@@ -19,7 +19,7 @@ from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
 from ..web.status import SiteStatus
-from ..web.watch import Watch
+from ..web.status_builder import StatusBuilder
 from .watermarks import Snapshot, Watermark
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class SiteQueue:
         self._opened_at = self._last_batch_at = now
         self._followed: Snapshot | None = None
         self._sources = site.store.read("sources", StoredSources, StoredSources())
-        self._watch = None if site.name == ALL_SITES else Watch(site)
+        self._status_builder = None if site.name == ALL_SITES else StatusBuilder(site)
         self._may_be_challenged = self._is_in_training = False
 
     @property
@@ -118,7 +118,7 @@ class SiteQueue:
             complete, moving = self._watermark(snapshot)
             if complete >= self._behind_since or moving >= self._last_batch_at + _QUIET_SECONDS:
                 self._behind_since = None
-        may_publish = may_publish and self._behind_since is None and self._watch is not None
+        may_publish = may_publish and self._behind_since is None and self._status_builder is not None
         may_train = may_train and may_publish and not self._is_in_training
         published_warnings = self.published_warnings if may_publish else None
         turn = Turn(now, records, self.indicators, self.answer, snapshot, may_publish, may_train, published_warnings)
@@ -146,20 +146,20 @@ class SiteQueue:
             turn.challenge = site.challenge(turn.now) if turn.may_train else None
             self._may_be_challenged = not turn.may_train or turn.challenge is not None
             self._is_in_training |= turn.challenge is not None
-        if self._watch:
+        if self._status_builder:
             if turn.records or turn.answer or turn.challenge:
-                self._watch.note_change(turn.now)
-            turn.status = self._watch.look_if_due(turn.now)
+                self._status_builder.note_change(turn.now)
+            turn.status = self._status_builder.build_if_due(turn.now)
         self.last_turn_seconds = time.monotonic() - began
 
     def note_command(self, now: float) -> None:
         self._may_be_challenged = True
-        if self._watch:
-            self._watch.note_change(now)
+        if self._status_builder:
+            self._status_builder.note_change(now)
 
     def _is_due(self, turn: Turn) -> bool:
         has_job_to_run = turn.may_publish and any(runner.is_due(turn.now) for runner in self.site.runners.values())
-        has_status_to_make = self._watch is not None and self._watch.is_due(turn.now)
+        has_status_to_make = self._status_builder is not None and self._status_builder.is_due(turn.now)
         return has_job_to_run or has_status_to_make or (turn.may_train and self._may_be_challenged)
 
     def _watermark(self, snapshot: Snapshot) -> Watermark:

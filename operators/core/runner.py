@@ -10,7 +10,7 @@ from ..forecasting.selection import Challenge, Evaluation
 from ..forecasting.versions import ModelVersions
 from ..history.history import Changes, History
 from ..history.store import Store
-from ..jobs.catalogue import JobEntry
+from .descriptor import JobDescriptor
 from .job import Context, Job
 from .periods import HOUR, Span
 from .results import Emitter, Message
@@ -46,8 +46,10 @@ class LoadedJob:
 
 
 class Runner:
-    def __init__(self, site: str, entry: JobEntry, history: History, store: Store, contain_failures: bool) -> None:
-        self.entry = entry
+    def __init__(
+        self, site: str, descriptor: JobDescriptor, history: History, store: Store, contain_failures: bool
+    ) -> None:
+        self.descriptor = descriptor
         self.warnings = OpenWarnings(store)
         self.emitter = Emitter(store)
         self.running: LoadedJob | None = None
@@ -61,7 +63,7 @@ class Runner:
 
     @property
     def is_active(self) -> bool:
-        return bool(self._history.facts[self.entry.kinds[0]])
+        return bool(self._history.facts[self.descriptor.kinds[0]])
 
     @property
     def is_current(self) -> bool:
@@ -70,7 +72,7 @@ class Runner:
 
     def notice(self, changes: Changes) -> None:
         """Stores what is owed to the job, so that a restart before its next update loses none of it."""
-        if mine := {kind: span for kind, span in changes.items() if kind in self.entry.kinds}:
+        if mine := {kind: span for kind, span in changes.items() if kind in self.descriptor.kinds}:
             owed = self._store.read("owed", dict[str, Span], {})
             self._store.write("owed", owed | {kind: span.joined(owed.get(kind, span)) for kind, span in mine.items()})
             self._is_stale = True
@@ -83,7 +85,7 @@ class Runner:
 
     def start(self) -> LoadedJob:
         if self.running is None:
-            self.running = LoadedJob(self._site, self.entry.load(), self._history, self._store)
+            self.running = LoadedJob(self._site, self.descriptor.load(), self._history, self._store)
         return self.running
 
     def is_due(self, now: float) -> bool:
@@ -128,7 +130,7 @@ class Runner:
         before = job.watermark
         job.update(owed, now)
         if job.watermark is not None:
-            revised = owed[self.entry.kinds[0]].first if self.entry.kinds[0] in owed else job.watermark
+            revised = owed[self.descriptor.kinds[0]].first if self.descriptor.kinds[0] in owed else job.watermark
             since = min(job.watermark - job.patience_seconds if before is None else before, revised)
             # A record may lie anywhere within its period.
             if live_scores.settle(job.actuals, self._history.calendar.floor(since, HOUR), job.watermark):
@@ -155,7 +157,7 @@ class Runner:
         except Exception as error:
             if not self._contain:
                 raise
-            log.exception("The %s job of site %r failed, and will be tried again", self.entry.name, self._site)
+            log.exception("The %s job of site %r failed, and will be tried again", self.descriptor.name, self._site)
             self.failure, self._retry_at = f"{type(error).__name__}: {error}", now + _RETRY_SECONDS
             self.reset()
             return None

@@ -1,14 +1,11 @@
 """A site's settings."""
 
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, defstruct, field
 
-from ..jobs.berth.settings import BerthSettings
-from ..jobs.complexity.settings import ComplexitySettings
-from ..jobs.throughput.settings import ThroughputSettings
-from ..jobs.volumes.settings import VolumeSettings
+from ..jobs.catalogue import JOBS
 from ..records.types import Shift, Shifts, check_place
 
 # Over three centuries, which is more than lies between any two times that a record may have.
@@ -32,7 +29,7 @@ class Retention(Struct, frozen=True, forbid_unknown_fields=True):
     routes: Days = 730
 
 
-class SiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class SharedSettings(Struct, frozen=True, forbid_unknown_fields=True):
     timezone: Annotated[
         str, Meta(description="The zone of local times, hours and days. Left out, a site keeps the zone that it has.")
     ] = Assumed.ZONE
@@ -58,14 +55,25 @@ class SiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
     models: Annotated[dict[str, str], Meta(description="The model to use for a task, instead of whichever wins.")] = (
         field(default_factory=dict)
     )
-    challengers: Annotated[
-        dict[str, tuple[str, ...]], Meta(description="The batch models that compete for a task.")
-    ] = field(default_factory=dict)
+    challengers: Annotated[dict[str, tuple[str, ...]], Meta(description="The models that compete for a task.")] = field(
+        default_factory=dict
+    )
     retention_days: Retention = Retention()
-    volumes: VolumeSettings = VolumeSettings()
-    complexity: ComplexitySettings = ComplexitySettings()
-    berth: BerthSettings = BerthSettings()
-    throughput: ThroughputSettings = ThroughputSettings()
 
     def __post_init__(self) -> None:
         check_place(self.timezone, self.country)
+
+
+# Each job's own settings, by the name of their section.
+JOB_SETTINGS: dict[str, type[Struct]] = {
+    job.settings_section: job.resolve(job.settings) for job in JOBS.values() if job.settings
+}
+
+if TYPE_CHECKING:
+
+    class SiteSettings(SharedSettings, frozen=True):
+        def __getattr__(self, section: str) -> Any: ...
+
+else:
+    _SECTIONS = [(section, struct, struct()) for section, struct in JOB_SETTINGS.items()]
+    SiteSettings = defstruct("SiteSettings", _SECTIONS, bases=(SharedSettings,), module=__name__)

@@ -96,7 +96,7 @@ class Site:
             known.name: runner
             for runner in self.runners.values()
             if runner.is_active
-            for known in runner.entry.load().tasks
+            for known in runner.descriptor.load().tasks
         }
         if task not in tasks:
             raise RefusedError(f"site {self.name!r} has no task {task!r}; it has {', '.join(tasks) or 'none'}")
@@ -133,7 +133,7 @@ class Site:
 
     def _closed(self, kinds: Iterable[str]) -> None:
         for runner in self.runners.values():
-            if runner.entry.kinds[0] in kinds:
+            if runner.descriptor.kinds[0] in kinds:
                 runner.touch()
 
     def _notice(self, changes: Changes) -> None:

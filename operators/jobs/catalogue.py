@@ -1,40 +1,24 @@
 """The jobs that a site runs. Each is imported when first needed, because its libraries load slowly."""
 
-from dataclasses import dataclass
 from importlib import import_module
-from typing import Literal
 
-from ..core.job import Job
+from ..core.descriptor import JobDescriptor
 
-
-@dataclass(frozen=True)
-class JobEntry:
-    name: str
-    path: str
-    # The kinds that it follows. It runs once the site has facts of the first.
-    kinds: tuple[str, ...]
-    # What a backtest steps by.
-    period: Literal["hour", "window", "month", "arrival"]
-    # The part of the site's settings that holds its `horizon`.
-    horizon_in: str | None
-
-    def load(self) -> type[Job]:
-        module, _, name = self.path.partition(":")
-        return getattr(import_module(module, __package__), name)
-
-
-JOBS = {
-    entry.name: entry
-    for entry in (
-        JobEntry(
-            "volumes", ".volumes.job:VolumesJob", ("volumes", "routes", "capacities", "events"), "hour", "volumes"
-        ),
-        JobEntry("equipment", ".volumes.job:EquipmentJob", ("moves", "capacities", "events"), "hour", "volumes"),
-        JobEntry("complexity", ".complexity.job:ComplexityJob", ("moves", "calls"), "window", "complexity"),
-        JobEntry("berth", ".berth.job:BerthJob", ("calls", "moves"), "arrival", None),
-        JobEntry("throughput", ".throughput.job:ThroughputJob", ("throughput", "indicators"), "month", "throughput"),
-    )
+# Each has a module `descriptor`.
+_PACKAGES = (
+    "volumes",
+    "complexity",
+    "berth",
+    "throughput",
+)
+JOBS: dict[str, JobDescriptor] = {
+    descriptor.name: descriptor
+    for package in _PACKAGES
+    for descriptor in import_module(f"{__package__}.{package}.descriptor").DESCRIPTORS
 }
+# The kinds that some job forecasts from.
+HISTORY_KINDS = tuple(dict.fromkeys(job.kinds[0] for job in JOBS.values()))
+OUTPUT_TOPICS = (*dict.fromkeys(topic for job in JOBS.values() for topic in job.topics), "warnings", "rejected")
 # What the jobs import only when they come to need it.
 LAZY_LIBRARIES = (
     "holidays",
@@ -49,7 +33,7 @@ LAZY_LIBRARIES = (
 
 def import_everything() -> None:
     """For a process that runs sites on several threads, whose first imports could deadlock with each other."""
-    for entry in JOBS.values():
-        entry.load()
+    for descriptor in JOBS.values():
+        descriptor.load()
     for library in LAZY_LIBRARIES:
         import_module(library)

@@ -20,6 +20,10 @@ class Kind:
     observed: tuple[str, ...] = ()
     # The field that names a record wherever in time a correction puts it.
     lasting_id: str | None = None
+    # When a replay takes a record as known: at the first of these fields that it has, else that many months after
+    # its `month` begins, and else from the start. Volumes wait for their period's end, and calls come in stages.
+    known_at: tuple[str, ...] = ()
+    known_after_months: int | None = None
 
 
 KINDS = {
@@ -27,10 +31,10 @@ KINDS = {
     for kind in (
         Kind("sites", types.SiteRecord),
         Kind("volumes", types.Volume, ("node", "period", "time", "id"), ("time",), 6 * HOUR, ("time",)),
-        Kind("routes", types.RoutePlan, ("valid_from", "part"), ("valid_from",)),
+        Kind("routes", types.RoutePlan, ("valid_from", "part"), ("valid_from",), known_at=("known_from", "valid_from")),
         Kind("capacities", types.Capacity, ("node", "valid_from")),
         Kind("events", types.Event, ("name", "from", "node")),
-        Kind("moves", types.Move, ("id", "container", "kind", "time"), ("time",), 2 * HOUR, ("time",), "id"),
+        Kind("moves", types.Move, ("id", "container", "kind", "time"), ("time",), 2 * HOUR, ("time",), "id", ("time",)),
         Kind(
             "calls",
             types.Call,
@@ -40,8 +44,8 @@ KINDS = {
             observed=("arrival", "departure"),
             lasting_id="call",
         ),
-        Kind("throughput", types.Throughput, ("month", "flow")),
-        Kind("indicators", types.Indicator, ("month", "name")),
-        Kind("heartbeats", types.Heartbeat, observed=("complete_until",)),
+        Kind("throughput", types.Throughput, ("month", "flow"), known_after_months=1),
+        Kind("indicators", types.Indicator, ("month", "name"), known_at=("published",), known_after_months=2),
+        Kind("heartbeats", types.Heartbeat, observed=("complete_until",), known_at=("complete_until",)),
     )
 }

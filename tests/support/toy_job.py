@@ -3,13 +3,23 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from quaycast.operators.core.descriptor import JobDescriptor
 from quaycast.operators.core.job import Job
 from quaycast.operators.core.periods import DAY, HOUR
 from quaycast.operators.core.results import Result, result_key
 from quaycast.operators.forecasting.registry import Task
-from quaycast.operators.jobs.catalogue import JobEntry
 
-TOY = JobEntry("toy", "tests.support.toy_job:ToyJob", ("volumes",), "hour", None)
+TOY = JobDescriptor(
+    name="toy",
+    package="tests.support",
+    job="toy_job:ToyJob",
+    kinds=("volumes",),
+    period="hour",
+    topics=("node-forecasts",),
+    title="Toy",
+    noun="node",
+    unit="volume an hour",
+)
 ONLINE_GUESS = 50.0
 POISON = 666
 

@@ -12,7 +12,15 @@ import { openCount, troubles, warnings } from "./warnings.js";
 const MOST_SITES_TOGETHER = 4;
 const PAUSE = { live: 5000, simulated: 1000, replay: 1000 };
 const BADGES = { simulated: "Simulated data, at a faster clock", replay: "A replay of recorded history" };
-const BY_SITE = [curves("volumes"), networks, curves("equipment"), routeChange, berths, curves("throughput")];
+// The order of the sections. Any other job's curves follow them.
+const SECTIONS = {
+  volumes: curves("volumes", 6),
+  complexity: networks,
+  equipment: curves("equipment"),
+  "route-change": routeChange,
+  berth: berths,
+  throughput: curves("throughput"),
+};
 
 const element = (id) => document.getElementById(id);
 const page = {
@@ -82,8 +90,10 @@ function drawHeader() {
 }
 
 function draw() {
+  const others = new Set(page.sites.flatMap((site) => Object.keys(site.jobs)).filter((name) => !SECTIONS[name]));
+  const bySite = [...Object.values(SECTIONS), ...[...others].map((name) => curves(name))];
   const parts = page.sites.length
-    ? [troubles(page), warnings(page), BY_SITE.map((part) => page.sites.map((site) => part(page, site))), accuracy(page)]
+    ? [troubles(page), warnings(page), bySite.map((part) => page.sites.map((site) => part(page, site))), accuracy(page)]
     : [html("p", { class: "card trouble" }, page.mode === "live" ? "No site has sent records yet." : "Learning from history…")];
   update(element("sections"), parts.flat(2).filter(Boolean));
   const titles = new Map([...element("sections").querySelectorAll("h2")].map((title) => [title.parentNode.className, title.textContent]));

@@ -1,17 +1,12 @@
-// Grids of curves: nodes and equipment by the hour, and throughput by the month.
+// Grids of curves: one for each series of a job.
 
 import { chart } from "./chart.js";
 import { folded, html, legend, section } from "./dom.js";
 import { amount, chance, compact, counted, signed } from "./format.js";
 
-const GRIDS = {
-  volumes: { title: "Node volumes", noun: "node", unit: "Volume an hour", few: 6 },
-  equipment: { title: "Equipment load", noun: "machine", unit: "Moves an hour", few: 3 },
-  throughput: { title: "Monthly throughput", noun: "flow", unit: "TEU a month", few: 3 },
-};
-
-export const curves = (name) => (page, site) => {
-  const job = site.jobs[name], { title, noun, unit, few } = GRIDS[name], isMonthly = name === "throughput";
+export const curves = (name, few = 3) => (page, site) => {
+  // A status that an older worker stored does not describe its jobs.
+  const job = site.jobs[name], { title = name, noun = "curve", unit = "values", period } = job ?? {}, isMonthly = period === "month";
   const matching = (job?.curves?.series ?? []).filter(
     (series) => page.matches(series.name) && series.forecast.some((value) => value != null),
   );
@@ -30,7 +25,7 @@ export const curves = (name) => (page, site) => {
       chart(job.curves, series, site.clock, isMonthly),
     ),
   );
-  const note = `${site.site} · ${unit}, for ${which}${isMonthly || held.length < count ? "" : ", the most at risk first"}.`;
+  const note = `${site.site} · ${unit.charAt(0).toUpperCase()}${unit.slice(1)}, for ${which}${isMonthly || held.length < count ? "" : ", the most at risk first"}.`;
   return section(name, title, note, html("div", { class: "plots" }, figures), html("div", { class: "foot" }, legend(keys), more));
 };
 

@@ -83,8 +83,16 @@ def test_days_totals_are_forecast_and_scored_as_days(quaycast):
     assert not quaycast("backtest volumes.csv --from 2025-03-19 --horizon 24 --out out").failure
     rows = pd.read_csv("out/forecasts.csv").query("series == 'depot-1'")
     assert rows["actual"].tolist() == known["2025-03-19":].tolist()
-    naive = json.loads(Path("out/scores.json").read_text())["volumes"]["by_series"]["depot-1"]["baseline"]
-    assert naive["mae"] == pytest.approx(known.diff(7)["2025-03-19":].abs().mean(), abs=1e-3)
+    baseline = json.loads(Path("out/scores.json").read_text())["volumes"]["baseline"]
+    by_day = days.pivot(index="time", columns="node", values="volume")
+    errors = {
+        name: by_day.diff(back)["2025-03-19":].abs().mean(axis=None)
+        for name, back in (("last week", 7), ("last day", 1))
+    }
+    assert (baseline["name"], baseline["mae"]) == (
+        min(errors, key=errors.get),
+        pytest.approx(min(errors.values()), abs=1e-3),
+    )
 
 
 def test_names_stay_text_in_csv_in_pages_and_on_the_terminal(quaycast):

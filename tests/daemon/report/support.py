@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from quaycast.daemon.offline.outlooks import with_local_times
+from quaycast.daemon.offline.forecast_tables import with_local_times
 from quaycast.operators.core.periods import DAY, HOUR, WINDOW, Calendar
 from quaycast.operators.forecasting.metrics import score
 
@@ -18,7 +18,7 @@ def forecasts(job="volumes", names=("a", "b"), origins=30, leads=3, level=100.0)
     time = rows["origin"] + PERIODS[job] * (rows["lead"] - 1)
     actual = level * (1 + time // PERIODS[job] % 4)
     rows = rows.assign(time=time, instant=time, actual=actual, forecast=1.1 * actual, baseline=0.75 * actual)
-    rows = rows.assign(low=0.9 * actual, high=1.3 * actual, site="test", model="blend")
+    rows = rows.assign(low=0.9 * actual, high=1.3 * actual, site="test", model="blend", baseline_name="last week")
     if job in ("volumes", "equipment", "berth"):
         rows = rows.assign(threshold=3.5 * level, probability=actual / (5 * level or 1), warned=actual > 2 * level)
     return with_local_times(rows, Calendar("Europe/London"))

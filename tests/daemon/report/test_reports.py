@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.daemon.offline.findings import Findings
+from quaycast.daemon.offline.backtest_files import BacktestFiles
 from quaycast.daemon.report.axes import number_ticks, time_ticks
 from quaycast.daemon.report.backtest import render_report
 from quaycast.daemon.report.forecast import render_forecast
-from quaycast.daemon.report.page import WORDING
 from quaycast.operators.core.periods import Calendar
 from quaycast.operators.jobs.catalogue import JOBS
 
@@ -41,9 +40,9 @@ def words(page):
 
 def test_the_report_gives_the_scores_and_draws_them_to_scale():
     page = render_report(*scored({"volumes": forecasts()}))
-    assert "WAPE 10.00% naive baseline 25.00% Against the baseline 60.0% less error" in words(page)
+    assert "WAPE 10.00% baseline (last week) 25.00% Against the baseline 60.0% less error" in words(page)
     drawn = plots(page)
-    by_lead = drawn["WAPE, beside the naive baseline's"]
+    by_lead = drawn["WAPE, beside the baseline's"]
     floor = max(float(path.get("d").split()[1].split("H")[0]) for path in by_lead.findall("path[@class='grid']"))
     ours, naive = (floor - points(by_lead, style)[:, 1] for style in ("forecast", "baseline"))
     assert ours / naive == pytest.approx([0.4] * 3, abs=0.01)
@@ -54,7 +53,7 @@ def test_the_report_gives_the_scores_and_draws_them_to_scale():
 
 def test_every_job_has_a_section_and_names_stay_text():
     page = render_report(*backtested(names=[MARKUP, "b"]))
-    assert re.findall(r'<section id="(\w+)"', page) == list(JOBS) == list(WORDING)
+    assert re.findall(r'<section id="(\w+)"', page) == list(JOBS)
     assert {MARKUP, "Forecast stay against the real one"} < plots(page).keys()
     assert not re.search(r"<script|https?:|src=|@import|url\(", page)
 
@@ -86,11 +85,11 @@ def test_ten_thousand_nodes_make_no_larger_a_report():
     assert len(page) < 50_000
 
 
-def test_findings_of_two_sites_are_told_apart(tmp_path):
-    findings, rows = Findings(), forecasts()
+def test_backtests_of_two_sites_are_told_apart(tmp_path):
+    files, rows = BacktestFiles(), forecasts()
     for site in ("north", "south"):
-        findings.add("volumes", rows.assign(site=site, time=rows["instant"], origin=rows["instant"]), Calendar("UTC"))
-    findings.write(tmp_path)
+        files.add("volumes", rows.assign(site=site, time=rows["instant"], origin=rows["instant"]), Calendar("UTC"))
+    files.write(tmp_path)
     assert {"north: a", "south: a"} < plots((tmp_path / "report.html").read_text()).keys()
 
 

@@ -2,7 +2,7 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 from quaycast.daemon.web.scrape import scrape
-from quaycast.daemon.web.watch import DELAY_SECONDS
+from quaycast.daemon.web.status_builder import DELAY_SECONDS
 from quaycast.operators.core.periods import DAY, HOUR
 
 from tests.support.shards import ShardBench

@@ -5,7 +5,7 @@ from quaycast.daemon.web import catalogue as c
 from quaycast.daemon.web import counters
 from quaycast.daemon.web.reference import reference_page
 from quaycast.daemon.web.scrape import scrape
-from quaycast.daemon.web.watch import Watch
+from quaycast.daemon.web.status_builder import StatusBuilder
 from quaycast.operators.core.periods import DAY, HOUR, MINUTE
 from quaycast.operators.core.results import Message
 
@@ -27,7 +27,7 @@ def test_the_reference_page_is_the_catalogues():
 def test_what_is_exported_is_what_the_catalogue_lists(simulated):
     sites, now = simulated
     own = [(c.READY, (), 1), (c.PARTITION_LAG, ("0",), 0)]
-    metrics = parsed(scrape([(Watch(site).look(), now) for site in sites], own, 100_000).decode())
+    metrics = parsed(scrape([(StatusBuilder(site).build(), now) for site in sites], own, 100_000).decode())
     exported = {name: {tuple(sorted(labels)) for labels, _ in found} for name, found in metrics.items()}
     listed = {
         metric.name + "_count" * (metric.type == "histogram"): {tuple(sorted(metric.labels))} for metric in c.METRICS

@@ -7,7 +7,7 @@ import pytest
 from quaycast.daemon.web import catalogue
 from quaycast.daemon.web.curves import MOST_PERIODS, MOST_SERIES, curves_of
 from quaycast.daemon.web.status import as_json, stored_json
-from quaycast.daemon.web.watch import Watch
+from quaycast.daemon.web.status_builder import StatusBuilder
 from quaycast.operators.core.periods import HOUR, MINUTE, Calendar
 from quaycast.operators.jobs.volumes.job import VolumesJob
 
@@ -40,7 +40,7 @@ def test_an_idle_site_is_neither_looked_at_nor_rewritten(monkeypatch):
     partition = overloaded()
     partition.settle(HOUR)
     looks = []
-    monkeypatch.setattr(Watch, "look", lambda watch: looks.append(watch))
+    monkeypatch.setattr(StatusBuilder, "build", lambda watch: looks.append(watch))
     assert [partition.step(0.5) for _ in range(20)] == [{}] * 20
     assert looks == []
 

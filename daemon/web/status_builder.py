@@ -14,6 +14,7 @@ from ...operators.core.site import Site
 from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.metrics import ErrorSums
 from ...operators.forecasting.versions import ModelVersions
+from ...operators.jobs.catalogue import HISTORY_KINDS
 from .curves import curves_of
 from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json
 
@@ -23,16 +24,16 @@ MOST_WARNINGS = 200
 # News waits this long to be shown. That gathers a burst into one write, and keeps it from delaying the results.
 DELAY_SECONDS = 1
 
-_OBSERVED_KINDS = ("volumes", "moves", "calls", "throughput")
+_DIGITS = 4
 
 
-class Watch:
+class StatusBuilder:
     """Use it only on the thread that drives the site."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self._jobs = {name: _JobWatch(runner) for name, runner in site.runners.items()}
-        # The first look is due at once.
+        self._jobs = {name: _JobStatusBuilder(runner) for name, runner in site.runners.items()}
+        # The first status is due at once.
         self._news_since: float | None = -math.inf
 
     @property
@@ -52,22 +53,22 @@ class Watch:
         # Also if the clock has been set back.
         return has_first_news or not 0 <= now - self._news_since < DELAY_SECONDS
 
-    def look_if_due(self, now: float) -> SiteStatus | None:
+    def build_if_due(self, now: float) -> SiteStatus | None:
         if not self.is_due(now):
             return None
         self._news_since = None
         try:
-            return self.look()
+            return self.build()
         except Exception:
             log.exception("Could not make the status of site %r", self.site.name)
             return None
 
-    def look(self) -> SiteStatus:
+    def build(self) -> SiteStatus:
         site, history = self.site, self.site.history
         text = history.calendar.text
         active = {name: job for name, job in self._jobs.items() if job.runner.is_active}
         for job in self._jobs.values():
-            job.look(site.name)
+            job.build(site.name)
         warnings = [warning for job in active.values() for warning in job.warnings]
         warnings.sort(key=lambda warning: (warning.severity != "alert", warning.start, -warning.probability))
         counts = Counter((warning.kind, warning.severity, warning.valid_until) for warning in warnings)
@@ -76,22 +77,23 @@ class Watch:
             timezone=history.calendar.zone.key,
             last_heard=None if site.last_heard is None else text(site.last_heard),
             stale_seconds=history.settings.stale_seconds,
-            newest={kind: text(at) for kind in _OBSERVED_KINDS if (at := history.newest(kind)) is not None},
+            newest={kind: text(at) for kind in HISTORY_KINDS if (at := history.newest(kind)) is not None},
             warnings=warnings[:MOST_WARNINGS],
             warning_counts=[WarningCount(*group, count) for group, count in sorted(counts.items())],
             jobs={name: job.status for name, job in active.items()},
         )
 
 
-class _JobWatch:
+class _JobStatusBuilder:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self.status = JobStatus()
+        job = runner.descriptor
+        self.status = JobStatus(title=job.title, noun=job.noun, unit=job.unit, period=job.period)
         self.warnings: list[WarningResult] = []
         self._edition: int | None = None
         self._failure: str | None = None
-        # Weak, so that a large site's last outlook is gone before the next is made.
-        self._outlook: weakref.ref[pd.DataFrame] | None = None
+        # Weak, so that a large site's last forecasts are gone before the next are made.
+        self._forecasts: weakref.ref[pd.DataFrame] | None = None
 
     @property
     def has_news(self) -> bool:
@@ -102,7 +104,7 @@ class _JobWatch:
         # A job that is owed an update would compute from half a backlog if it were asked.
         return self.runner.edition != self._edition and self.runner.is_current
 
-    def look(self, site: str) -> None:
+    def build(self, site: str) -> None:
         runner, is_first, is_new = self.runner, self._edition is None, self._has_new_edition
         if runner.failure != self._failure:
             self._failure, self.status = runner.failure, replace(self.status, failure=runner.failure)
@@ -115,24 +117,26 @@ class _JobWatch:
         except Exception as error:
             failure = f"its status cannot be made ({type(error).__name__}: {error})"
             if failure != self.status.failure:
-                log.exception("Could not make the status of the %s job of site %r", runner.entry.name, site)
+                log.exception("Could not make the status of the %s job of site %r", runner.descriptor.name, site)
             self.status = replace(self.status, failure=failure, has_published=True)
 
     def _described(self, running: LoadedJob) -> JobStatus:
         job, curves = running.job, self.status.curves
-        outlook = None if job.watermark is None else job.forecasts()
-        if outlook is None or self._outlook is None or outlook is not self._outlook():
+        forecasts = None if job.watermark is None else job.forecasts()
+        if forecasts is None or self._forecasts is None or forecasts is not self._forecasts():
             alerted = {warning.subject for warning in self.warnings if warning.severity == "alert"}
-            curves = None if outlook is None else curves_of(job, outlook, self.runner.entry.period, alerted)
-        status = JobStatus(
+            curves = None if forecasts is None else curves_of(job, forecasts, self.runner.descriptor.period, alerted)
+        status = replace(
+            self.status,
+            failure=None,
             has_published=True,
             curves=curves,
             # A copy, which the job cannot change under another thread.
             view=msgspec.json.decode(as_json(job.view())),
             models=[_model(running, versions) for versions in running.versions.values()],
-            scores=[_score(lead, score) for lead, score in running.live_scores.leads.items()],
+            scores=[_score(lead, sums, job.baseline_name) for lead, sums in running.live_scores.leads.items()],
         )
-        self._outlook = None if outlook is None else weakref.ref(outlook)
+        self._forecasts = None if forecasts is None else weakref.ref(forecasts)
         return status
 
 
@@ -147,7 +151,15 @@ def _model(running: LoadedJob, versions: ModelVersions) -> ModelStatus:
     return ModelStatus(task.name, serving.label, lineage.pinned, fitted_until, overdue)
 
 
-def _score(lead: int, score: ErrorSums) -> Score:
+def _score(lead: int, score: ErrorSums, first_baseline: str) -> Score:
     ratios = score.summary()
-    rounded = {name: None if value is None else round(value, 4) for name, value in ratios.items()}
-    return Score(lead, round(score.count, 1), **rounded, hit=score.hit, missed=score.missed, false=score.false)
+    rounded = {name: None if value is None else round(value, _DIGITS) for name, value in ratios.items()}
+    return Score(
+        lead,
+        round(score.count, 1),
+        **rounded,
+        hit=score.hit,
+        missed=score.missed,
+        false=score.false,
+        baseline=score.best_baseline or first_baseline,
+    )

@@ -18,7 +18,7 @@ _SHOWN = ["site", "series", "name", "origin", "time", "lead", "forecast", "low",
 _RECENT = {"hour": 7 * DAY, "window": 12 * HOUR, "month": 3 * 366 * DAY, "arrival": 0}
 
 
-class Outlook(NamedTuple):
+class ForecastTable(NamedTuple):
     """One job's forecasts at one site. Both tables have local `time` and its `instant`."""
 
     job: str
@@ -31,6 +31,15 @@ class Outlook(NamedTuple):
     @property
     def shown(self) -> pd.DataFrame:
         return self.forecasts.loc[:, [name for name in _SHOWN if name in self.forecasts]]
+
+    @property
+    def title(self) -> str:
+        descriptor = JOBS[self.job]
+        # Only totals have a name: `day`, or their shift's.
+        what = (
+            "totals: expected value" if "name" in self.forecasts else f"{descriptor.unit}: {descriptor.point_forecast}"
+        )
+        return f"{descriptor.title}, {what}, 80% interval ({self.calendar.zone.key})"
 
     @property
     def on_screen(self) -> pd.DataFrame:
@@ -49,30 +58,30 @@ def with_local_times(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
 def check_period(by: str, jobs: Iterable[str]) -> None:
     if by not in PERIODS:
         raise UserError(f"--by {by} is not hour, shift or day.")
-    if by != "hour" and not any(JOBS[job].period == "hour" for job in jobs):
+    if by != "hour" and not any(JOBS[job].has_totals for job in jobs):
         raise UserError(f"--by {by} adds up hourly volumes; for those of a move log's machines, add --job equipment.")
 
 
-def final_outlooks(playbacks: Iterable[Playback], by: str = "hour") -> list[Outlook]:
+def final_forecasts(playbacks: Iterable[Playback], by: str = "hour") -> list[ForecastTable]:
     """Each site's and job's forecasts from the end of the history. Says why, if there is none."""
-    outlooks: list[Outlook] = []
+    tables: list[ForecastTable] = []
     reasons: dict[str, None] = {}
     for playback in playbacks:
-        outlooks += _of_site(playback, by)
+        tables += _of_site(playback, by)
         reasons |= dict.fromkeys(_why_none(playback, by))
-    if not outlooks:
+    if not tables:
         raise UserError(f"There is nothing to forecast: {'; '.join(reasons) or 'every row was left out'}.")
-    return outlooks
+    return tables
 
 
-def _of_site(playback: Playback, by: str) -> Iterator[Outlook]:
+def _of_site(playback: Playback, by: str) -> Iterator[ForecastTable]:
     if not len(steps := playback.steps()):
         return
     playback.advance(int(steps[-1]), is_last=True)
     site, calendar = playback.site.name, playback.calendar
     for name, runner in playback.site.runners.items():
         if runner.running and (job := runner.running.job).watermark is not None:
-            period = "day" if name == "volumes" and playback.timeline.is_daily and by == "hour" else by
+            period = "day" if playback.is_daily(name) and by == "hour" else by
             totals = None if period == "hour" else job.totals(period)
             if len(rows := job.forecasts() if totals is None else totals):
                 rows = with_local_times(rows.assign(site=site, instant=rows["time"]), calendar)
@@ -80,13 +89,7 @@ def _of_site(playback: Playback, by: str) -> Iterator[Outlook]:
                 # Hours are no history for totals.
                 recent = _recent(job, _RECENT[JOBS[name].period] if totals is None else 0)
                 recent = recent.assign(site=site, instant=recent["time"], time=calendar.texts(recent["time"]))
-                yield Outlook(name, calendar, rows, recent, list(_year_totals(job)))
-
-
-def _year_totals(job: Job) -> Iterator[str]:
-    for flow, year in job.view().get("years", {}).items():
-        total = f"{year['forecast']:,.0f} TEU ({year['low']:,.0f} to {year['high']:,.0f})"
-        yield f"{flow}, {year['from']} to {year['to']}: {total}, by {year['model']}. {year['fallback'] or ''}".strip()
+                yield ForecastTable(name, calendar, rows, recent, list(JOBS[name].remarks(job.view())))
 
 
 def _recent(job: Job, seconds: int) -> pd.DataFrame:
@@ -96,15 +99,13 @@ def _recent(job: Job, seconds: int) -> pd.DataFrame:
 
 
 def _why_none(playback: Playback, by: str) -> Iterator[str]:
-    timeline = playback.timeline
-    if timeline.is_daily and by == "shift":
-        yield "the volumes are days' totals, so shifts need a file of hours too"
-    elif timeline.is_daily or ("volumes" in timeline.rows and by != "hour"):
-        yield f"no whole {'day' if timeline.is_daily else by} lies within --horizon, which counts hours"
-    elif "calls" in timeline.rows:
-        yield (
-            "every call has ended, so add the coming ones with a `planned_arrival` and no `departure`, "
-            "or score past ones with `quaycast backtest`"
-        )
-    elif timeline.rows:
-        yield "there is too little history"
+    for name in playback.site.runners:
+        descriptor, is_daily = JOBS[name], playback.is_daily(name)
+        if descriptor.kinds[0] not in playback.timeline.rows:
+            continue
+        if is_daily and by == "shift":
+            yield "the volumes are days' totals, so shifts need a file of hours too"
+        elif is_daily or (descriptor.has_totals and by != "hour"):
+            yield f"no whole {'day' if is_daily else by} lies within --horizon, which counts hours"
+        else:
+            yield descriptor.no_forecast_reason

@@ -10,17 +10,14 @@ from ...operators.core.periods import Calendar
 from ...operators.forecasting.metrics import score
 from ..files.spreadsheets import write_csv
 from ..report.backtest import render_report
-from .outlooks import with_local_times
+from .forecast_tables import with_local_times
 
 _CSV_COLUMNS = ["site", "series", "origin", "time", "lead", "forecast", "low", "high", "actual"]
 
 
-class Findings:
+class BacktestFiles:
     def __init__(self) -> None:
         self._jobs: dict[str, list[pd.DataFrame]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._jobs)
 
     def add(self, job: str, rows: pd.DataFrame, calendar: Calendar) -> None:
         if len(rows):
