@@ -5,7 +5,7 @@ import csv
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.operators.core.settings import SiteSettings
-from quaycast.operators.jobs.berth.models import BerthLessons
+from quaycast.operators.jobs.berth.training import CallTrainingSet
 
 from ..data import data_folder
 
@@ -20,10 +20,10 @@ def playback_of(calls: list[dict[str, str]], model: str | None = None) -> Playba
     return Playback("busan", record_rows({"calls": calls}, "busan").sites["busan"], settings, ["berth"])
 
 
-def latest_calls(count: int) -> BerthLessons:
+def latest_calls(count: int) -> CallTrainingSet:
     """The last `count` calls of the file, each with its features as they stood at its arrival."""
     playback = playback_of(read_calls()[-count:])
     playback.advance(int(playback.steps()[-1]), train=False)
     training_set = playback.site.runners["berth"].start().job.training_set("berth")
-    assert isinstance(training_set, BerthLessons)
+    assert isinstance(training_set, CallTrainingSet)
     return training_set

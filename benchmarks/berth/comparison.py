@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-from quaycast.operators.jobs.berth import elm
-from quaycast.operators.jobs.berth.components import adequacy, principal_components
 from quaycast.operators.jobs.berth.settings import BerthSettings
+from quaycast.operators.papers.berth_time import elm
+from quaycast.operators.papers.berth_time.components import adequacy, principal_components
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 from sklearn.neural_network import MLPRegressor
@@ -69,7 +69,7 @@ def ga_bp(inputs: np.ndarray, targets: np.ndarray, seed: int, settings: BerthSet
 
 def plain_elm(inputs: np.ndarray, targets: np.ndarray, seed: int, settings: BerthSettings) -> Predictor:
     hidden = np.random.default_rng(seed).uniform(-1, 1, (settings.elm_hidden_nodes, inputs.shape[1] + 1))
-    return elm.Machine.solved(hidden, inputs, targets).predict
+    return elm.Elm.solved(hidden, inputs, targets).predict
 
 
 def ipso_elm(inputs: np.ndarray, targets: np.ndarray, seed: int, settings: BerthSettings) -> Predictor:
@@ -110,11 +110,11 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
 
-    training_set = latest_calls(CALLS)
+    calls = latest_calls(CALLS).calls
     order = np.arange(CALLS) if options.split == "time" else np.random.default_rng(0).permutation(CALLS)
     past, future = order[:TRAINING], order[TRAINING:]
-    encoding = elm.Encoding.fit(training_set.features.take(past))
-    scores, stays = encoding.scores(training_set.features), training_set.stays
+    encoding = elm.Encoding.fit(calls.features.take(past))
+    scores, stays = encoding.scores(calls.features), calls.stays
     mean, deviation = stays[past].mean(), stays[past].std()
     describe(encoding, scores[past], BerthSettings().pca_share)
 

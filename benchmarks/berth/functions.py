@@ -3,7 +3,7 @@
 import argparse
 
 import numpy as np
-from quaycast.operators.jobs.berth import swarm
+from quaycast.operators.papers.berth_time import swarm
 
 
 def sphere(points: np.ndarray) -> np.ndarray:
@@ -19,7 +19,12 @@ def schaffer(points: np.ndarray) -> np.ndarray:
     return 0.5 + (np.sin(np.sqrt(squares)) ** 2 - 0.5) / (1 + 0.001 * squares) ** 2
 
 
-SWARMS = {"PSO": swarm.standard, "LDPSO": swarm.linear, "IPSO": swarm.improved}
+# The usual constriction coefficients, and then the same with an inertia that falls from 0.9 to 0.4.
+SWARMS = {
+    "PSO": lambda elapsed: (0.7298, 1.496, 1.496),
+    "LDPSO": lambda elapsed: (0.9 - 0.5 * elapsed, 1.496, 1.496),
+    "IPSO": swarm.improved,
+}
 PAPER_BEST = {
     sphere: (3.730e-10, 2.394e-13, 3.407e-38),
     schwefel: (2.262e-1, 4.674e-2, 1.212e-4),

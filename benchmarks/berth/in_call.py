@@ -28,8 +28,8 @@ def estimates_along_calls(
     rows = []
     for moment, call, share, actual in sorted(moments):
         playback.advance(moment)
-        outlook = playback.site.runners["berth"].start().job.forecasts()
-        rows.append(outlook.loc[outlook["series"] == call].assign(share=share, actual=actual))
+        forecasts = playback.site.runners["berth"].start().job.forecasts()
+        rows.append(forecasts.loc[forecasts["series"] == call].assign(share=share, actual=actual))
     return pd.concat(rows, ignore_index=True)
 
 

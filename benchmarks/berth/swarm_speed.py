@@ -4,8 +4,8 @@ import argparse
 import time
 
 import numpy as np
-from quaycast.operators.jobs.berth.elm import Machine, SwarmError
-from quaycast.operators.jobs.berth.swarm import minimise
+from quaycast.operators.papers.berth_time.elm import Elm, SwarmError
+from quaycast.operators.papers.berth_time.swarm import minimise
 from threadpoolctl import threadpool_limits
 
 CALLS, INPUTS, NODES = 700, 7, 11
@@ -21,7 +21,7 @@ def main() -> None:
     whole = SwarmError(inputs, targets, NODES)
 
     def machine_by_machine(positions: np.ndarray) -> np.ndarray:
-        machines = (Machine.solved(position.reshape(NODES, -1), inputs, targets) for position in positions)
+        machines = (Elm.solved(position.reshape(NODES, -1), inputs, targets) for position in positions)
         return np.array([np.square(machine.predict(inputs) - targets).mean() for machine in machines]) / targets.var()
 
     def row_by_row(positions: np.ndarray) -> np.ndarray:

@@ -5,9 +5,9 @@ from argparse import ArgumentParser
 import numpy as np
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest
-from quaycast.operators.jobs.complexity.measures import SERIES
-from quaycast.operators.jobs.complexity.models.arima import Arima
 from quaycast.operators.jobs.complexity.results import ComplexityResult
+from quaycast.operators.papers.handling_complexity.arima import Arima
+from quaycast.operators.papers.handling_complexity.series import SERIES
 
 from .logs import FRESH_SEEDS, HORIZON, Log, print_header, print_row, relative_rmse, simulated, tianjin
 

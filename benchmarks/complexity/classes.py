@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 from quaycast.operators.forecasting.base import Model
-from quaycast.operators.jobs.complexity.classes import (
-    ClassLessons,
+from quaycast.operators.forecasting.numerics.trees import apply_trees
+from quaycast.operators.jobs.complexity.training import ClassTrainingSet
+from quaycast.operators.papers.handling_complexity.classes import (
     classify,
     consensus,
-    fit_recogniser,
+    fit_classifier,
     nearest,
     standard_scale,
 )
-from quaycast.operators.jobs.complexity.results import NETWORKS
-from quaycast.operators.jobs.complexity.trees import apply_trees
+from quaycast.operators.papers.handling_complexity.series import NETWORKS
 
 from .logs import FRESH_SEEDS, Log, print_header, print_row, simulated, tianjin
 
@@ -23,17 +23,17 @@ _COUNTS = tuple(range(2, 9))
 _DROPPED_SHARES = (0.01, 0.02, 0.03, 0.04, 0.05)
 
 
-def training_set_of(log: Log) -> ClassLessons:
+def training_set_of(log: Log) -> ClassTrainingSet:
     playback = log.playback()
     playback.advance(int(playback.steps()[-1]), is_last=True, train=False)
     return playback.site.runners["complexity"].start().job.training_set("classes")
 
 
-def busy_measures(training_set: ClassLessons, place: int) -> np.ndarray:
+def busy_measures(training_set: ClassTrainingSet, place: int) -> np.ndarray:
     return training_set.windows["measures"][training_set.windows["cranes"][:, place] > 0, place]
 
 
-def sweep(name: str, training_set: ClassLessons) -> None:
+def sweep(name: str, training_set: ClassTrainingSet) -> None:
     parts = training_set.fit("k-lightgbm", threads=1)
     for place, network in enumerate(NETWORKS):
         measures = busy_measures(training_set, place)
@@ -42,12 +42,12 @@ def sweep(name: str, training_set: ClassLessons) -> None:
         found = consensus(points, rows["tasks"][:, place], rows["time"], _COUNTS)
         best = len(json.loads(parts[f"{network}.medoids"])["measures"])
         labels, is_test = nearest(points, found[best][0]), np.random.default_rng(0).random(len(points)) < 0.3
-        trees = fit_recogniser(measures[~is_test], labels[~is_test], best, threads=1)
+        trees = fit_classifier(measures[~is_test], labels[~is_test], best, threads=1)
         copied = np.mean(apply_trees(trees, measures[is_test]).argmax(axis=1) == labels[is_test])
         print_row(name, network, *(found[count][1] for count in _COUNTS), best, f"{copied:.1%}")
 
 
-def stability(name: str, training_set: ClassLessons) -> None:
+def stability(name: str, training_set: ClassTrainingSet) -> None:
     """Trains without the first or the last 1 to 5% of the windows, and then on all of them."""
 
     def trained(windows: np.ndarray, serving: Model) -> Model:
@@ -56,7 +56,7 @@ def stability(name: str, training_set: ClassLessons) -> None:
 
     def kept(one: Model, other: Model) -> list[float]:
         busy = [(network, busy_measures(training_set, place)) for place, network in enumerate(NETWORKS)]
-        return [np.mean(classify(one, *each) == classify(other, *each)) for each in busy]
+        return [np.mean(classify(one.artifact, *each) == classify(other.artifact, *each)) for each in busy]
 
     cuts = [max(1, round(share * len(training_set.windows))) for share in _DROPPED_SHARES]
     histories = [part for cut in cuts for part in (training_set.windows[cut:], training_set.windows[:-cut])]

@@ -10,7 +10,7 @@ from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import Tables, record_rows, record_sources
 from quaycast.daemon.simulator.terminal import simulate_terminal
 from quaycast.operators.core.settings import SiteSettings
-from quaycast.operators.jobs.complexity.measures import SERIES
+from quaycast.operators.papers.handling_complexity.series import SERIES
 
 from ..data import data_folder
 

@@ -6,12 +6,12 @@ from itertools import cycle, groupby, islice
 import numpy as np
 import pyarrow as pa
 from quaycast.operators.core.periods import DAY, WINDOW
-from quaycast.operators.jobs.complexity.arrays import grouped
-from quaycast.operators.jobs.complexity.measures import measure
-from quaycast.operators.jobs.complexity.moves import MOVE_COLUMNS, Moves
-from quaycast.operators.jobs.complexity.networks import build_graphs
-from quaycast.operators.jobs.complexity.results import NETWORKS
+from quaycast.operators.forecasting.numerics.grouping import grouped
 from quaycast.operators.jobs.complexity.settings import ComplexitySettings
+from quaycast.operators.papers.handling_complexity.measures import measure
+from quaycast.operators.papers.handling_complexity.moves import MOVE_COLUMNS, Moves
+from quaycast.operators.papers.handling_complexity.networks import build_graphs
+from quaycast.operators.papers.handling_complexity.series import NETWORKS
 
 from ..complexity import reference
 from ..complexity.logs import simulated

@@ -15,7 +15,8 @@ from ...operators.core.descriptor import MetricFamily
 from ...operators.core.periods import HOUR, WINDOW
 from ...operators.core.warnings import WarningResult
 from ...operators.jobs.catalogue import JOBS
-from ...operators.jobs.complexity.results import CLASSES, MEASURES
+from ...operators.papers.handling_complexity.classes import CLASSES
+from ...operators.papers.handling_complexity.series import MEASURES
 from . import catalogue as c
 from .status import Floats, JobStatus, SeriesCurve, SiteStatus, instant, is_stale
 

@@ -5,7 +5,7 @@ from hashlib import blake2b
 import msgspec
 
 from ...core.job import Context
-from .calls import Calls
+from ...forecasting.models.handling_rates.calls import Calls
 from .messages import closed
 from .results import BerthTime
 

@@ -6,29 +6,31 @@ from typing import Literal
 import numpy as np
 
 from ...core.periods import DAY, HOUR, MINUTE
-from .calls import Floats, Rows, earliest
-from .curve import nominal_hours, to_hours, to_level
-from .logbook import Logbook
-from .progress import Finisher, Working, has_begun
-from .quay import Discharges
-from .spread import MEDIAN, error_percentiles, outlasting
-from .work import Work
+from ...forecasting.models.handling_rates.calls import earliest
+from ...forecasting.models.handling_rates.percentiles import MEDIAN, error_percentiles, given_elapsed
+from ...forecasting.models.handling_rates.progress import RemainingTime, ShipInProgress, has_begun
+from ...forecasting.models.handling_rates.quay import Discharges
+from ...forecasting.models.handling_rates.regression import nominal_hours, to_hours, to_log
+from ...forecasting.numerics.arrays import Floats, Ints
+from .call_history import CallHistory
+from .moves import MovesByCall
 
 # Time and moves are taken in at this step, so that a ship's estimate is not reissued with every move.
 TICK = 5 * MINUTE
 
-_CALIBRATION_CALLS = 250
-_ASSUMED_DEVIATION = 0.28
-_PROGRESS_CALLS = 100
-_LATEST_ARRIVAL = 7 * DAY
-_LONGEST_OVERSTAY = 3 * DAY
+# The rest were set by hand.
+# The departures that give the quantiles, the errors' deviation in log stay at a new site, and those with moves.
+_CALIBRATION_CALLS, _ASSUMED_DEVIATION, _PROGRESS_CALLS = 250, 0.28, 100
+# A plan lapses after this. A call at berth does so long after its planned departure and so many nominal stays.
+_LATEST_ARRIVAL, _LONGEST_OVERSTAY, _LONGEST_STAYS = 7 * DAY, 3 * DAY, 3
 # Where the moves begin this long after a ship's arrival, some of its own may be missing.
 _LATEST_FEED_START = 2 * HOUR
+# Work so far beyond the plan shows that the plan was wrong, and not that the ship is done.
 _OUTRUN = 1.1
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class StayEstimate:
     row: int
     basis: Literal["plan", "arrival", "elapsed", "moves"]
     # The arrival, or the one that is assumed. None for a plan without a date.
@@ -52,107 +54,106 @@ class Estimate:
 class Estimator:
     """Holds what stays true until the calls, the model or a departed call's moves change."""
 
-    def __init__(self, logbook: Logbook, work: Work) -> None:
-        self._logbook, self._work = logbook, work
+    def __init__(self, history: CallHistory, moves: MovesByCall) -> None:
+        self._history, self._moves = history, moves
         self._errors: Floats | None = None
-        self._finisher: Finisher | None = None
+        self._remaining: RemainingTime | None = None
         self._plans: dict[tuple[int, float], tuple[float, float]] = {}
-        calls = logbook.calls
+        calls = history.calls
         self._open = np.flatnonzero(np.isnan(calls["departure"]))
         unfinished = calls.take(self._open)
-        longest = np.fmax(unfinished["arrival"] + 3 * nominal_hours(unfinished) * HOUR, unfinished["planned_departure"])
+        by_norms = unfinished["arrival"] + _LONGEST_STAYS * nominal_hours(unfinished) * HOUR
+        longest = np.fmax(by_norms, unfinished["planned_departure"])
         is_plan = np.isnan(unfinished["arrival"])
         self._lapses = np.where(is_plan, unfinished.anchors + _LATEST_ARRIVAL, longest + _LONGEST_OVERSTAY)
         self.last_departure = float(np.fmax.reduce(calls["departure"], initial=-np.inf))
         self.last_event = float(np.fmax.reduce(calls["arrival"], initial=self.last_departure))
 
     def forget_moves(self) -> None:
-        self._finisher = None
+        self._remaining = None
 
     def is_waiting(self, tick: int) -> bool:
         """Whether time alone may yet change an estimate."""
-        last_move = self._work.latest_noticed
+        last_move = self._moves.latest_noticed
         return bool(len(self._open)) and tick <= max(self._lapses.max(), last_move + DAY)
 
-    def estimates(self, tick: int) -> list[Estimate]:
+    def estimates(self, tick: int) -> list[StayEstimate]:
         """In order of start. A call that is overdue beyond belief, by the clock and by the data, has lapsed."""
-        self._work.catch_up()
-        calls = self._logbook.calls.take(self._open)
-        newest = max(self.last_event, self._work.span.last if self._work.span else -np.inf)
+        self._moves.catch_up()
+        calls = self._history.calls.take(self._open)
+        newest = max(self.last_event, self._moves.span.last if self._moves.span else -np.inf)
         has_arrived = ~np.isnan(calls["arrival"])
         lapses = self._lapses.copy()
         for place in np.flatnonzero(has_arrived & (lapses < max(tick, newest))).tolist():
-            if moves := self._work.of(calls["call"][place], calls["arrival"][place], max(tick, newest)):
+            if moves := self._moves.of(calls["call"][place], calls["arrival"][place], max(tick, newest)):
                 lapses[place] = max(lapses[place], moves.times[-1] + DAY)
         is_live = tick <= lapses
         clocks = np.where(is_live, tick, newest)
 
         at_berth, planned = has_arrived & (clocks <= lapses), ~has_arrived & (clocks <= lapses)
-        self._logbook.at_arrival(self._open[at_berth])
+        self._history.at_arrival(self._open[at_berth])
         found = [
             self._at_berth(int(self._open[place]), clocks[place], bool(is_live[place]))
             for place in np.flatnonzero(at_berth)
         ]
         found += self._planned(self._open[planned], clocks[planned], is_live[planned])
-        names = self._logbook.calls["call"]
+        names = self._history.calls["call"]
         return sorted(found, key=lambda one: (one.start is None, one.start, names[one.row]))
 
-    def _planned(self, rows: Rows, clocks: Floats, is_live: np.ndarray) -> list[Estimate]:
-        calls = self._logbook.calls
+    def _planned(self, rows: Ints, clocks: Floats, is_live: np.ndarray) -> list[StayEstimate]:
+        calls = self._history.calls
         planned = calls["planned_arrival"][rows]
         instants = np.where(np.isnan(planned), max(self.last_event, 0), np.fmax(planned, self.last_event))
         keys = list(zip(rows.tolist(), instants.tolist(), strict=True))
         if unknown := [place for place, key in enumerate(keys) if key not in self._plans]:
-            served, _, naive = self._logbook.starting_at(rows[unknown], instants[unknown])
+            served, _, naive = self._history.starting_at(rows[unknown], instants[unknown])
             self._plans |= {keys[place]: pair for place, *pair in zip(unknown, served, naive, strict=True)}
         # A ship that is late berths no sooner than the next half hour.
         starts = np.maximum(planned, np.ceil(np.maximum(clocks, 0) / (HOUR / 2)) * (HOUR / 2))
         starts = np.where(planned >= clocks, planned, starts)
         return [
-            Estimate(key[0], "plan", None if np.isnan(start) else int(start), self._around(hours), naive, live)
+            StayEstimate(key[0], "plan", None if np.isnan(start) else int(start), self._around(hours), naive, live)
             for key, start, live in zip(keys, starts.tolist(), is_live.tolist(), strict=True)
             for hours, naive in [self._plans[key]]
         ]
 
-    def _at_berth(self, row: int, clock: float, is_live: bool) -> Estimate:
-        hours, _, naive = (float(values[0]) for values in self._logbook.at_arrival(np.array([row])))
-        arrival = int(self._logbook.calls["arrival"][row])
+    def _at_berth(self, row: int, clock: float, is_live: bool) -> StayEstimate:
+        hours, _, naive = (float(values[0]) for values in self._history.at_arrival(np.array([row])))
+        arrival = int(self._history.calls["arrival"][row])
         first, elapsed = self._around(hours), max(0, clock - arrival) / HOUR
-        stays = outlasting(first, elapsed)
-        ship = self._working(row, hours, clock)
+        stays = given_elapsed(first, elapsed)
+        ship = self._in_progress(row, hours, clock)
         if ship is None or not has_begun(ship):
-            return Estimate(row, "arrival" if stays is first else "elapsed", arrival, stays, naive, is_live)
-        by_moves, done = outlasting(self._finishing().stays(ship, clock), elapsed), len(ship.moves.times)
-        # Work far beyond the plan shows that the plan was wrong, and not that the ship is done.
+            return StayEstimate(row, "arrival" if stays is first else "elapsed", arrival, stays, naive, is_live)
+        by_moves, done = given_elapsed(self._remaining_time().stays(ship, clock), elapsed), len(ship.moves.times)
         stays = np.maximum(stays, by_moves) if done > _OUTRUN * ship.planned else by_moves
-        return Estimate(row, "moves", arrival, stays, naive, is_live, done, int(ship.moves.times[-1]))
+        return StayEstimate(row, "moves", arrival, stays, naive, is_live, done, int(ship.moves.times[-1]))
 
     def _around(self, hours: float) -> Floats:
         if self._errors is None:
-            logbook = self._logbook
-            rows = logbook.taught[-_CALIBRATION_CALLS:]
-            calls, (served, online, _) = logbook.calls.take(rows), logbook.at_arrival(rows)
-            if logbook.model.name == "lightgbm":
-                # Trees flatter themselves on the calls that they were fitted to.
-                served = np.where(calls["departure"] < logbook.model.fitted_until, online, served)
-            self._errors = error_percentiles(to_level(calls.stay) - to_level(served), _ASSUMED_DEVIATION)
-        return to_hours(to_level(np.array(hours)) + self._errors)
+            history = self._history
+            rows = history.training_rows[-_CALIBRATION_CALLS:]
+            calls, (served, online, _) = history.calls.take(rows), history.at_arrival(rows)
+            if history.regressor.overfits:
+                served = np.where(calls["departure"] < history.model.fitted_until, online, served)
+            self._errors = error_percentiles(to_log(calls.stay) - to_log(served), _ASSUMED_DEVIATION)
+        return to_hours(to_log(np.array(hours)) + self._errors)
 
-    def _working(self, row: int, hours: float, until: float) -> Working | None:
-        calls, span = self._logbook.calls, self._work.span
+    def _in_progress(self, row: int, hours: float, until: float) -> ShipInProgress | None:
+        calls, span = self._history.calls, self._moves.span
         if span is None or span.first > (arrival := calls["arrival"][row]) + _LATEST_FEED_START:
             return None
-        if (moves := self._work.of(calls["call"][row], arrival, until)) is None:
+        if (moves := self._moves.of(calls["call"][row], arrival, until)) is None:
             return None
         planned = calls.take(slice(row, row + 1)).moves[0]
-        return Working(row, arrival, hours, calls["discharge_moves"][row], planned, moves)
+        return ShipInProgress(row, arrival, hours, calls["discharge_moves"][row], planned, moves)
 
-    def _finishing(self) -> Finisher:
-        if self._finisher is None:
-            calls, rows = self._logbook.calls, self._logbook.taught[-_PROGRESS_CALLS:]
-            departures, expected = calls["departure"][rows], self._logbook.at_arrival(rows).served
-            ships = map(self._working, rows.tolist(), expected.tolist(), departures.tolist())
+    def _remaining_time(self) -> RemainingTime:
+        if self._remaining is None:
+            calls, rows = self._history.calls, self._history.training_rows[-_PROGRESS_CALLS:]
+            departures, expected = calls["departure"][rows], self._history.at_arrival(rows).served
+            ships = map(self._in_progress, rows.tolist(), expected.tolist(), departures.tolist())
             finished = zip(ships, departures.tolist(), strict=True)
             discharges = Discharges(calls, earliest(calls["arrival"][rows], calls["arrival"][self._open]))
-            self._finisher = Finisher([(ship, departure) for ship, departure in finished if ship], discharges)
-        return self._finisher
+            self._remaining = RemainingTime([(ship, departure) for ship, departure in finished if ship], discharges)
+        return self._remaining

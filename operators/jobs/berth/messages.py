@@ -1,4 +1,4 @@
-"""Estimates and outcomes as `berth-times` results."""
+"""PointForecasts and outcomes as `berth-times` results."""
 
 from typing import Any
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from ...core.job import Context
 from ...core.results import result_key
-from .calls import Calls
-from .estimates import Estimate
+from ...forecasting.models.handling_rates.calls import Calls
+from ...forecasting.models.handling_rates.percentiles import MEDIAN
+from .estimates import StayEstimate
 from .overruns import overrun_probability
 from .results import BerthTime, Progress
-from .spread import MEDIAN
 
 _QUANTILES = {f"{percent / 100}": percent - 1 for percent in (5, 10, 25, 50, 75, 90, 95)}
 
 
-def expected(context: Context, calls: Calls, estimate: Estimate, model: str) -> BerthTime:
+def expected(context: Context, calls: Calls, estimate: StayEstimate, model: str) -> BerthTime:
     text, progress = context.calendar.text, None
     departures = {
         name: text(time) for name, place in _QUANTILES.items() if (time := estimate.departure(place)) is not None

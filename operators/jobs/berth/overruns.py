@@ -12,18 +12,17 @@ from ...core.job import Context
 from ...core.periods import DAY, HOUR, MINUTE
 from ...core.results import result_key
 from ...core.warnings import WarningResult
-from .calls import Calls
-from .estimates import Estimate
-from .spread import HIGH, MEDIAN, chance_over
+from ...forecasting.models.handling_rates.calls import Calls
+from ...forecasting.models.handling_rates.percentiles import HIGH, MEDIAN, chance_over
+from .estimates import StayEstimate
 
 # An open warning holds until the chance has fallen to this share of what raises one.
 _CLEARING_SHARE = 0.6
-_FURTHEST_PLAN = 2 * DAY
-_SHIFT_WORTH_TELLING = 30 * MINUTE
-_VALIDITY = 3 * HOUR
+# Set by hand: how far ahead a plan is warned of, the least change that is news, and how long a warning holds.
+_FURTHEST_PLAN, _CHANGE_WORTH_TELLING, _VALIDITY = 2 * DAY, 30 * MINUTE, 3 * HOUR
 
 
-def overrun_threshold(context: Context, calls: Calls, estimate: Estimate) -> float | None:
+def overrun_threshold(context: Context, calls: Calls, estimate: StayEstimate) -> float | None:
     """The hours of stay beyond which the call overruns."""
     planned = calls["planned_departure"][estimate.row]
     if estimate.start is None or math.isnan(planned):
@@ -31,12 +30,14 @@ def overrun_threshold(context: Context, calls: Calls, estimate: Estimate) -> flo
     return float(planned + context.settings.berth.overrun_minutes * MINUTE - estimate.start) / HOUR
 
 
-def overrun_probability(context: Context, calls: Calls, estimate: Estimate) -> float | None:
+def overrun_probability(context: Context, calls: Calls, estimate: StayEstimate) -> float | None:
     threshold = overrun_threshold(context, calls, estimate)
     return None if threshold is None else round(chance_over(estimate.stays, threshold), 2)
 
 
-def overrun_warnings(context: Context, calls: Calls, estimates: list[Estimate], tick: int) -> dict[str, WarningResult]:
+def overrun_warnings(
+    context: Context, calls: Calls, estimates: list[StayEstimate], tick: int
+) -> dict[str, WarningResult]:
     """The warnings that hold now, by call."""
     standing, warnings, queues = context.warnings.open(), {}, _queues(calls, estimates)
     for estimate in estimates:
@@ -58,7 +59,7 @@ def overrun_warnings(context: Context, calls: Calls, estimates: list[Estimate], 
     return warnings
 
 
-def _queues(calls: Calls, estimates: list[Estimate]) -> dict[str, list[Estimate]]:
+def _queues(calls: Calls, estimates: list[StayEstimate]) -> dict[str, list[StayEstimate]]:
     """By berth, the ships still to come. One that has berthed beside another is not waiting for it."""
     berths, due, queues = calls["berth"], calls["planned_arrival"], defaultdict(list)
     waiting = [one for one in estimates if one.basis == "plan" and one.start is not None and one.is_live]
@@ -69,13 +70,13 @@ def _queues(calls: Calls, estimates: list[Estimate]) -> dict[str, list[Estimate]
     return queues
 
 
-def _next_at_berth(calls: Calls, estimate: Estimate, queue: list[Estimate]) -> Estimate | None:
+def _next_at_berth(calls: Calls, estimate: StayEstimate, queue: list[StayEstimate]) -> StayEstimate | None:
     due = calls["planned_arrival"]
     place = bisect_right(queue, due[estimate.row], key=lambda one: due[one.row]) if estimate.basis == "plan" else 0
     return queue[place] if place < len(queue) else None
 
 
-def _keeps_waiting(calls: Calls, estimate: Estimate, following: Estimate, known: WarningResult | None) -> bool:
+def _keeps_waiting(calls: Calls, estimate: StayEstimate, following: StayEstimate, known: WarningResult | None) -> bool:
     """Whether a ship at berth will hold it when the next is due. Once so, it stays so until that is unlikely."""
     was_so = known and (known.severity, known.details["next_call"]) == ("alert", calls["call"][following.row])
     departure = estimate.departure(HIGH if was_so else MEDIAN) or 0
@@ -83,7 +84,7 @@ def _keeps_waiting(calls: Calls, estimate: Estimate, following: Estimate, known:
 
 
 def _warning(
-    context: Context, calls: Calls, estimate: Estimate, following: Estimate | None, chance: float, tick: int
+    context: Context, calls: Calls, estimate: StayEstimate, following: StayEstimate | None, chance: float, tick: int
 ) -> WarningResult:
     row, text = estimate.row, context.calendar.text
     call, planned, departure = calls["call"][row], int(calls["planned_departure"][row]), estimate.departure() or 0
@@ -137,7 +138,7 @@ def _still_holds(known: WarningResult, fresh: WarningResult, tick: int) -> bool:
 
     return (
         (known.start, known.severity, known.details) == (fresh.start, fresh.severity, fresh.details)
-        and abs(instant(known.end) - instant(fresh.end)) < max(_SHIFT_WORTH_TELLING, (instant(fresh.end) - tick) / 10)
+        and abs(instant(known.end) - instant(fresh.end)) < max(_CHANGE_WORTH_TELLING, (instant(fresh.end) - tick) / 10)
         and instant(known.valid_until) > tick + HOUR
     )
 

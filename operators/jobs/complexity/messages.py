@@ -5,16 +5,20 @@ from collections.abc import Mapping
 from ...core.job import Context
 from ...core.periods import WINDOW, Calendar
 from ...core.results import result_key
-from .classes import CLASSES_TASK, classify, is_provisional
-from .measures import Floats
-from .prospect import Prospect
-from .results import CLASSES, NETWORKS, Busy, ComingWindow, ComplexityResult, Estimate, Network
-from .windows import PUBLISHED_FIELDS, Rows
+from ...forecasting.models.workload.panel import Records
+from ...forecasting.numerics.arrays import Floats
+from ...papers.handling_complexity.classes import CLASSES, classify, is_provisional
+from ...papers.handling_complexity.series import NETWORKS, Network
+from .results import Busy, ComingWindow, ComplexityResult, Estimate
+from .scenarios import Scenarios
+from .training import CLASSES_TASK
+from .windows import PUBLISHED_FIELDS
 
 
-def describe(context: Context, network: Network, rows: Rows, names: Mapping[int, str]) -> list[ComplexityResult]:
+def describe(context: Context, network: Network, rows: Records, names: Mapping[int, str]) -> list[ComplexityResult]:
     place, classes = NETWORKS.index(network), context.model(CLASSES_TASK.name)
-    provisional, levels = is_provisional(classes, network), classify(classes, network, rows["measures"][:, place])
+    provisional = is_provisional(classes.artifact, network)
+    levels = classify(classes.artifact, network, rows["measures"][:, place])
     columns = (rows[name][:, place].tolist() for name in PUBLISHED_FIELDS)
     windows = zip(context.calendar.texts(rows["time"]), levels.tolist(), *columns, strict=True)
     return [
@@ -40,11 +44,11 @@ def describe(context: Context, network: Network, rows: Rows, names: Mapping[int,
 
 
 def coming_windows(
-    prospect: Prospect, chances: Floats, network: Network, origin: int, calendar: Calendar
+    scenarios: Scenarios, chances: Floats, network: Network, origin: int, calendar: Calendar
 ) -> list[ComingWindow]:
     place, coming = NETWORKS.index(network), []
     for lead, by_class in enumerate(chances[:, place]):
-        bounds = (values[lead, place].tolist() for values in (prospect.expected, prospect.low, prospect.high))
+        bounds = (values[lead, place].tolist() for values in (scenarios.expected, scenarios.low, scenarios.high))
         nodes, degree, clustering, communities = map(Estimate, *bounds)
         coming.append(
             ComingWindow(

@@ -1,16 +1,10 @@
 """What the complexity job publishes."""
 
-from typing import Literal
-
 from msgspec import Struct, field
 
 from ...core.results import Result
-
-Network = Literal["quay", "yard"]
-ClassName = Literal["idle", "low", "medium", "high"]
-NETWORKS: tuple[Network, ...] = ("quay", "yard")
-CLASSES: tuple[ClassName, ...] = ("idle", "low", "medium", "high")
-MEASURES = ("nodes", "degree", "clustering", "communities")
+from ...papers.handling_complexity.classes import ClassName
+from ...papers.handling_complexity.series import Network
 
 
 class Busy(Struct, gc=False):

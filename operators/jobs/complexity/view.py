@@ -7,11 +7,11 @@ import numpy as np
 
 from ...core.job import Context
 from ...core.periods import WINDOW
+from ...papers.handling_complexity.moves import MOVE_COLUMNS, Moves
+from ...papers.handling_complexity.networks import Graphs
+from ...papers.handling_complexity.series import NETWORKS
 from .messages import describe
-from .moves import MOVE_COLUMNS, Moves
-from .networks import Graphs
-from .results import NETWORKS
-from .windows import WINDOW_ROW, survey
+from .windows import WINDOW_ROW, measure_windows
 
 MOST_NODES = 300
 MOST_EDGES = 900
@@ -21,7 +21,7 @@ def rolling_view(context: Context, end: int) -> dict[str, dict[str, Any]]:
     """By network, for the 20 minutes before `end`."""
     settings = context.settings.complexity
     moves = Moves.of(context.facts["moves"].read(end - WINDOW, end, MOVE_COLUMNS), settings.crane_order)
-    found = survey(moves, np.full(len(moves.time), end - WINDOW), settings.community_tasks)
+    found = measure_windows(moves, np.full(len(moves.time), end - WINDOW), settings.community_tasks)
     rows = found.windows if len(found.windows) else np.zeros(1, WINDOW_ROW)
     views = {}
     for place, network in enumerate(NETWORKS):

@@ -5,18 +5,17 @@ from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.periods import Seconds
-from .arrays import grouped, opens_run, stable_order
-from .measures import measure
-from .moves import BLANK, Codes, Moves
-from .networks import Graphs, build_graphs, cranes_of
-from .results import MEASURES, NETWORKS, Network
+from ...forecasting.models.workload.panel import UNNAMED, WORK_ROW, Records
+from ...forecasting.numerics.arrays import Ints
+from ...forecasting.numerics.grouping import grouped, opens_run, stable_order
+from ...papers.handling_complexity.measures import measure
+from ...papers.handling_complexity.moves import BLANK, Moves
+from ...papers.handling_complexity.networks import Graphs, build_graphs, cranes_of
+from ...papers.handling_complexity.series import MEASURES, NETWORKS, Network
 
 BUSIEST = 3
-# The key of no name.
-UNNAMED = 0
 
 # A row for each window that has a move. The first axis of a field is the network.
 WINDOW_ROW = np.dtype(
@@ -33,22 +32,18 @@ WINDOW_ROW = np.dtype(
     ]
 )
 PUBLISHED_FIELDS = ("measures", "cranes", "tasks", "busiest_cranes", "busiest_blocks")
-# A row for each window, quay crane and call, with the times of its first and last move.
-WORK_ROW = np.dtype([(name, np.int64) for name in ("time", "crane", "call", "boxes", "first", "last")])
-
-Rows = NDArray[np.void]
 
 
 @dataclass(frozen=True)
-class Survey:
-    windows: Rows
-    work: Rows
+class Measurement:
+    windows: Records
+    work: Records
     graphs: list[Graphs]
     # The cranes and blocks, by key.
     names: dict[int, str]
 
 
-def survey(moves: Moves, starts: Seconds, community_tasks: int) -> Survey:
+def measure_windows(moves: Moves, starts: Seconds, community_tasks: int) -> Measurement:
     """`starts` holds the start of each move's window."""
     is_first = opens_run(starts)
     window, count = np.cumsum(is_first) - 1, int(is_first.sum())
@@ -67,12 +62,7 @@ def survey(moves: Moves, starts: Seconds, community_tasks: int) -> Survey:
         rows["busiest_cranes"][:, place] = _top(at, names, tasks, count)
         rows["busiest_blocks"][:, place] = _top(*_block_tasks(moves, network, window), count)
     named = moves.quay_crane.names + moves.yard_crane.names + moves.block.names
-    return Survey(rows, _work(moves, starts, window), graphs, {key_of(name): name for name in named})
-
-
-def between(rows: Rows, since: int, until: int) -> Rows:
-    start, end = np.searchsorted(rows["time"], [since, until])
-    return rows[start:end]
+    return Measurement(rows, _work(moves, starts, window), graphs, {key_of(name): name for name in named})
 
 
 @lru_cache(maxsize=4096)
@@ -81,12 +71,12 @@ def key_of(name: str | None) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=7).digest()) + 1 if name else UNNAMED
 
 
-def _keys(names: list[str]) -> Codes:
+def _keys(names: list[str]) -> Ints:
     """By code, where `BLANK` picks the last."""
     return np.array([*map(key_of, names), UNNAMED], np.int64)
 
 
-def _block_tasks(moves: Moves, network: Network, window: Codes) -> tuple[Codes, Codes, Codes]:
+def _block_tasks(moves: Moves, network: Network, window: Ints) -> tuple[Ints, Ints, Ints]:
     rows = np.flatnonzero((cranes_of(moves, network).codes != BLANK) & (moves.block.codes != BLANK))
     width = max(1, len(moves.block.names))
     keys, places = grouped(window[rows] * width + moves.block.codes[rows])
@@ -94,7 +84,7 @@ def _block_tasks(moves: Moves, network: Network, window: Codes) -> tuple[Codes, 
     return keys // width, _keys(moves.block.names)[keys % width], tasks
 
 
-def _top(window: Codes, name: Codes, tasks: Codes, count: int) -> Codes:
+def _top(window: Ints, name: Ints, tasks: Ints, count: int) -> Ints:
     """`window` is in order, and within a window so are the names, which settles ties."""
     most, sizes = int(tasks.max(initial=0)), np.bincount(window, minlength=count)
     rank = np.arange(len(window)) - (np.cumsum(sizes) - sizes)[window]
@@ -104,7 +94,7 @@ def _top(window: Codes, name: Codes, tasks: Codes, count: int) -> Codes:
     return top
 
 
-def _work(moves: Moves, starts: Seconds, window: Codes) -> Rows:
+def _work(moves: Moves, starts: Seconds, window: Ints) -> Records:
     crane, call = moves.quay_crane, moves.call
     rows = np.flatnonzero(crane.codes != BLANK)
     keys = (window[rows] * len(crane.names) + crane.codes[rows]) * (len(call.names) + 1) + call.codes[rows] + 1

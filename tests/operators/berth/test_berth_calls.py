@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 from quaycast.operators.core.settings import SiteSettings
-from quaycast.operators.jobs.berth import quay
+from quaycast.operators.forecasting.models.handling_rates import quay
 
 from benchmarks.speed.heavy_sites import open_calls
 from tests.support.sites import NOW, Bench

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from quaycast.operators.core.settings import SiteSettings
-from quaycast.operators.jobs.berth import elm, swarm
-from quaycast.operators.jobs.berth.components import adequacy, principal_components
-from quaycast.operators.jobs.berth.features import PAPER_COLUMNS
+from quaycast.operators.forecasting.models.handling_rates.features import PAPER_COLUMNS
 from quaycast.operators.jobs.berth.settings import BerthSettings
+from quaycast.operators.papers.berth_time import elm, swarm
+from quaycast.operators.papers.berth_time.components import adequacy, principal_components
 
 from benchmarks.berth.functions import sphere
 from tests.support.sites import NOW, Bench
@@ -44,7 +44,7 @@ def test_whole_arrays_score_as_single_machines_do():
     random = np.random.default_rng(0)
     inputs, positions = random.normal(size=(150, 3)), random.uniform(-1, 1, (33, 5 * 4))
     targets = 20 + inputs[:, 0] * inputs[:, 1] + inputs[:, 2]
-    machines = (elm.Machine.solved(position.reshape(5, 4), inputs, targets) for position in positions)
+    machines = (elm.Elm.solved(position.reshape(5, 4), inputs, targets) for position in positions)
     singly = [np.square(machine.predict(inputs) - targets).mean() / targets.var() for machine in machines]
     assert elm.SwarmError(inputs, targets, 5)(positions) == pytest.approx(singly, abs=0.01)
 
@@ -56,7 +56,7 @@ def test_the_papers_twelve_features_are_used_where_they_are_given(bench, history
     random = np.random.default_rng(0)
     numbers = [name for name in PAPER_COLUMNS if name != "hour"]
     bench.send("calls", [call | {name: int(random.integers(1, 6)) for name in numbers} for call in history(220)])
-    assert elm.Encoding.fit(bench.job("berth").training_set("berth").features).columns == list(PAPER_COLUMNS)
+    assert elm.Encoding.fit(bench.job("berth").training_set("berth").calls.features).columns == list(PAPER_COLUMNS)
 
 
 @pytest.mark.parametrize("model", ["elm", "lightgbm"])

@@ -13,10 +13,10 @@ from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.terminal import simulate_terminal
 from quaycast.operators.core.settings import Retention, SiteSettings
-from quaycast.operators.jobs.berth.calls import Calls
-from quaycast.operators.jobs.berth.models import holdout_of
-from quaycast.operators.jobs.berth.quay import Discharges
+from quaycast.operators.forecasting.models.handling_rates.calls import Calls
+from quaycast.operators.forecasting.models.handling_rates.quay import Discharges
 from quaycast.operators.jobs.berth.settings import BerthSettings
+from quaycast.operators.jobs.berth.training import holdout_of
 
 from benchmarks.berth.in_call import estimates_along_calls, summarise
 from tests.support.sites import NOW, Bench
@@ -130,9 +130,11 @@ def test_any_revisions_end_as_a_fresh_job_would(history, known, steps):
     for kind, records in steps:
         bench.send(kind, records)
         bench.publish()
-    outlook = assert_as_if_restarted(bench)
+    forecasts = assert_as_if_restarted(bench)
     assert (
-        (outlook["low"] > 0) & (outlook["low"] <= outlook["forecast"]) & (outlook["forecast"] <= outlook["high"])
+        (forecasts["low"] > 0)
+        & (forecasts["low"] <= forecasts["forecast"])
+        & (forecasts["forecast"] <= forecasts["high"])
     ).all()
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from quaycast.operators.core.periods import DAY, WINDOW
 from quaycast.operators.forecasting.base import Model
-from quaycast.operators.jobs.complexity.classes import classify
-from quaycast.operators.jobs.complexity.results import NETWORKS
+from quaycast.operators.papers.handling_complexity.classes import classify
+from quaycast.operators.papers.handling_complexity.series import NETWORKS
 
 from tests.operators.complexity.driving import as_of, bench_with, deliver, of, steady, text
 
@@ -50,11 +50,11 @@ def test_retraining_on_nearly_the_same_history_keeps_the_classes(terminal, part)
     training_set = bench_with(as_of(terminal, 6 * DAY)[0]).job("complexity").training_set("classes")
     earlier = replace(training_set, windows=training_set.windows[part])
     before = Model("k-lightgbm", 1, int(earlier.windows["time"][-1]) + WINDOW, earlier.fit("k-lightgbm", 1))
-    after = Model("k-lightgbm", parts=replace(training_set, serving=before).fit("k-lightgbm", 1))
+    after = Model("k-lightgbm", artifact=replace(training_set, serving=before).fit("k-lightgbm", 1))
     for place, network in enumerate(NETWORKS):
         busy = training_set.windows["measures"][training_set.windows["cranes"][:, place] > 0, place]
-        assert len(set(classify(after, network, busy))) > 1
-        assert np.mean(classify(before, network, busy) == classify(after, network, busy)) >= 0.9
+        assert len(set(classify(after.artifact, network, busy))) > 1
+        assert np.mean(classify(before.artifact, network, busy) == classify(after.artifact, network, busy)) >= 0.9
 
 
 def test_a_warning_is_raised_with_advice_kept_under_one_key_and_cleared():

@@ -9,7 +9,7 @@ from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.operators.core.periods import DAY, HOUR, WINDOW
 from quaycast.operators.core.settings import SiteSettings
-from quaycast.operators.jobs.complexity.models.forecasters import COMPLEXITY_TASK
+from quaycast.operators.jobs.complexity.training import COMPLEXITY_TASK
 
 from tests.operators.complexity.driving import MEASURED, START, as_of, bench_with, deliver, move, of, steady, text
 

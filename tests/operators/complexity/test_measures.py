@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.jobs.complexity import networks
+from quaycast.operators.papers.handling_complexity import networks
 
 from benchmarks.complexity import reference
 from tests.operators.complexity.driving import MEASURED, as_of, bench_with, move, of

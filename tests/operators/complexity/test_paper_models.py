@@ -4,11 +4,11 @@ import sys
 import numpy as np
 import pytest
 from quaycast.operators.core.errors import RefusedError
-from quaycast.operators.jobs.complexity.models.arima import Arima
-from quaycast.operators.jobs.complexity.models.hybrid import Hybrid, combine
-from quaycast.operators.jobs.complexity.models.search import ANGLES, SEARCHES
+from quaycast.operators.papers.handling_complexity.arima import Arima
+from quaycast.operators.papers.handling_complexity.hybrid import ANGLES, Hybrid, combine
 from scipy.signal import lfilter
 
+from benchmarks.complexity.searches import SEARCHES
 from tests.operators.complexity.driving import bench_with, steady
 
 
@@ -50,6 +50,6 @@ def test_each_search_finds_the_best_angle(name, best):
 
 
 def test_the_lstm_without_its_extra_is_refused_plainly(monkeypatch):
-    monkeypatch.setitem(sys.modules, "safetensors.torch", None)
-    with pytest.raises(RefusedError, match=r"quaycast\[deep\]"):
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    with pytest.raises(RefusedError, match="the extra `deep`"):
         bench_with(steady(1), models={"complexity": "arima-lstm"}).publish()

@@ -1,1 +1,0 @@
-"""The forecasters of the eight series, by name."""
