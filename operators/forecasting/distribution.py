@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from .numerics.arrays import TINY, Floats
+from .numerics.arrays import TINY, Floats, Ints
 
 # The ends of the published interval, which covers 80%.
 LOW, HIGH = 0.1, 0.9
@@ -36,6 +36,11 @@ class Forecast:
 
     def interval(self) -> tuple[Floats, Floats]:
         return self.quantile(LOW), self.quantile(HIGH)
+
+    def take(self, leads: Ints | slice, series: Ints | slice) -> "Forecast":
+        """Those rows, counted from 0, of those series."""
+        quantiles = {level: np.asarray(values)[leads][:, series] for level, values in self._quantiles.items()}
+        return Forecast(self.mean[leads][:, series], quantiles)
 
     def quantile(self, level: float) -> Floats:
         (scores, values), score = self._knots, ndtri(level)

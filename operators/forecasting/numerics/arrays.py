@@ -21,6 +21,11 @@ def filled(values: Floats, blank: Floats | float = 0.0) -> Floats:
     return np.where(np.isnan(values), blank, values)
 
 
+def known_mean(values: Floats, otherwise: float = np.nan) -> Floats:
+    """Along the first axis, in the precision of the values. Unlike `nanmean`, it is silent on all-NaN."""
+    return share(filled(values).sum(axis=0), (~np.isnan(values)).sum(axis=0, dtype=values.dtype), otherwise)
+
+
 def quantile(values: Floats, level: float = 0.5) -> Floats:
     """Along the first axis, of what is known. Many times faster than `nanquantile`, and silent on all-NaN."""
     if not len(values):
