@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest
-from quaycast.operators.forecasting.models.seasonal_profile.forest import WINDOW, reference_inputs, temporal_inputs
-from quaycast.operators.forecasting.models.seasonal_profile.similarity import closest_nodes
 from quaycast.operators.jobs.volumes.routes.plans import COMPENSATION, build_plans, structure
+from quaycast.operators.papers.node_forecasting.forest import WINDOW, reference_inputs, temporal_inputs
+from quaycast.operators.papers.node_forecasting.similarity import closest_nodes
 from scipy.stats import wilcoxon
 from sklearn.ensemble import RandomForestRegressor
 

@@ -27,15 +27,15 @@ class Covariates:
     """All that is known in advance."""
 
     holidays: tuple[int, ...] = ()
-    occasions: Events = field(default_factory=Events.none)
+    events: Events = field(default_factory=Events.none)
     reroutings: tuple[Rerouting, ...] = ()
     # Each node's place in the route network and the measures of its latest change, by name.
-    layout: dict[str, Floats] = field(default_factory=dict)
+    topology: dict[str, Floats] = field(default_factory=dict)
 
     def of_nodes(self, nodes: Ints) -> "Covariates":
         return Covariates(
             self.holidays,
-            self.occasions.of_nodes(nodes),
+            self.events.of_nodes(nodes),
             tuple(rerouting.of_nodes(nodes) for rerouting in self.reroutings),
-            {name: values[nodes] for name, values in self.layout.items()},
+            {name: values[nodes] for name, values in self.topology.items()},
         )

@@ -64,18 +64,19 @@ class Events:
     def lifts(self, seen: Callable[[Ints], tuple[Floats, Floats]], slots: Ints, level: Floats, unit: float) -> Floats:
         """For each entry, what events of its name have done to its node, shrunk towards what they did to all.
 
+        A lift is the ratio estimate (actual + k prior) / (usual + k). Both values of k were set by hand.
         `seen` gives the actual and the usual volumes in some of the consecutive `slots`, with zero where unknown.
         """
         codes, names = pd.factorize(self.name)
         sums = self._sums(seen, slots, len(level))
         prior = np.array([not any(word in name.lower() for word in _CLOSURE_WORDS) for name in names], float)
         actual, usual = (np.bincount(codes, values) for values in sums)
-        pull = 0.02 * level.mean()
-        common = ((actual + prior * pull) / (usual + pull))[codes]
+        shrinkage = 0.02 * level.mean()
+        common = ((actual + prior * shrinkage) / (usual + shrinkage))[codes]
         pairs = pd.factorize(codes * (len(level) + 1) + self.node)[0]
         actual, usual = (np.bincount(pairs, values)[pairs] for values in sums)
-        pull = 0.25 * level[self.node] + 20 * unit
-        lifts = np.where(self.node == EVERYWHERE, common, (actual + common * pull) / (usual + pull))
+        shrinkage = 0.25 * level[self.node] + 20 * unit
+        lifts = np.where(self.node == EVERYWHERE, common, (actual + common * shrinkage) / (usual + shrinkage))
         return np.maximum(lifts, 1e-4).astype(np.float32)
 
     @cached_property

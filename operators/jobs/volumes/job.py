@@ -11,60 +11,61 @@ import pandas as pd
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import ALL_TIME, DAY, HOUR, Span
 from ...core.results import Result
-from ...forecasting.models.seasonal_profile.drafts import Trials
-from ...forecasting.models.seasonal_profile.hindcasts import sample_of
-from ...forecasting.models.seasonal_profile.models import BATCH, ONLINE, predictor_of
-from ...forecasting.models.seasonal_profile.past import Past
-from ...forecasting.models.seasonal_profile.spread import Spread
-from ...forecasting.models.seasonal_profile.state import MEMORY
-from ...forecasting.models.seasonal_profile.today import Today
-from ...forecasting.models.seasonal_profile.training_set import MOST_NODES, VolumeLessons
-from ...forecasting.numerics.arrays import Floats
+from ...forecasting.backtesting import Folds
+from ...forecasting.base import Model
+from ...forecasting.metrics import wape
+from ...forecasting.models.seasonal_profile.boosted import Boosted
+from ...forecasting.models.seasonal_profile.forecaster import Blend, SevenDayMedian
+from ...forecasting.models.seasonal_profile.hindcasts import TRAINING_NODES, drawn_folds
+from ...forecasting.models.seasonal_profile.history import HourlyPanel
+from ...forecasting.panel import HOURS
+from ...forecasting.predictor import Predictor
 from ...forecasting.registry import Task
-from ...forecasting.selection import TrainingSet
-from .agenda import read_agenda, slots_of
-from .attendance import Attendance
+from ...forecasting.selection import PanelTrainingSet, TrainingSet
+from ...papers.node_forecasting.forest import NodeForest
+from .baselines import SimpleBaselines
+from .closed_hours import ClosedHours
+from .covariates import read_covariates, slots_of
 from .messages import node_forecasts
-from .outlook import Basis, Outlook
 from .overloads import Overloads, high_loads
-from .panel import Panel
 from .routes.effects import Effect
 from .routes.impacts import impact_news, impact_summary
 from .routes.plans import Plan, build_plans
+from .site_forecast import DayInputs, SiteForecast
 from .sources import Readings, read_moves, read_volumes
+from .table import VolumeTable
 
+# Twelve weeks: the profile's eight, before each of the days that models are fitted and calibrated on.
 _WINDOW_DAYS = 84
-_DAYS_TO_TRAIN = 5
+# The least that a challenge needs, set by hand: days with records, and hours with volume to fit to.
+_DAYS_TO_TRAIN, _HOURS_TO_TRAIN = 5, 30
+# Models are judged on forecasts issued in this last span, at leads up to a day.
 _HOLDOUT = 36 * HOUR
-# A day's fit takes 10 kB a node. A site with more nodes fits it again for each outlook, instead of keeping it.
-MOST_NODES_KEPT = 20_000
 
 
 def _task(name: str) -> Task:
     return Task(
         name,
-        dict.fromkeys(ONLINE, object),
-        dict.fromkeys(BATCH, object),
+        online={"blend": Blend, "naive": SevenDayMedian},
+        batch={"boosted": Boosted, "forest": NodeForest},
         challengers=("boosted",),
         retrain_seconds=3 * DAY,
+        period=HOURS,
     )
 
 
 @dataclass
 class _Day:
-    """What was worked out from the history before the watermark's midnight, whichever model serves."""
+    """What was worked out from the history before the watermark's midnight."""
 
-    names: list[str]
-    today: Today
-    sample: Past
-    high_load: Floats
+    inputs: DayInputs
     plans: list[Plan]
     effects: list[Effect]
     are_impacts_told: bool = False
 
 
 class VolumesJob(Job):
-    """Its caches are layers, each dropped when what it rests on changes: panel, day, model basis, outlook."""
+    """Its caches are layers, each dropped when what it rests on changes: table, day, forecast."""
 
     tasks = (_task("volumes"),)
     scored_leads = (1, 6, 24)
@@ -76,126 +77,116 @@ class VolumesJob(Job):
         super().__init__(context)
         # Expiry is not reported, so the window stays inside what is retained.
         days = min(_WINDOW_DAYS, max(getattr(context.settings.retention_days, self._kind) - 1, 2))
-        self._panel = Panel(self._read, context.calendar, days)
-        self._attendance = Attendance(context, self._panel, None, self._kind == "moves")
+        self._table = VolumeTable(self._read, context.calendar, days)
+        self._closed_hours = ClosedHours(context, self._table, None, self._kind == "moves")
         self._day_mark: object = None
         self._day: _Day | None = None
-        self._trials: dict[str, Trials] = {}
-        self._basis: Basis | None = None
-        self._outlook: Outlook | None = None
+        self._default = self._serving = Predictor(self.tasks[0], Model(self.tasks[0].default))
+        self._forecast: SiteForecast | None = None
         self._is_told = False
 
     def update(self, changes: Mapping[str, Span], now: float) -> None:
-        context, panel, revised = self.context, self._panel, changes.get(self._kind)
-        before, closed = (self.watermark, panel.first_day), context.closed_until(self._kind, HOUR)
-        panel.update(revised, closed)
-        self._attendance = attendance = Attendance(context, panel, closed, self._kind == "moves")
-        self.watermark = attendance.watermark
-        is_still = before == (self.watermark, panel.first_day) and not changes.keys() - {self._kind}
+        context, table, revised = self.context, self._table, changes.get(self._kind)
+        before, closed = (self.watermark, table.first_day), context.closed_until(self._kind, HOUR)
+        table.update(revised, closed)
+        self._closed_hours = closed_hours = ClosedHours(context, table, closed, self._kind == "moves")
+        self.watermark = closed_hours.watermark
+        is_still = before == (self.watermark, table.first_day) and not changes.keys() - {self._kind}
         if self._has_new_model():
-            self._basis = None
+            self._default = Predictor(self.tasks[0], self._default.model)
+            self._serving = Predictor(self.tasks[0], context.model(self._source))
         elif is_still and (revised is None or revised.first >= (self.watermark or 0)):
             return
-        self._outlook, self._is_told = None, False
-        midnight = int(context.calendar.from_wall([attendance.day * DAY])[0])
-        zeros = attendance.is_zero[: panel.row_of(midnight)].tobytes()
-        mark = (panel.first_day, attendance.day, self._names(), zeros)
+        self._forecast, self._is_told = None, False
+        midnight = int(context.calendar.from_wall([closed_hours.day * DAY])[0])
+        zeros = closed_hours.is_zero[: table.row_of(midnight)].tobytes()
+        mark = (table.first_day, closed_hours.day, table.names[closed_hours.known].tolist(), zeros)
         is_revised = (revised and revised.first < midnight) or changes.keys() & {"routes", "events"}
-        if mark != self._day_mark or is_revised or self._is_too_large_to_keep():
-            self._day_mark, self._day, self._basis = mark, None, None
+        if mark != self._day_mark or is_revised:
+            self._day_mark, self._day = mark, None
 
     def results(self) -> Iterable[Result]:
         if self._is_told:
             return []
         self._is_told = True
-        outlook, book, has_hours = self._current(), self.context.warnings, self._panel.has_hours
-        if outlook is None:
+        forecast, book, has_hours = self._current(), self.context.warnings, self._table.has_hours
+        if forecast is None:
             return book.replace_all([])
-        news: list[Result] = [*book.replace_all(Overloads(outlook, self._source).current() if has_hours else [])]
+        news: list[Result] = [*book.replace_all(Overloads(forecast, self._source).current() if has_hours else [])]
         if not (day := self._of_day()).are_impacts_told:
             day.are_impacts_told = True
-            news += impact_news(self.context, day.effects, day.plans, day.names, outlook.origin)
-        return chain(node_forecasts(outlook, self._source, has_hours), news)
+            news += impact_news(self.context, day.effects, day.plans, day.inputs.history.names, forecast.origin)
+        return chain(node_forecasts(forecast, self._source, has_hours), news)
 
     def forecasts(self) -> pd.DataFrame:
-        outlook = self._current() if self._panel.has_hours else None
-        return pd.DataFrame(columns=pd.Index(FORECAST_COLUMNS)) if outlook is None else outlook.frame
+        forecast = self._current() if self._table.has_hours else None
+        return pd.DataFrame(columns=pd.Index(FORECAST_COLUMNS)) if forecast is None else forecast.frame
 
     def totals(self, by: str) -> pd.DataFrame | None:
-        outlook = self._current() if self._panel.has_hours or by == "day" else None
-        return None if outlook is None else outlook.totals_frame(by)
+        forecast = self._current() if self._table.has_hours or by == "day" else None
+        return None if forecast is None else forecast.totals_frame(by)
 
     def actuals(self, since: int) -> pd.DataFrame:
-        panel = self._panel
-        rows = slice(panel.row_of(since), self._attendance.rows)
-        values = self._attendance.outcomes(rows)
-        columns = {"series": panel.names, "time": panel.times[rows, None], "actual": values}
+        table = self._table
+        rows = slice(table.row_of(since), self._closed_hours.rows)
+        values = self._closed_hours.actuals(rows)
+        columns = {"series": table.names, "time": table.times[rows, None], "actual": values}
         is_known = ~np.isnan(values)
         return pd.DataFrame(
             {name: np.broadcast_to(each, values.shape)[is_known] for name, each in columns.items()}, copy=False
         )
 
     def training_set(self, task: str) -> TrainingSet | None:
-        panel, attendance = self._panel, self._attendance
-        heard = np.flatnonzero(panel.is_heard[: attendance.rows])
-        if self.watermark is None or len(np.unique(panel.slots[heard] // 24)) < _DAYS_TO_TRAIN:
+        table, closed_hours = self._table, self._closed_hours
+        heard = np.flatnonzero(table.is_heard[: closed_hours.rows])
+        if self.watermark is None or len(np.unique(table.slots[heard] // 24)) < _DAYS_TO_TRAIN:
             return None
-        past, holdout = self._past(attendance.day + 1, self._plans())[0], self.watermark - _HOLDOUT
+        history, holdout = self._history().sample_by_size(TRAINING_NODES), self.watermark - _HOLDOUT
         slot = int(slots_of(self.context.calendar, [holdout])[0])
-        training_set = VolumeLessons(sample_of(past, MOST_NODES), holdout, slot)
-        return training_set if training_set.is_enough() else None
+        drawn = [drawn_folds(day, farthest=24) for day in range(slot // 24, closed_hours.day + 1)]
+        origins, leads = np.concatenate(drawn, axis=1)
+        is_held_out = (slot <= origins) & (origins < history.end)
+        folds = Folds(origins[is_held_out], leads[is_held_out])
+        return PanelTrainingSet(self.tasks[0], history, holdout, folds, wape) if _can_train(history, slot) else None
 
     def view(self) -> Mapping[str, Any]:
         if self._current() is None or not (day := self._of_day()).effects or day.effects[-1].plan.before is None:
             return {}
-        return {"route_impact": impact_summary(self.context, day.effects[-1], day.names)}
+        return {"route_impact": impact_summary(self.context, day.effects[-1], day.inputs.history.names)}
 
     def _has_new_model(self) -> bool:
-        return self._basis is not None and self._basis.model != self.context.model(self._source).label
+        return self._serving.model.label != self.context.model(self._source).label
 
     def _read(self, since: int, until: int) -> Iterator[Readings]:
         return read_volumes(self.context.facts["volumes"], self.context.calendar, since, until)
 
-    def _names(self) -> list[str]:
-        return self._panel.names[self._attendance.known].tolist()
-
-    def _plans(self) -> list[Plan]:
-        return build_plans(self.context.facts["routes"].read().to_pylist() if self._kind == "volumes" else ())
-
-    def _past(self, end_day: int, plans: list[Plan]) -> tuple[Past, list[Effect]]:
-        past = self._attendance.past(end_day)
-        agenda, effects = read_agenda(self.context, plans, past, self._names(), self._attendance.day)
-        return replace(past, agenda=agenda), effects
-
     def _of_day(self) -> _Day:
         if self._day is None:
-            plans = self._plans()
-            past, effects = self._past(self._attendance.day, plans)
-            today = Today(past, self._attendance.day)
-            high_load = high_loads(past, today.profile.unit)
-            self._day = _Day(self._names(), today, sample_of(past, MOST_NODES), high_load, plans, effects)
+            context, history = self.context, self._closed_hours.panel()
+            plans = build_plans(context.facts["routes"].read().to_pylist() if self._kind == "volumes" else ())
+            covariates, effects = read_covariates(context, plans, history)
+            baselines = SimpleBaselines(history, history.end // 24 * 24, context.settings.volumes.horizon)
+            inputs = DayInputs(replace(history, covariates=covariates), baselines, high_loads(history))
+            self._day = _Day(inputs, plans, effects)
         return self._day
 
-    def _current(self) -> Outlook | None:
-        attendance = self._attendance
-        if self._outlook is not None or self.watermark is None or not (is_active := attendance.is_active()).any():
-            return self._outlook
-        day = self._of_day()
-        if self._basis is None:
-            model = self.context.model(self._source)
-            trials = self._trials.get(model.label) or Trials(predictor_of(model))
-            self._trials = {model.label: trials}
-            spread = Spread(trials.before(day.sample, attendance.day))
-            self._basis = Basis(
-                day.today, spread, trials.predict, model.label, day.high_load, self._is_too_large_to_keep()
-            )
-        recent = attendance.slots(day.today.midnight - MEMORY, day.today.midnight + 24)
-        names = self._panel.names[attendance.known]
-        self._outlook = Outlook(self.context, self._basis, names, is_active, recent, self.watermark)
-        return self._outlook
+    def _history(self) -> HourlyPanel:
+        return replace(self._of_day().inputs.history, end=self._closed_hours.slot, source=self._closed_hours)
 
-    def _is_too_large_to_keep(self) -> bool:
-        return len(self._attendance.known) > MOST_NODES_KEPT
+    def _current(self) -> SiteForecast | None:
+        if self._forecast is None and self.watermark is not None and (active := self._closed_hours.is_active()).any():
+            inputs = self._of_day().inputs._replace(history=self._history())
+            self._forecast = SiteForecast(self.context, inputs, self._serving, self._default, active, self.watermark)
+        return self._forecast
+
+
+def _can_train(history: HourlyPanel, holdout: int) -> bool:
+    """Whether there is anything to learn from after the first day, and anything to judge by."""
+    if len(days := history.reported_days()) < 2:
+        return False
+    hours = history.read(days[1] * 24, max(holdout, days[1] * 24))
+    useful = np.count_nonzero(hours[:, (~np.isnan(hours)).sum(axis=0) >= 24] > 0)
+    return bool(useful >= _HOURS_TO_TRAIN and (history.read(holdout, history.end) > 0).any())
 
 
 class EquipmentJob(VolumesJob):

@@ -1,4 +1,4 @@
-"""An outlook as `node-forecasts` results."""
+"""A site's forecast as `node-forecasts` results."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from ...core.results import result_key
+from ...forecasting.models.seasonal_profile.distribution import amounts
 from ...forecasting.numerics.arrays import Floats
 from ...forecasting.numerics.slicing import slices
-from .outlook import Outlook, Totals
 from .results import NodeForecast, Total
+from .site_forecast import SiteForecast, Totals
 
 _OWN_HISTORY_DAYS = 3
 # As Python objects, one node's hour takes about as much memory as this many cells of an array.
@@ -17,36 +18,35 @@ _CELLS_PER_HOUR = 50
 
 
 def node_forecasts(
-    outlook: Outlook, source: Literal["volumes", "equipment"], has_hours: bool
+    site: SiteForecast, source: Literal["volumes", "equipment"], has_hours: bool
 ) -> Iterator[NodeForecast]:
     """Made a few hundred at a time, as they are asked for."""
-    texts = outlook.context.calendar.texts(outlook.times)
-    totals = outlook.totals("shift") if has_hours else [], outlook.totals("day")
-    for nodes in slices(len(outlook.names), _CELLS_PER_HOUR * len(texts)):
-        yield from _forecasts(outlook, source, has_hours, nodes, texts, totals)
+    texts = site.context.calendar.texts(site.times)
+    totals = site.totals("shift") if has_hours else [], site.totals("day")
+    for nodes in slices(len(site.names), _CELLS_PER_HOUR * len(texts)):
+        yield from _forecasts(site, source, has_hours, nodes, texts, totals)
 
 
 def _forecasts(
-    outlook: Outlook,
+    site: SiteForecast,
     source: Literal["volumes", "equipment"],
     has_hours: bool,
     nodes: slice,
     texts: list[str],
     totals: tuple[list[Totals], list[Totals]],
 ) -> list[NodeForecast]:
-    context, basis = outlook.context, outlook.basis
-    hours = slice(None if has_hours else 0)
+    context, hours = site.context, slice(None if has_hours else 0)
     times = texts[hours]
     forecast, low, high, mean, threshold, probability = (
-        _by_node(getattr(outlook, name)[hours, nodes])
-        for name in ("forecast", "low", "high", "mean", "threshold", "probability")
+        _by_node(getattr(site, name)[hours, nodes])
+        for name in ("median", "low", "high", "mean", "threshold", "probability")
     )
     quantiles = {
-        str(level): _by_node(basis.spread.quantile(outlook.distribution.part((hours, nodes)), level))
+        str(level): _by_node(amounts(site.distribution.take(hours, nodes).quantile(level), site.is_counts[nodes]))
         for level in sorted(context.settings.volumes.quantiles)
     }
     shifts, days = (_totals(each, nodes, texts) for each in totals)
-    is_own = basis.today.profile.days_seen[outlook.columns[nodes]] >= _OWN_HISTORY_DAYS
+    is_own = site.profile.days_seen[site.columns[nodes]] >= _OWN_HISTORY_DAYS
     return [
         NodeForecast(
             site=context.site,
@@ -54,7 +54,7 @@ def _forecasts(
             node=node,
             source=source,
             origin=texts[0],
-            model=basis.model,
+            model=site.model,
             basis=("own history" if is_own[at] else "similar nodes") if has_hours else "daily totals",
             times=times,
             forecast=forecast[at],
@@ -67,7 +67,7 @@ def _forecasts(
             shifts=[totals[at] for totals in shifts],
             days=[totals[at] for totals in days],
         )
-        for at, node in enumerate(outlook.names[nodes].tolist())
+        for at, node in enumerate(site.names[nodes].tolist())
     ]
 
 

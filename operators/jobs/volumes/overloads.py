@@ -9,11 +9,11 @@ import numpy as np
 from ...core.periods import HOUR
 from ...core.results import result_key
 from ...core.warnings import WarningResult
-from ...forecasting.models.seasonal_profile.past import Past
+from ...forecasting.models.seasonal_profile.history import HourlyPanel
 from ...forecasting.models.seasonal_profile.profile import LOOK_BACK_DAYS
 from ...forecasting.numerics.arrays import Floats, quantile
 from ...forecasting.numerics.slicing import gathered, slices
-from .outlook import Outlook
+from .site_forecast import SiteForecast
 
 # A warning stays while the chance is at least this share of what it takes to raise one.
 _HOLD = 0.3
@@ -23,17 +23,18 @@ _LULL_HOURS = 2
 _NOTICE_HOURS = 24
 _UNUSUAL_RATIO, _UNUSUAL_ERRORS = 1.25, 2.5
 _EVENTS_NAMED = 10
+_LEAST_HOURS = 48
 
 
-def high_loads(past: Past, unit: float) -> Floats:
-    """Each node's 90th percentile, once it has two days of hours."""
-    start, end = max(past.end_day - LOOK_BACK_DAYS, past.first_day) * 24, past.end_day * 24
-    return gathered(lambda nodes: _high_loads(past.slots(start, end, nodes), unit), slices(past.nodes, end - start))
+def high_loads(history: HourlyPanel) -> Floats:
+    """Each node's 90th percentile before the last midnight, once it has two days of hours."""
+    end = history.end // 24 * 24
+    start = max(end - LOOK_BACK_DAYS * 24, history.start)
+    return gathered(lambda nodes: _high_loads(history.read(start, end, nodes)), slices(history.nodes, end - start))
 
 
-def _high_loads(hours: Floats, unit: float) -> Floats:
-    level = np.maximum(quantile(hours, 0.9), unit).astype(float).round(1 if unit == 1 else 6)
-    return np.where((~np.isnan(hours)).sum(axis=0) >= 48, level, np.nan)
+def _high_loads(hours: Floats) -> Floats:
+    return np.where((~np.isnan(hours)).sum(axis=0) >= _LEAST_HOURS, quantile(hours, 0.9).astype(float), np.nan)
 
 
 class _Episode(NamedTuple):
@@ -44,42 +45,38 @@ class _Episode(NamedTuple):
 
 
 class Overloads:
-    def __init__(self, outlook: Outlook, source: str) -> None:
-        self._outlook, self._source, self._context = outlook, source, outlook.context
-        profile, columns, slots = outlook.basis.today.profile, outlook.columns, outlook.slots
+    def __init__(self, site: SiteForecast, source: str) -> None:
+        self._site, self._source, self._context = site, source, site.context
+        profile, columns, slots = site.profile, site.columns, site.slots
         usual = profile.ordinary(slots)
         self._usual, noise = usual[:, columns], profile.scale(usual, slots, profile.level / 24)[:, columns]
-        self._is_unusual = outlook.forecast > np.maximum(
-            _UNUSUAL_RATIO * self._usual, self._usual + _UNUSUAL_ERRORS * noise
-        )
-        self._is_alert = ~np.isnan(outlook.capacity) | self._is_unusual
+        self._is_unusual = site.median > np.maximum(_UNUSUAL_RATIO * self._usual, self._usual + _UNUSUAL_ERRORS * noise)
+        self._is_alert = ~np.isnan(site.capacity) | self._is_unusual
 
     def current(self) -> list[WarningResult]:
-        outlook, settings = self._outlook, self._context.settings.volumes
-        is_news = self._is_alert | (np.arange(len(outlook.times)) < _NOTICE_HOURS)[:, None]
-        raises = outlook.warned & is_news
+        site, settings = self._site, self._context.settings.volumes
+        is_news = self._is_alert | (np.arange(len(site.times)) < _NOTICE_HOURS)[:, None]
+        raises = site.warned & is_news
         opened: dict[str, list[WarningResult]] = defaultdict(list)
         for warning in self._context.warnings.open().values():
             opened[warning.subject].append(warning)
         # Alerts first, then what is already open, so that the limit does not make warnings come and go.
-        is_open = np.array([name in opened for name in outlook.names], bool)
+        is_open = np.array([name in opened for name in site.names], bool)
         rank = (
-            4 * (raises & self._is_alert).any(axis=0)
-            + 2 * is_open
-            + np.where(raises, outlook.probability, 0).max(axis=0)
+            4 * (raises & self._is_alert).any(axis=0) + 2 * is_open + np.where(raises, site.probability, 0).max(axis=0)
         )
         nodes = np.argsort(-rank, kind="stable")[: min(np.count_nonzero(rank), settings.max_warnings)]
         episodes = [
             episode
             for node in nodes.tolist()
-            for episode in self._episodes(node, raises[:, node], opened.get(str(outlook.names[node]), []))
+            for episode in self._episodes(node, raises[:, node], opened.get(str(site.names[node]), []))
         ]
         episodes.sort(key=lambda one: (not self._is_alert[one.first : one.last + 1, one.node].any(), one.known is None))
         return [self._warning(episode) for episode in episodes[: settings.max_warnings]]
 
     def _episodes(self, node: int, raises: np.ndarray, opened: list[WarningResult]) -> list[_Episode]:
-        outlook = self._outlook
-        holds = outlook.probability[:, node] >= _HOLD * self._context.settings.volumes.warn_probability
+        site = self._site
+        holds = site.probability[:, node] >= _HOLD * self._context.settings.volumes.warn_probability
         spans = [(self._row(warning.start), self._row(warning.end) - 1, warning) for warning in opened]
         is_in = raises.copy()
         for first, last, _ in spans:
@@ -98,24 +95,24 @@ class Overloads:
         return episodes
 
     def _row(self, text: str) -> int:
-        return (int(datetime.fromisoformat(text).timestamp()) - self._outlook.origin) // HOUR
+        return (int(datetime.fromisoformat(text).timestamp()) - self._site.origin) // HOUR
 
     def _warning(self, episode: _Episode) -> WarningResult:
-        outlook, text = self._outlook, self._context.calendar.text
+        site, text = self._site, self._context.calendar.text
         node, first, last, known = episode
         hours = np.s_[first : last + 1, node]
         likeliest, peak = (
-            first + int(outlook.probability[hours].argmax()),
-            first + int(outlook.forecast[hours].argmax()),
+            first + int(site.probability[hours].argmax()),
+            first + int(site.median[hours].argmax()),
         )
-        chance, expected = float(outlook.probability[likeliest, node]), float(outlook.forecast[peak, node])
-        threshold = float(outlook.threshold[likeliest, node])
-        has_capacity = not np.isnan(outlook.capacity[likeliest, node])
+        chance, expected = float(site.probability[likeliest, node]), float(site.median[peak, node])
+        threshold = float(site.threshold[likeliest, node])
+        has_capacity = not np.isnan(site.capacity[likeliest, node])
         was_unusual = known is not None and bool(known.details.get("unusual"))
         is_unusual = bool(self._is_unusual[hours].any()) or was_unusual
         has_begun = known is not None and self._row(known.start) < 0
-        start = known.start if known and has_begun else text(outlook.times[first])
-        end = text(outlook.times[last] + HOUR)
+        start = known.start if known and has_begun else text(site.times[first])
+        end = text(site.times[last] + HOUR)
         details = {"against": "capacity" if has_capacity else "90th percentile", "unusual": is_unusual}
         if known and (known.start, known.end) == (start, end) and details.items() <= known.details.items():
             is_steady = (
@@ -124,7 +121,7 @@ class Overloads:
             )
             if is_steady and (known.threshold == threshold or not has_capacity):
                 return known
-        name = outlook.names[node]
+        name = site.names[node]
         return WarningResult(
             site=self._context.site,
             key=known.key if known else self._new_key(name, start),
@@ -139,26 +136,26 @@ class Overloads:
             expected_peak=expected,
             why=self._reasons(node, peak, threshold, has_capacity),
             valid_until=end,
-            details=details | {"peak_at": text(outlook.times[peak]), "origin": text(outlook.origin)},
+            details=details | {"peak_at": text(site.times[peak]), "origin": text(site.origin)},
         )
 
     def _new_key(self, name: str, start: str) -> str:
         # With the origin, because an open warning may have moved away from the hour that its key names.
-        return result_key(self._context.site, "load", self._source, name, start, str(self._outlook.origin))
+        return result_key(self._context.site, "load", self._source, name, start, str(self._site.origin))
 
     def _reasons(self, node: int, row: int, threshold: float, has_capacity: bool) -> list[str]:
-        outlook = self._outlook
-        profile, column, slot = outlook.basis.today.profile, outlook.columns[node], outlook.slots[row]
-        expected, usual = outlook.forecast[row, node], float(self._usual[row, node])
+        site = self._site
+        profile, column, slot = site.profile, site.columns[node], site.slots[row]
+        expected, usual = site.median[row, node], float(self._usual[row, node])
         causes: list[tuple[float, str]] = []
-        for start, nodes, factors, _ in profile.agenda.reroutings:
+        for start, nodes, factors, _ in profile.covariates.reroutings:
             factor = float(factors[nodes == column].prod())
             if profile.day * 24 < start <= slot:
                 causes.append((factor, "a route change adds about {:.0%}"))
             elif slot - 7 * 24 < start <= slot:
                 causes.append((factor, "a recent route change has added about {:.0%}"))
         planned = (
-            float(profile.planned(outlook.slots[row : row + 1])[0, column]) if causes or profile.agenda.occasions else 1
+            float(profile.planned(site.slots[row : row + 1])[0, column]) if causes or profile.covariates.events else 1
         )
         causes.append((expected / max(usual * planned, profile.unit), "recent hours point to {:.0%} more than usual"))
         reasons = [
@@ -167,9 +164,9 @@ class Overloads:
             *(cause.format(factor - 1) for factor, cause in sorted(causes, reverse=True) if factor >= 1.08),
         ]
         reasons += [
-            f"the event {name!r} is on" for name in profile.agenda.occasions.names_at(slot, column)[:_EVENTS_NAMED]
+            f"the event {name!r} is on" for name in profile.covariates.events.names_at(slot, column)[:_EVENTS_NAMED]
         ]
-        if slot // 24 in profile.agenda.holidays:
+        if slot // 24 in profile.covariates.holidays:
             reasons.append("it is a public holiday")
         kind = "unusual for this hour, which" if self._is_unusual[row, node] else "this hour"
         return [*reasons, f"{kind} normally brings about {_amount(usual)}"]

@@ -28,28 +28,28 @@ def test_changing_the_data_from_an_hour_on_changes_no_forecast_issued_up_to_it()
     assert runs[1]["forecast"].sum() > runs[0]["forecast"].sum()
 
 
-def test_sixty_days_at_once_teach_and_forecast_what_thirty_and_a_stream_do(network):
+def test_sixty_days_at_once_train_and_forecast_what_thirty_and_a_stream_do(network):
     whole, streamed = network(), network()
     values = whole.counts(60, nodes=3)
     streamed.load(values[:720])
     for first in range(720, len(values), 60):
         streamed.load(values[first : first + 60], first).publish()
     pd.testing.assert_frame_equal(streamed.forecasts(), whole.load(values).forecasts(), check_exact=True)
-    ours, theirs = (site.job("volumes").training_set("volumes").past for site in (streamed, whole))
-    assert ours.first_day == theirs.first_day
-    assert np.array_equal(ours.hours.values, theirs.hours.values, equal_nan=True)
+    ours, theirs = (site.job("volumes").training_set("volumes").history for site in (streamed, whole))
+    assert ours.start == theirs.start
+    assert np.array_equal(ours.values, theirs.values, equal_nan=True)
 
 
 def test_a_restart_keeps_points_bounds_and_open_warnings(network):
     site = network()
     site.send("capacities", [{"node": "n0", "capacity": 310}])
     site.load(site.counts(4.2)).publish()
-    outlook, warnings = site.forecasts(), site.site.open_warnings()
+    forecasts, warnings = site.forecasts(), site.site.open_warnings()
     assert "alert" in {warning.severity for warning in warnings}
     site.restart()
     assert not site.publish()
     assert site.site.open_warnings() == warnings
-    pd.testing.assert_frame_equal(site.forecasts(), outlook, check_exact=True)
+    pd.testing.assert_frame_equal(site.forecasts(), forecasts, check_exact=True)
 
 
 def test_an_event_announced_afterwards_recalibrates_the_days_that_it_covers(network):
@@ -58,6 +58,6 @@ def test_an_event_announced_afterwards_recalibrates_the_days_that_it_covers(netw
     values[6 * 24 : 7 * 24] *= 2
     site.load(values).publish()
     site.send("events", [{"name": "sale", "from": site.at(6 * 24), "to": site.at(7 * 24)}])
-    outlook = site.forecasts()
+    forecasts = site.forecasts()
     site.restart()
-    pd.testing.assert_frame_equal(site.forecasts(), outlook, check_exact=True)
+    pd.testing.assert_frame_equal(site.forecasts(), forecasts, check_exact=True)

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 from quaycast.operators.forecasting.covariates import Covariates
-from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import hindcast
-from quaycast.operators.forecasting.models.seasonal_profile.past import HeldHours, Past
-from quaycast.operators.forecasting.models.seasonal_profile.today import Today
+from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import features_at
+from quaycast.operators.forecasting.models.seasonal_profile.history import HourlyPanel
+from quaycast.operators.forecasting.panel import HOURS, ArraySource, Panel
 from quaycast.operators.records.types import Shift
 
 
@@ -155,18 +155,18 @@ def test_a_lead_does_not_depend_on_the_horizon(network):
     assert short.load(values).table().equals(long.load(values).table()[:1])
 
 
-def test_no_signal_sees_its_origin_or_later(network):
+def test_no_feature_sees_its_origin_or_later(network):
     values = network().counts(12).astype(np.float32)
     changed = values.copy()
     changed[10 * 24 + 9 :] *= 5
     hours, leads = np.repeat(np.arange(10), 3), np.tile([1, 24, 40], 10)
-    pasts = [
-        Past(0, HeldHours(0, one), np.full((12, 6), np.nan, np.float32), Covariates()) for one in (values, changed)
+    plain = [
+        Panel(period=HOURS, names="abcdef", start=0, end=288, source=ArraySource(0, one)) for one in (values, changed)
     ]
-    ours, theirs = (hindcast(past, Today(past, 10), hours, leads)[0] for past in pasts)
+    ours, theirs = (features_at(HourlyPanel.of(panel, Covariates()), 240 + hours, leads) for panel in plain)
     assert np.array_equal(ours.base, theirs.base)
-    for name, column in (ours.hints | ours.setting).items():
-        assert np.array_equal(column, (theirs.hints | theirs.setting)[name]), name
+    for name, column in (ours.regressors | ours.conditions).items():
+        assert np.array_equal(column, (theirs.regressors | theirs.conditions)[name]), name
 
 
 @pytest.mark.parametrize("model", ["naive", "blend", "boosted", "forest"])
@@ -192,7 +192,7 @@ def test_nothing_is_learnt_from_the_holdout(network):
     assert parts[0] == parts[1]
 
 
-def test_a_model_taught_on_a_constant_stays_bounded_and_recovers(network):
+def test_a_model_fitted_to_a_constant_stays_bounded_and_recovers(network):
     site = network(models={"volumes": "boosted"})
     site.load(np.full((545, 2), 100.0)).train()
     assert site.publish("node-forecasts")[0]["forecast"] == [100] * 48

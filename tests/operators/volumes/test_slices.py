@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.forecasting.models.seasonal_profile.similarity import closest_nodes
+from quaycast.operators.forecasting.models.seasonal_profile import forecaster
 from quaycast.operators.forecasting.numerics import slicing
-from quaycast.operators.jobs.volumes import agenda, job
+from quaycast.operators.jobs.volumes import covariates
 from quaycast.operators.jobs.volumes.sparse_hours import NEVER, SparseHours
+from quaycast.operators.papers.node_forecasting.similarity import closest_nodes
 
 NODES, HOURS = 9, 16 * 24
 
@@ -65,7 +66,7 @@ def test_a_site_that_keeps_no_fit_says_what_one_that_does_says(network, monkeypa
         return [site.load(values[hour : hour + 1], hour).publish() for hour in range(HOURS + 3, HOURS + 6)]
 
     kept = told()
-    monkeypatch.setattr(job, "MOST_NODES_KEPT", NODES - 1)
+    monkeypatch.setattr(forecaster, "MOST_NODES_KEPT", NODES - 1)
     assert told() == kept
     assert all(kept)
 
@@ -81,7 +82,7 @@ def test_events_past_the_limit_move_all_nodes_alike(network, monkeypatch):
 
     first, second = lifts()
     assert first > 2.5 > 1.3 > second
-    monkeypatch.setattr(agenda, "MOST_SITE_WIDE_ENTRIES", 0)
+    monkeypatch.setattr(covariates, "MOST_SITE_WIDE_ENTRIES", 0)
     assert lifts() == pytest.approx([(3 + 1.2) / 2.2] * 2, rel=0.05)
 
 

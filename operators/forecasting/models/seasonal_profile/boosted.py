@@ -1,23 +1,26 @@
-"""The default batch model: fitted weights for the hints, and LightGBM over all nodes on what they leave at lead 1.
+"""The default batch model: fitted linear weights, and LightGBM over all nodes on their residuals at lead 1.
 
-Further ahead, trees learn the luck of single days and gain nothing.
+Further ahead, trees learn the noise of single days and gain nothing.
 """
-
-from collections.abc import Iterable
 
 import msgspec
 import numpy as np
 
+from ...base import Artifact
 from ...numerics.arrays import Columns, Floats
-from .hindcasts import Case, rows_of
-from .linear import Weights, corrections, fit_weights
-from .signals import Signals
-from .trees import Trees, train_trees
+from ...numerics.trees import apply_trees, feature_names, fit_trees
+from ...panel import Panel
+from .features import HourlyFeatures
+from .forecaster import ProfileForecaster
+from .hindcasts import check_names, inputs_of, training_rows
+from .history import HourlyPanel
+from .linear import Weights, correction, fit_weights
+from .stored_names import current_name
 
 _TREES = 200
 # Trees fitted on a few weeks promise more than they keep.
-_BELIEF = 0.7
-_OPTIONS = {
+_SHRINKAGE = 0.7
+_PARAMETERS = {
     "objective": "huber",
     "alpha": 1.0,
     "learning_rate": 0.1,
@@ -30,40 +33,42 @@ _OPTIONS = {
     "boost_from_average": False,
 }
 # Inputs by which trees would learn single days by heart.
-_BARRED = ("age", "swing")
+_BARRED = ("days_seen", "day_type")
+# Rows weigh by their scale, up to this quantile of it, or a wild reading would make one node all that counts.
+_HEAVIEST = 0.995
 
 
-class Boosted:
-    def __init__(self, parts: dict[str, bytes]) -> None:
-        self._weights = msgspec.json.decode(parts["weights"], type=Weights)
-        self._taught_until = msgspec.json.decode(parts["taught_until"], type=int)
-        self._trees = Trees(parts["trees"])
+class Boosted(ProfileForecaster):
+    def fit(self, history: Panel, threads: int) -> Artifact:
+        names: dict[str, None] = {}
 
-    def corrections(self, signals: Signals) -> Floats:
-        total = corrections(self._weights, signals)
-        # On the hours that they were taught, trees would flatter the calibration.
-        if (is_next := (signals.leads == 1) & (signals.origins >= self._taught_until)).any():
-            columns = signals.hints | signals.setting | {"linear": total}
-            total[is_next] += _BELIEF * self._trees.predict(columns, is_next, total.shape)
-        return total
+        def columns_of(features: HourlyFeatures) -> Columns:
+            names.update(dict.fromkeys(features.regressors))
+            when = {"day": features.origins[:, None] // 24, "lead": features.leads[:, None]}
+            return features.regressors | features.conditions | when | {"base": features.base, "scale": features.scale}
 
+        rows = training_rows(HourlyPanel.of(history, history.covariates), columns_of)
+        scale, days, leads = rows.pop("scale"), rows.pop("day"), rows.pop("lead")
+        errors, is_next = (rows.pop("actual") - rows.pop("base")) / scale, leads == 1
+        sizes = np.minimum(scale, np.quantile(scale, _HEAVIEST))
+        weights = fit_weights({name: rows[name] for name in names}, errors, sizes, leads, days)
+        columns = {name: values[is_next] for name, values in rows.items() if name not in _BARRED}
+        columns["linear"] = np.sum([weights[name][0] * rows[name][is_next] for name in names], axis=0)
+        residuals, sizes = errors[is_next] - columns["linear"], sizes[is_next]
+        inputs = inputs_of(columns, list(columns), residuals.shape)
+        trees = fit_trees(inputs, residuals, _TREES, threads, _PARAMETERS, sizes / sizes.mean(), list(columns))
+        return {"weights": msgspec.json.encode(weights), "taught_until": str(history.end).encode(), "trees": trees}
 
-def fit_boosted(cases: Iterable[Case], until: int, threads: int) -> dict[str, bytes]:
-    """The cases' outcomes lie before the slot `until`."""
-    hints: dict[str, None] = {}
-
-    def columns_of(signals: Signals) -> Columns:
-        hints.update(dict.fromkeys(signals.hints))
-        when = {"day": signals.origins[:, None] // 24, "lead": signals.leads[:, None]}
-        return signals.hints | signals.setting | when | {"base": signals.base, "scale": signals.scale}
-
-    rows = rows_of(cases, columns_of)
-    scale, days, leads = rows.pop("scale"), rows.pop("day"), rows.pop("lead")
-    errors = (rows.pop("actual") - rows.pop("base")) / scale
-    # A wild reading must not make one node's errors all that counts.
-    sizes = np.minimum(scale, np.quantile(scale, 0.995))
-    weights, is_next = fit_weights({name: rows[name] for name in hints}, errors, sizes, leads, days), leads == 1
-    columns = {name: values[is_next] for name, values in rows.items() if name not in _BARRED}
-    columns["linear"] = np.sum([weights[name][0] * rows[name][is_next] for name in hints], axis=0)
-    trees = train_trees(columns, errors[is_next] - columns["linear"], sizes[is_next], _OPTIONS, _TREES, threads)
-    return {"weights": msgspec.json.encode(weights), "taught_until": msgspec.json.encode(until), "trees": trees}
+    def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
+        stored = msgspec.json.decode(artifact["weights"], type=Weights)
+        weights = {current_name(name): by_band for name, by_band in stored.items()}
+        check_names(list(weights), features.regressors)
+        total = correction(weights, features)
+        # On the hours that they were fitted to, trees would flatter the calibration.
+        if (is_next := (features.leads == 1) & (features.origins >= int(artifact["taught_until"]))).any():
+            names = [current_name(name) for name in feature_names(artifact["trees"])]
+            inputs = inputs_of(
+                features.regressors | features.conditions | {"linear": total}, names, total.shape, is_next
+            )
+            total[is_next] += _SHRINKAGE * apply_trees(artifact["trees"], inputs).reshape(-1, total.shape[1])
+        return features.corrected(total)

@@ -8,10 +8,16 @@ from ...numerics.slicing import gathered, slices
 _WEEKEND = np.arange(7) >= 5
 _NODES_COMPARED = 300
 _RECENT_DAYS = 7
+# Weekdays more similar than this are of one kind.
+_SAME_KIND = 0.4
 
 
-def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
-    """From 0 to 1 for each pair of weekdays, by the network's own days, whenever its weekend is."""
+def weekday_similarity(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
+    """From 0 to 1 for each pair of weekdays, by the network's own days, whenever its weekend is.
+
+    It is 1 / (1 + (e / 0.9)^3), where e is how far the squared distance between their days' square-rooted
+    curves exceeds, as a share, the lower quartile over all pairs.
+    """
     is_whole = ~np.isnan(hours).any(axis=1) & (trend > TINY)
     size = np.where(is_whole, trend, 0).sum(axis=1)
     parts = slices(len(hours), hours[0].size)
@@ -29,17 +35,19 @@ def weekday_likeness(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
     between = np.stack([quantile(by_day.T[row], 0.25) for row in is_day])
     between = (between + between.T) / 2
     excess = np.maximum(np.exp(between - quantile(between.ravel(), 0.25)) - 1, 0)
-    likeness = filled(1 / (1 + (excess / 0.9) ** 3), prior)
+    similarity = filled(1 / (1 + (excess / 0.9) ** 3), prior)
     # One odd day can be all that is known of a weekday.
     seen = np.maximum(is_day.sum(axis=1), 1)
-    likeness += np.maximum(prior * (prior > 0.5) * ~_WEEKEND - likeness, 0) * 0.6 / np.minimum(seen[:, None], seen) ** 3
-    np.fill_diagonal(likeness, 1)
-    return np.maximum(likeness, 1e-3).astype(np.float32)
+    shortfall = np.maximum(prior * (prior > 0.5) * ~_WEEKEND - similarity, 0)
+    similarity += shortfall * 0.6 / np.minimum(seen[:, None], seen) ** 3
+    np.fill_diagonal(similarity, 1)
+    return np.maximum(similarity, 1e-3).astype(np.float32)
 
 
-def day_trust(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats) -> Floats:
+def day_typicality(hours: Floats, totals: Floats, weekdays: Ints, similarity: Floats) -> Floats:
     """From 0 to 1 for each day: how close its shape is to that of most recent days of its kind.
 
+    It is (usual distance / its distance)^3, by the squared Hellinger distance between days' hourly shares.
     This sets aside sales and holidays that nobody announced, and the days before a change of timetable.
     """
     some = spread_evenly(hours.shape[2], _NODES_COMPARED)
@@ -54,11 +62,11 @@ def day_trust(hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats) -
     distances[overlap < 0.3 * overlap.diagonal().max()] = np.nan
     has_hours = ~np.isnan(distances.diagonal())
     np.fill_diagonal(distances, np.nan)
-    trust = np.ones(len(hours), np.float32)
+    typicality = np.ones(len(hours), np.float32)
     for day in range(7):
-        kin = np.flatnonzero((likeness[day, weekdays] > 0.4) & has_hours)
+        kin = np.flatnonzero((similarity[day, weekdays] > _SAME_KIND) & has_hours)
         if len(kin) >= 3:
             away = quantile(distances[kin[-_RECENT_DAYS:]], 0.4) + 1e-6
             closeness = filled(np.minimum(1, 1.15 * quantile(away[kin[-2 * _RECENT_DAYS :]], 0.4) / away), 1.0)
-            trust[weekdays == day] = closeness[weekdays == day] ** 3
-    return np.maximum(trust, 0.003)
+            typicality[weekdays == day] = closeness[weekdays == day] ** 3
+    return np.maximum(typicality, 0.003)

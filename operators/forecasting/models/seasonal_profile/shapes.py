@@ -1,4 +1,4 @@
-"""How each node's day is spread over its hours, with strength borrowed from like days and like nodes."""
+"""How each node's day is spread over its hours, with strength borrowed from similar days and similar nodes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,26 +9,38 @@ import numpy as np
 from ...numerics.arrays import TINY, Floats, Ints, fading, filled, quantile, share, spread_evenly, weighted
 from ...numerics.slicing import gathered, node_slices, remembering, slices
 
+# These bound the work at a large site.
 _DONORS = 200
-_NODES_FOR_CROWDING = 50
-_OTHERS = ("every_day", "like_days", "same_weekday", "recent_days", "like_nodes", "next_hours")
-_CROWDINGS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
+_NODES_FOR_DISPERSION = 50
+_OTHERS = (
+    "shape_all_days",
+    "shape_similar_days",
+    "shape_same_weekday",
+    "shape_recent_days",
+    "shape_similar_nodes",
+    "shape_adjacent_hours",
+)
+# In days, for the four estimates of a shape: from similar days, all days, the same weekday, and recent days.
+_SIMILAR_HALF_LIFE, _ALL_HALF_LIFE, _WEEKDAY_HALF_LIFE, _RECENT_HALF_LIFE = 21, 14, 28, 2.5
+# In hours' worth of errors: how far a node's size of error leans on the network's, and an hour's on its node's.
+_NODE_PRIOR, _HOUR_PRIOR = 12, 8
+_DISPERSIONS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
 
 
 @dataclass(frozen=True)
-class Noise:
-    """The usual size of an hour's error: as for counts while volume is small, and in proportion once it is large."""
+class NoiseModel:
+    """The usual size of an hour's error: size * sqrt(m (unit + m / dispersion)), a negative binomial's deviation."""
 
     # The smallest amount that matters: 1 for counts.
     unit: float
-    # The volume, in units, at which the two kinds of error are equal.
-    crowding: float
+    # The volume, in units, at which a count's noise and noise in proportion to volume are equal.
+    dispersion: float
     # Hours of the day by nodes.
     sizes: Floats
 
     def form(self, expected: Floats, mean: Floats) -> Floats:
         volume = expected + (0.02 * mean + 0.05 * self.unit)
-        volume *= self.unit + volume / self.crowding
+        volume *= self.unit + volume / self.dispersion
         return np.sqrt(volume, out=volume)
 
 
@@ -37,50 +49,54 @@ class Shapes:
     """Expected volumes, as weekdays by hours by nodes."""
 
     blend: Floats
-    # Other opinions, for a batch model to weigh.
+    # The estimates that were blended, for the linear correction to weigh again.
     others: dict[str, Floats]
 
 
-class Estimates(NamedTuple):
+class ShapeEstimates(NamedTuple):
     """For four weightings of the days: each node's own shares, and how many ordinary days' evidence each has."""
 
     shares: tuple[Floats, ...]
     evidence: tuple[Floats, ...]
-    noise: Noise
+    noise: NoiseModel
     # Each node's hourly mean.
     mean: Floats
 
 
 def estimate_shapes(
-    hours: Floats, totals: Floats, weekdays: Ints, likeness: Floats, day_trust: Floats, unit: float
-) -> Estimates:
-    """`hours` is days by hours by nodes, and `totals` the size of each of those days."""
+    hours: Floats, totals: Floats, weekdays: Ints, similarity: Floats, typicality: Floats, unit: float
+) -> ShapeEstimates:
+    """Ratio estimates sum(w y) / sum(w total) of each hour's share of the day, from winsorised hours y.
+
+    `hours` is days by hours by nodes, and `totals` the size of each of those days.
+    """
     days, parts = len(hours), node_slices(hours)
     mean = share(filled(totals).sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
-    alike = likeness[:, weekdays] * fading(days, 21)
-    same_weekday = (weekdays == np.arange(7)[:, None]) * fading(days, 28)
-    kernels = [alike, fading(days, 14)[None], same_weekday, likeness[:, weekdays] ** 2 * fading(days, 2.5)]
+    alike = similarity[:, weekdays] * fading(days, _SIMILAR_HALF_LIFE)
+    same_weekday = (weekdays == np.arange(7)[:, None]) * fading(days, _WEEKDAY_HALF_LIFE)
+    recent = similarity[:, weekdays] ** 2 * fading(days, _RECENT_HALF_LIFE)
+    kernels = [alike, fading(days, _ALL_HALF_LIFE)[None], same_weekday, recent]
 
-    def first_fit(nodes: Ints | slice) -> _FirstFit:
-        return _FirstFit(hours[..., nodes], totals[:, nodes], mean[nodes], weekdays, alike, day_trust)
+    def pilot_fit(nodes: Ints | slice) -> _PilotFit:
+        return _PilotFit(hours[..., nodes], totals[:, nodes], mean[nodes], weekdays, alike, typicality)
 
-    fit_of = remembering(first_fit)
-    sample = fit_of(parts[0]) if len(parts) == 1 else first_fit(spread_evenly(len(mean), _NODES_FOR_CROWDING))
-    noise = Noise(unit, sample.crowding(unit), mean)
+    fit_of = remembering(pilot_fit)
+    sample = fit_of(parts[0]) if len(parts) == 1 else pilot_fit(spread_evenly(len(mean), _NODES_FOR_DISPERSION))
+    noise = NoiseModel(unit, sample.dispersion(unit), mean)
     total, count = gathered(lambda nodes: fit_of(nodes).error_sizes(noise), parts)
     network = (total.sum() + 1) / (count.sum() + 1)
-    node = (total.sum(axis=0) + 12 * network) / (count.sum(axis=0) + 12)
-    by_hour = (total + 8 * node) / (count + 8)
+    node = (total.sum(axis=0) + _NODE_PRIOR * network) / (count.sum(axis=0) + _NODE_PRIOR)
+    by_hour = (total + _HOUR_PRIOR * node) / (count + _HOUR_PRIOR)
     noise = replace(noise, sizes=np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
     found = gathered(
         lambda nodes: fit_of(nodes).estimates(kernels, replace(noise, sizes=noise.sizes[:, nodes])),
         parts,
     )
-    return Estimates(found[::2], found[1::2], noise, mean)
+    return ShapeEstimates(found[::2], found[1::2], noise, mean)
 
 
-def blend_shapes(estimates: Estimates, size: Floats) -> Shapes:
-    """Shrinks each estimate towards a broader one: a weekday to like days, and these to all days and like nodes.
+def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
+    """Hierarchical shrinkage: of a weekday towards similar days, and of these towards all days and similar nodes.
 
     `size` is each weekday's total, which the shares are multiplied by.
     """
@@ -133,63 +149,66 @@ def blend_shapes(estimates: Estimates, size: Floats) -> Shapes:
     return Shapes(blend, dict(zip(_OTHERS, others, strict=True)))
 
 
-class _FirstFit:
-    """A plain fit of some nodes to like days, which finds the noise, odd days and wild hours."""
+class _PilotFit:
+    """A pilot fit of some nodes to similar days, whose residuals give the noise and the limits for winsorising."""
 
     def __init__(
-        self, hours: Floats, totals: Floats, mean: Floats, weekdays: Ints, alike: Floats, day_trust: Floats
+        self, hours: Floats, totals: Floats, mean: Floats, weekdays: Ints, alike: Floats, typicality: Floats
     ) -> None:
         days = len(hours)
         self._is_seen = is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
         values, totals = np.where(is_seen, hours, 0), filled(totals)
-        # A day of freak size must not outweigh the rest.
+        # A day of outlying size must not outweigh the rest.
         usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
-        trust = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
-        trust *= day_trust[:, None, None]
-        self._exposure = is_seen * (totals[:, None] * trust)
-        self._expected = share(weighted(alike, values * trust), weighted(alike, self._exposure))[weekdays]
+        day_weight = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
+        day_weight *= typicality[:, None, None]
+        self._exposure = is_seen * (totals[:, None] * day_weight)
+        self._expected = share(weighted(alike, values * day_weight), weighted(alike, self._exposure))[weekdays]
         self._expected *= is_seen * totals[:, None]
         values -= self._expected
-        weight = weighted(alike, np.sign(totals) * trust[:, 0])[weekdays]
-        own_part = share(alike[weekdays, np.arange(days)][:, None], weight, 1.0) * trust[:, 0]
+        weight = weighted(alike, np.sign(totals) * day_weight[:, 0])[weekdays]
+        own_part = share(alike[weekdays, np.arange(days)][:, None], weight, 1.0) * day_weight[:, 0]
         self._freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
-        self._errors, self._totals, self._trust, self._mean = values, totals, trust, mean
-        self._decay = fading(days, 14) * day_trust
+        self._errors, self._totals, self._trust, self._mean = values, totals, day_weight, mean
+        self._decay = fading(days, _ALL_HALF_LIFE) * typicality
 
-    def crowding(self, unit: float) -> float:
-        """The one under which the last two weeks' errors are likeliest."""
-        some = np.s_[-14:, :, spread_evenly(len(self._mean), _NODES_FOR_CROWDING)]
+    def dispersion(self, unit: float) -> float:
+        """By maximum likelihood over a grid, with the last two weeks' errors taken as Laplace."""
+        some = np.s_[-14:, :, spread_evenly(len(self._mean), _NODES_FOR_DISPERSION)]
         errors, expected, mean = self._errors[some], self._expected[some], self._mean[some[2]]
         is_telling = self._is_seen[some] & (self._freedom[:, None][some] > 0.5) & (expected > 0.3 * unit)
 
-        def misfit(crowding: float) -> float:
-            form = Noise(unit, crowding, mean).form(expected, mean)
+        def misfit(dispersion: float) -> float:
+            form = NoiseModel(unit, dispersion, mean).form(expected, mean)
             size = share((is_telling * np.abs(errors) / form).sum(axis=(0, 1)), is_telling.sum(axis=(0, 1)), 1.0)
             return float((is_telling * np.log(form * (size + 1e-3))).sum())
 
-        return min(_CROWDINGS.tolist(), key=misfit) if is_telling.any() else 30.0
+        return min(_DISPERSIONS.tolist(), key=misfit) if is_telling.any() else 30.0
 
-    def error_sizes(self, noise: Noise) -> tuple[Floats, Floats]:
+    def error_sizes(self, noise: NoiseModel) -> tuple[Floats, Floats]:
         """Hours of the day by nodes: the sum of the winsorised standard errors, and their number."""
         count = weighted(self._decay, self._freedom[:, None] * self._is_seen)
         sizes = np.abs(self._errors) / noise.form(self._expected, self._mean)
         limit = 4 * share(weighted(self._decay, sizes).sum(axis=0), count.sum(axis=0), 1.0)
         return weighted(self._decay, np.minimum(sizes, limit)), count
 
-    def estimates(self, kernels: list[Floats], noise: Noise) -> tuple[Floats, ...]:
+    def estimates(self, kernels: list[Floats], noise: NoiseModel) -> tuple[Floats, ...]:
         """The shares and then their evidence, for each kernel of weights by day."""
-        scale, trust = noise.form(self._expected, self._mean) * noise.sizes, self._trust
-        values = np.maximum(self._expected + np.clip(self._errors, -1.7 * scale, 2 * scale), 0) * trust
-        values, day_mass, found = values.astype(self._errors.dtype, copy=False), trust[:, 0] * self._totals, []
+        scale, day_weight = noise.form(self._expected, self._mean) * noise.sizes, self._trust
+        values = np.maximum(self._expected + np.clip(self._errors, -1.7 * scale, 2 * scale), 0) * day_weight
+        values, day_mass, found = values.astype(self._errors.dtype, copy=False), day_weight[:, 0] * self._totals, []
         for kernel in kernels:
             mass = weighted(kernel, self._exposure)
-            effective = share(weighted(kernel, day_mass), weighted(kernel**2, day_mass * trust[:, 0]))
+            effective = share(weighted(kernel, day_mass), weighted(kernel**2, day_mass * day_weight[:, 0]))
             found += share(weighted(kernel, values), mass), share(mass * effective[:, None], 24 * self._mean)
         return tuple(found)
 
 
 class _Gap(NamedTuple):
-    """Between an estimate and a target. The estimate earns the part of it that noise does not explain."""
+    """Empirical Bayes shrinkage of an estimate to a target: it keeps signal / (signal + variance) of the gap.
+
+    The signal is the mean squared standardised gap less the variance, by the method of moments.
+    """
 
     own: Floats
     evidence: Floats
@@ -200,7 +219,7 @@ class _Gap(NamedTuple):
     def variance(self) -> Floats:
         return np.maximum(1 - self.overlap, 0.1) / np.maximum(self.evidence, 0.02)
 
-    def excess(self, noise: Noise, sizes: Floats, mean: Floats) -> Floats:
+    def excess(self, noise: NoiseModel, sizes: Floats, mean: Floats) -> Floats:
         own, target, weight = self.own * 24 * mean, self.target * 24 * mean, np.minimum(self.evidence, 1)
         squares = np.square((own - target) / (noise.form((own + target) / 2, mean) * sizes))
         return share((weight * (squares - self.variance)).sum(axis=1), weight.sum(axis=1), np.nan)
@@ -214,7 +233,7 @@ def _around(shares: Floats) -> Floats:
 
 
 def _borrowed(shares: Floats, evidence: Floats, day_counts: Floats) -> Floats:
-    """For each node, the mean shape of the established nodes whose hours are most like its own."""
+    """For each node, a kernel-weighted mean of established nodes' shapes, by Hellinger distance from its own."""
     nodes = shares.shape[2]
     strength = np.minimum(evidence.mean(axis=(0, 1)), 10) * (evidence.max(axis=0).min(axis=0) > 0)
     able = np.flatnonzero(strength >= max(0.3 * strength.max(), TINY))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....forecasting.models.seasonal_profile.past import Past
-from ....forecasting.numerics.arrays import Floats, Ints, filled, share
+from ....forecasting.numerics.arrays import Floats, Ints, filled, known_mean, share
+from ....forecasting.panel import Panel
 from .plans import Plan, flows
 
 _WEEK = 7 * 24
@@ -28,12 +28,12 @@ class Effect(NamedTuple):
     has_history: bool
 
 
-def route_effects(plans: Sequence[tuple[int, Plan]], past: Past, nodes: Sequence[str], now: int) -> list[Effect]:
+def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, nodes: Sequence[str], now: int) -> list[Effect]:
     """For plans with their first slots, in order, from the slots before `now`."""
     effects: list[Effect] = []
     # Sums for the slope of what happened on what was expected. They start as one clear case that came true.
     came_true, expected = 0.1, 0.1
-    means_before = lru_cache(1)(lambda until: _mean(past.slots(until - 2 * _WEEK, until)))
+    means_before = lru_cache(1)(lambda until: known_mean(history.read(until - 2 * _WEEK, until).astype(float)))
     index = pd.Index(nodes if plans else ())
     for start, plan in plans:
         means = means_before(min(start, now))
@@ -44,16 +44,16 @@ def route_effects(plans: Sequence[tuple[int, Plan]], past: Past, nodes: Sequence
         factors = np.clip(1 + slope * guess[routed], _LEAST, _MOST).astype(np.float32)
         effects.append(Effect(plan, start, routed, factors, means[routed], not np.isnan(means).all()))
         if now - start >= 24 and guess.any():
-            outcome = _outcome(past, start, min(now, start + _WEEK), guess)
-            is_known = ~np.isnan(outcome)
+            change = _actual_change(history, start, min(now, start + _WEEK), guess)
+            is_known = ~np.isnan(change)
             weight = np.minimum(share(filled(means), filled(means).mean()), 1)[is_known]
-            came_true += float(weight @ (guess * outcome)[is_known])
+            came_true += float(weight @ (guess * change)[is_known])
             expected += float(weight @ np.square(guess[is_known]))
     return effects
 
 
 def _conserved(plan: Plan, nodes: Sequence[str], means: Floats) -> Floats:
-    """The change as a share of volume. How much volume goes with inbound and outbound weight is fitted over nodes."""
+    """The change as a share of volume, by non-negative least squares of volume on inbound and outbound weight."""
     if plan.before is None or not plan.touched:
         return np.zeros(len(nodes))
     before, after = flows(plan.before, nodes), flows(plan.graph, nodes)
@@ -69,21 +69,17 @@ def _conserved(plan: Plan, nodes: Sequence[str], means: Floats) -> Floats:
     fitted = nnls((terms[:, is_used] * weight).T, volume[is_used] * weight)[0]
     left, total = (np.square((volume[is_used] - fit) * weight).sum() for fit in (fitted @ terms[:, is_used], 1))
     # Where routes explain little, half of a node's volume is taken to come in over them.
-    trust = np.clip(1 - share(left, total, 1.0), 0, 1) * is_used.sum() / (is_used.sum() + 1)
+    explained = np.clip(1 - share(left, total, 1.0), 0, 1) * is_used.sum() / (is_used.sum() + 1)
     rates = fitted[:2] / unit
     by_fit = share(rates @ (after - before), np.maximum(volume, rates @ before))
     by_rule = 0.5 * share(after[0] - before[0], np.maximum(before[0], after[0]))
-    return np.clip(trust * by_fit + (1 - trust) * by_rule, _LEAST - 1, _MOST - 1) * (filled(means) > 0)
+    return np.clip(explained * by_fit + (1 - explained) * by_rule, _LEAST - 1, _MOST - 1) * (filled(means) > 0)
 
 
-def _outcome(past: Past, start: int, end: int, guess: Floats) -> Floats:
-    """The change from the same hours a week before, beyond that of the nodes least affected."""
-    after, before = past.slots(start, end), past.slots(start - _WEEK, end - _WEEK)
+def _actual_change(history: Panel, start: int, end: int, guess: Floats) -> Floats:
+    """Difference in differences, as ratios: against the same hours a week before, and the nodes least affected."""
+    after, before = history.read(start, end), history.read(start - _WEEK, end - _WEEK)
     is_pair = ~np.isnan(after + before)
     ratio = share(np.where(is_pair, after, 0).sum(axis=0), np.where(is_pair, before, 0).sum(axis=0), np.nan)
     calm = ratio[(np.abs(guess) <= np.median(np.abs(guess))) & (filled(ratio) > 0)]
     return np.clip(ratio / np.median(calm) if len(calm) else ratio, _LEAST, _MOST) - 1
-
-
-def _mean(hours: Floats) -> Floats:
-    return share(filled(hours).sum(axis=0, dtype=float), (~np.isnan(hours)).sum(axis=0).astype(float), np.nan)

@@ -3,22 +3,26 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ...numerics.arrays import Floats, Ints, filled, share
-from ...numerics.slicing import gathered, slices
+from ...forecasting.numerics.arrays import Floats, Ints, known_mean, share
+from ...forecasting.numerics.slicing import gathered, slices
 
 # Of topology, volume pattern and daily rhythm: the paper's choice.
 WEIGHTS = (0.25, 0.25, 0.5)
 
 
-def closest_nodes(hours: Floats, layout: dict[str, Floats], candidates: Ints) -> tuple[Ints, dict[str, Floats]]:
-    """For each node, the most similar other candidate and its four scores. `hours` holds whole days."""
+def closest_nodes(hours: Floats, topology: dict[str, Floats], candidates: Ints) -> tuple[Ints, dict[str, Floats]]:
+    """For each node, the most similar other candidate and its four scores. `hours` holds whole days.
+
+    A score is 1 - d / max(d), for the Euclidean distance d between standardised traits. The paper gives no formula.
+    """
+    hours = hours.astype(float)
     days = hours.reshape(-1, 24, hours.shape[1])
-    rhythm, level = _mean(days), _mean(hours)
-    swings = [np.sqrt(_mean(np.square(hours - level))), _mean(np.abs(np.diff(hours, axis=0)))]
+    shape, level = known_mean(days, 0), known_mean(hours, 0)
+    deviations = [np.sqrt(known_mean(np.square(hours - level), 0)), known_mean(np.abs(np.diff(hours, axis=0)), 0)]
     traits = {
-        "topology": _standard(np.log1p(np.stack([level * 0, *layout.values()]))),
-        "pattern": _standard(np.stack([np.log1p(level), *(share(swing, level) for swing in swings)])),
-        "period": share(rhythm, level),
+        "topology": _standard(np.log1p(np.stack([level * 0, *topology.values()]))),
+        "pattern": _standard(np.stack([np.log1p(level), *(share(each, level) for each in deviations)])),
+        "period": share(shape, level),
     }
 
     def closest(some: slice) -> tuple[np.ndarray, ...]:
@@ -31,10 +35,6 @@ def closest_nodes(hours: Floats, layout: dict[str, Floats], candidates: Ints) ->
     references, *scores = gathered(closest, slices(hours.shape[1], len(traits) * len(candidates)))
     names = (f"similarity_{name}" for name in (*traits, "composite"))
     return references, dict(zip(names, scores, strict=True))
-
-
-def _mean(values: Floats) -> Floats:
-    return share(filled(values).sum(axis=0, dtype=float), (~np.isnan(values)).sum(axis=0).astype(float))
 
 
 def _standard(values: Floats) -> Floats:

@@ -10,8 +10,8 @@ from ...core.job import Context
 from ...core.periods import ALL_TIME, HOUR, Calendar, Seconds
 from ...forecasting.covariates import Covariates, Rerouting
 from ...forecasting.events import EVERYWHERE, Events
-from ...forecasting.models.seasonal_profile.past import Past
 from ...forecasting.numerics.arrays import Flags, Floats, Ints
+from ...forecasting.panel import Panel
 from .routes.effects import Effect, route_effects
 from .routes.plans import Plan, structure
 
@@ -27,26 +27,25 @@ def slots_of(calendar: Calendar, instants: Sequence[int] | Seconds) -> Seconds:
     return calendar.wall(np.clip(instants, -(2**32), 2**32)) // HOUR
 
 
-def read_agenda(
-    context: Context, plans: Sequence[Plan], past: Past, names: Sequence[str], day: int
-) -> tuple[Covariates, list[Effect]]:
-    """Also returns the effects of all plans, whether or not they fall within the forecaster's sight."""
-    first, last = past.first_day, day + _DAYS_AHEAD
+def read_covariates(context: Context, plans: Sequence[Plan], history: Panel) -> tuple[Covariates, list[Effect]]:
+    """They hold for the whole of the history's last day. Also gives every plan's effect, however far off it is."""
+    names, day = history.names, history.end // 24
+    first, last = history.start // 24, day + _DAYS_AHEAD
     starts = slots_of(context.calendar, [plan.valid_from + HOUR // 2 for plan in plans]).tolist()
     dated = list(zip(starts, plans, strict=True))
     old = sum(start < first * 24 for start in starts)
-    effects = route_effects(dated[max(old - 1, 0) :], past, names, day * 24)
+    effects = route_effects(dated[max(old - 1, 0) :], history, names, day * 24)
     reroutings = tuple(
         Rerouting(start, nodes, factors, _is_among(names, nodes, plan.touched) | (np.abs(factors - 1) > _NOTICEABLE))
         for plan, start, nodes, factors, *_ in effects
         if plan.touched and first * 24 <= start < last * 24
     )
-    layout = {}
+    topology = {}
     if plans:
         latest = plans[max(sum(start < last * 24 for start in starts) - 1, 0)]
-        layout = structure(latest.before or latest.graph, names) | latest.measures(names)
+        topology = structure(latest.before or latest.graph, names) | latest.measures(names)
     holidays = _holidays(context.settings.country, first, last)
-    return Covariates(holidays, _occasions(context, names, first * 24, last * 24), reroutings, layout), effects
+    return Covariates(holidays, _events(context, names, first * 24, last * 24), reroutings, topology), effects
 
 
 def read_capacities(context: Context, names: Sequence[str], times: Seconds) -> Floats:
@@ -81,7 +80,7 @@ def _is_among(names: Sequence[str], nodes: Ints, chosen: Sequence[str]) -> Flags
     return np.array([names[node] in wanted for node in nodes.tolist()], bool)
 
 
-def _occasions(context: Context, names: Sequence[str], first: int, last: int) -> Events:
+def _events(context: Context, names: Sequence[str], first: int, last: int) -> Events:
     if not context.facts["events"]:
         return Events.none()
     rows = context.facts["events"].read()

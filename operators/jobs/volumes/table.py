@@ -12,7 +12,7 @@ from .sources import Readings
 from .sparse_hours import NEVER, SparseHours, add_at
 
 
-class Panel:
+class VolumeTable:
     """Holds whole local days, up to the one with the newest record. Nodes are in order of name."""
 
     def __init__(self, read: Callable[[int, int], Iterator[Readings]], calendar: Calendar, days: int) -> None:

@@ -7,34 +7,40 @@ import numpy as np
 from ...numerics.arrays import Floats, Ints, filled, share
 from .profile import Profile
 
+# By this factor with each lead, the latest hour counts for less.
 _FADE = 0.85
+# No forecast passes this many times the site's highest reading, unless a plan or an event lifts it.
+_CEILING = 2
 
 
-class Guards(NamedTuple):
+class Bounds(NamedTuple):
     """Arrays that broadcast to (origin, lead) pairs by nodes."""
 
     ceiling: Floats
     latest: Floats
     # How much of the forecast is simply the latest hour.
-    inertia: Floats
+    persistence: Floats
 
     def apply(self, centre: Floats) -> Floats:
         centre = np.clip(centre, 0, self.ceiling)
-        return centre + self.inertia * filled(self.latest - centre)
+        return centre + self.persistence * filled(self.latest - centre)
 
 
-def guards_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, leads: Ints, planned: Floats) -> Guards:
+def bounds_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, leads: Ints, planned: Floats) -> Bounds:
     """`actual` and `usual` are the last day's hours, by origins, by nodes. `which` is each pair's origin."""
     runner_up, highest = np.partition(filled(actual), -2, axis=0)[-2:].max(axis=-1, keepdims=True)
     # A level set by hours that are usually empty would make absurd forecasts of the usually busy ones.
-    ceiling = 2 * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
+    ceiling = _CEILING * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
     actual = np.minimum(actual, 2 * runner_up + 10 * profile.unit)
-    inertia = _inertia(actual, usual, profile.unit)[which] * _FADE ** (leads[:, None] - 1).astype(np.float32)
-    return Guards(ceiling, actual[-1][which], inertia)
+    persistence = _persistence(actual, usual, profile.unit)[which] * _FADE ** (leads[:, None] - 1).astype(np.float32)
+    return Bounds(ceiling, actual[-1][which], persistence)
 
 
-def _inertia(actual: Floats, usual: Floats, unit: float) -> Floats:
-    """Nothing, unless the profile has missed half of the site's volume, and repeating each hour did better."""
+def _persistence(actual: Floats, usual: Floats, unit: float) -> Floats:
+    """The naive forecast's weight in a combination with the profile's.
+
+    It is nothing, unless the profile has missed half of the site's volume, and repeating each hour did better.
+    """
     steps = np.diff(actual, axis=0)
     is_seen = ~np.isnan(steps)
     actual, usual = filled(actual[1:]) * is_seen, usual[1:] * is_seen

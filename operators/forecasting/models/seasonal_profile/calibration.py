@@ -1,0 +1,204 @@
+"""Fits the distribution around point forecasts, each midnight, to hindcasts of the days before."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...backtesting import Folds
+from ...calibration import shrunk_quantiles
+from ...numerics.arrays import Floats, Ints
+from .distribution import PRIOR_ERRORS, TABLE_LEVELS, TOTAL_HOURS, ErrorTable, HourlyForecast, amounts
+from .features import FEATURE_LEADS, HourlyFeatures
+from .history import weekday
+from .profile import Profile
+
+# The last lead of each band. One more band holds all later leads.
+_BANDS = np.array([1, 3, 12, FEATURE_LEADS])
+# The edges of the classes, in units. Errors are shaped differently where only a few units are expected.
+_EDGES = np.array([0.03, 0.2, 0.7, 2, 6, 20, 100])
+_CLASSES = len(_EDGES) + 1
+# How many errors the prior counts as for a class, and the class for one of its cells.
+_CLASS_PRIOR_ROWS, _CELL_PRIOR_ROWS = 30, 300
+# An error of more widths than this tells of a shock, and not of what the next widths should be.
+_WILD = 15
+_LATELY_DAYS = 3
+# Fewer errors than this move neither the median's offset nor the widths of the last days.
+_FEW_ROWS = 200
+_TAILS = np.linspace(0.1, 0.17, 8)
+# Of the days calibrated on. A little over 80%, since the days to come hold surprises that these did not.
+_COVERAGE = 0.815
+# The prior for what each term adds to the log of a width, at the nearest and the farthest leads.
+_SLOPES = {
+    "constant": (-0.2, -0.2),
+    "volatility": (0.4, 0.3),
+    "network_volatility": (0.35, 0.25),
+    "correction": (0.3, 0.3),
+    "last_error": (0.1, 0),
+    "variation": (0.2, 0.4),
+    "youth": (0.5, 0.8),
+    "error_yesterday": (0.1, 0.15),
+    "disagreement": (0.1, 0.15),
+    "network_novelty": (0.5, 0.8),
+    "beyond_features": (0.15, 0.15),
+}
+
+
+class PointForecast(NamedTuple):
+    """Arrays of (origin, lead) pairs by nodes."""
+
+    profile: Profile
+    leads: Ints
+    centre: Floats
+    # The node's usual error around such a centre, and what else the size of an error depends on, as in `_SLOPES`.
+    scale: Floats
+    terms: list[Floats]
+    widest: Floats
+
+
+# Hindcasts of one day, and their actuals.
+Scored = list[tuple[PointForecast, Floats]]
+
+
+def point_forecast(features: HourlyFeatures, centre: Floats) -> PointForecast:
+    regressors, conditions, profile = features.regressors, features.conditions, features.fit.profile
+    terms = {
+        "constant": np.ones((1, 1), np.float32),
+        "volatility": np.log(conditions["volatility"]),
+        "network_volatility": np.log(conditions["network_volatility"]),
+        "correction": np.log1p(np.abs(centre - features.base) / features.scale),
+        "last_error": np.log1p(np.abs(regressors["last_error"])),
+        "variation": np.log1p(conditions["signal_to_noise"] * profile.variation),
+        "youth": 1 / (1 + conditions["days_seen"]),
+        "error_yesterday": np.log1p(np.abs(regressors["error_yesterday"])),
+        "disagreement": np.log1p(np.abs(regressors["shape_same_weekday"]) + np.abs(regressors["shape_recent_days"])),
+        "network_novelty": 1 / (1 + profile.days_alike[weekday(features.targets // 24), None]),
+        "beyond_features": np.log(np.maximum(features.leads[:, None].astype(np.float32) / FEATURE_LEADS, 1)),
+    }
+    scale = profile.scale(centre, features.targets, features.fit.mean * features.level_factor)
+    widest = features.bounds.ceiling.max(axis=1, keepdims=True) / 4 + profile.unit
+    return PointForecast(profile, features.leads, centre, scale, [terms[name] for name in _SLOPES], widest)
+
+
+def calibration_folds(day: int) -> Folds:
+    """All leads from four hours of the day, and the nearest leads from every other."""
+    whole = Folds.grid(np.arange(day % 6, 24, 6), FEATURE_LEADS)
+    others = np.setdiff1d(np.arange(24), whole.origins)
+    hours = np.concatenate([whole.origins, others, others])
+    return Folds(day * 24 + hours, np.concatenate([whole.leads, np.ones_like(others), others % 2 + 2]))
+
+
+class HourlyCalibrator:
+    """Normalised conformal prediction: errors are divided by a fitted width, and their quantiles are tabled."""
+
+    def __init__(self, scored: Scored) -> None:
+        near, far = zip(*_SLOPES.values(), strict=True)
+        self._slopes, cells = np.linspace(near, far, len(_BANDS) + 1, dtype=np.float32), (len(_BANDS) + 1) * _CLASSES
+        self.table = ErrorTable(
+            quantiles=np.tile(PRIOR_ERRORS, (cells, 1)),
+            means=np.zeros(cells),
+            tails=np.full(cells, _TAILS[0]),
+            total_widths=np.full(len(TOTAL_HOURS), 1.4),
+            median_offset=0.25,
+        )
+        if scored:
+            self._fit_slopes(scored)
+            self._fit_table(scored)
+            self._follow_lately(scored)
+            self._fit_totals(scored)
+
+    def located(self, point: PointForecast) -> tuple[Floats, Floats, Ints]:
+        """Each forecast's centre, its width = scale * exp(slopes . terms), and its cell of the table."""
+        bands = np.searchsorted(_BANDS, point.leads)
+        terms = zip(self._slopes[bands].T, point.terms, strict=True)
+        width = point.scale * np.exp(np.clip(sum(slope[:, None] * term for slope, term in terms), -4, 4))
+        cell = bands[:, None] * _CLASSES + np.searchsorted(_EDGES, point.centre / point.profile.unit)
+        return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell.astype(np.uint8)
+
+    def _fit_slopes(self, scored: Scored) -> None:
+        """A gamma regression of the error's size with a log link, by Fisher scoring, with a ridge towards the prior."""
+        parts = []
+        for point, actual in scored:
+            sizes, bands = np.abs(actual - point.centre) / point.scale, np.searchsorted(_BANDS, point.leads)
+            is_used = ~np.isnan(actual) & (point.centre > _EDGES[1] * point.profile.unit)
+            columns = (bands[:, None], sizes, *point.terms)
+            parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns]))
+        rows = np.concatenate(parts, axis=1)
+        # A few days say little about a term that all nodes share, however many rows they have.
+        per_row = np.array([0] + [0.5 if name.startswith("network") else 0.005 for name in list(_SLOPES)[1:]])
+        for band, prior in enumerate(self._slopes[:-1].copy()):
+            chosen = rows.compress(rows[0] == band, axis=1)
+            sizes, terms = chosen[1], chosen[2:].T
+            penalty = np.diag(np.where(per_row, 30, 10) + per_row * len(sizes))
+            inverse, slopes = np.linalg.inv(terms.T @ terms + penalty), prior
+            for _ in range(8):
+                residuals = np.minimum(sizes * np.exp(-np.clip(terms @ slopes, -4, 4)), 4) - 1
+                slopes = slopes + inverse @ (terms.T @ residuals - penalty @ (slopes - prior))
+            self._slopes[band] = slopes
+        # Past the leads of hindcasts, errors keep the shape of the last band's, and grow.
+        self._slopes[-1, :-1] = self._slopes[-2, :-1]
+
+    def _fit_table(self, scored: Scored) -> None:
+        """Empirical quantiles of each cell, shrunk towards its class's, and those towards all errors'."""
+        parts = [[one[~np.isnan(actual)] for one in (*self.located(point), actual)] for point, actual in scored]
+        centre, width, cell, actual = map(np.concatenate, zip(*parts, strict=True))
+        table, profile = self.table, scored[-1][0].profile
+        errors, unit = (actual - centre) / width, profile.unit
+        capped = np.clip(actual - centre, -6 * width, _WILD * width + 2)
+        overall = _shrunk(errors[centre > 2], PRIOR_ERRORS)
+        for kind in range(_CLASSES):
+            is_kind = cell % _CLASSES == kind
+            pooled = _shrunk(errors[is_kind], overall)
+            for row in range(kind, len(table.quantiles), _CLASSES):
+                table.quantiles[row] = _shrunk(errors[cell == row], pooled, _CELL_PRIOR_ROWS)
+            if kind < _CLASSES - 2:
+                table.means[kind::_CLASSES] = capped[is_kind].sum() / (width[is_kind].sum() + 100 * unit)
+            else:
+                # Among large volumes, that recent days ran high or low says little of the next: so no bias,
+                # and little skew.
+                rows = table.quantiles[kind::_CLASSES]
+                rows += 0.8 * ((rows - rows[:, ::-1]) / 2 - rows)
+        if (is_small := (unit == 1) & (centre < 10)).sum() > _FEW_ROWS:
+            offsets = np.linspace(0, 0.5, 6)
+            losses = [np.abs(amounts(centre[is_small] - offset, True) - actual[is_small]).sum() for offset in offsets]
+            table.median_offset = (table.median_offset + float(offsets[np.argmin(losses)])) / 2
+        # Whole numbers and certain zeros are covered more often than stated, so the tails make up for it.
+        forecast, bands = HourlyForecast(table, profile, centre, width, cell, unit == 1), cell // _CLASSES
+        rows, misses = np.maximum(np.bincount(bands, minlength=len(self._slopes)), 1), []
+        for tail in _TAILS:
+            is_covered = (forecast.quantile(tail) <= actual) & (actual <= forecast.quantile(1 - tail))
+            misses.append(np.abs(np.bincount(bands, is_covered, len(rows)) / rows - _COVERAGE))
+        table.tails = np.repeat(_TAILS[np.argmin(misses, axis=0)], _CLASSES)
+
+    def _follow_lately(self, scored: Scored) -> None:
+        """Volatility clusters, so widths move half way, in logs, to what the last few days would have needed."""
+        sizes: list[list[Floats]] = [[] for _ in _BANDS]
+        for point, actual in scored:
+            _, width, cell = self.located(point)
+            errors = np.abs(actual - point.centre) / width
+            is_used = ~np.isnan(actual) & (point.centre > _EDGES[3] * point.profile.unit)
+            for band, found in enumerate(sizes):
+                found.append(errors[is_used & (cell // _CLASSES == band)])
+        for band, found in enumerate(sizes):
+            lately, always = np.concatenate(found[-_LATELY_DAYS:]), np.concatenate(found)
+            if len(lately) >= _FEW_ROWS:
+                ratio = (np.quantile(lately, 0.8) + 0.01) / (np.quantile(always, 0.8) + 0.01)
+                self._slopes[band, 0] += 0.5 * np.log(np.clip(ratio, 0.25, 4))
+
+    def _fit_totals(self, scored: Scored) -> None:
+        """The 80% quantile of totals' absolute errors. Days that ran high or low say little of the next one's sign."""
+        errors: list[list[Floats]] = [[] for _ in TOTAL_HOURS]
+        for point, actual in scored:
+            forecast = HourlyForecast(self.table, point.profile, *self.located(point), point.profile.unit == 1)
+            for first in np.flatnonzero(point.leads == FEATURE_LEADS) + 1 - FEATURE_LEADS:
+                for found, hours in zip(errors, TOTAL_HOURS, strict=True):
+                    for rows in (slice(at, at + hours) for at in range(first, first + FEATURE_LEADS - hours + 1, 8)):
+                        mean, deviation = forecast.total_moments(rows)
+                        found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > point.profile.unit])
+        for at, found in enumerate(map(np.concatenate, errors)):
+            sizes = _shrunk(np.abs(found[~np.isnan(found)]), stdtrit(4, 0.5 + TABLE_LEVELS / 2))
+            self.table.total_widths[at] = np.interp(0.8, TABLE_LEVELS, sizes)
+
+
+def _shrunk(errors: Floats, prior: Floats, prior_rows: int = _CLASS_PRIOR_ROWS) -> Floats:
+    return shrunk_quantiles(np.clip(errors, -_WILD, _WILD), TABLE_LEVELS, prior, prior_rows)

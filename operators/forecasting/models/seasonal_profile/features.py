@@ -1,0 +1,105 @@
+"""The features, defined once for training and serving."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...numerics.arrays import Floats, Ints, filled, weighted
+from .bounds import Bounds, bounds_of
+from .day_fit import LARGEST_ERROR, DayFit
+from .recent_errors import RECENT_HOURS, recent_errors
+
+# Beyond this lead only the profile and a change of level count.
+FEATURE_LEADS = 48
+
+
+class HourlyFeatures(NamedTuple):
+    """Arrays of (origin, lead) pairs by nodes. Each regressor is a correction to `base`, in units of `scale`."""
+
+    fit: DayFit
+    recent: Floats
+    origins: Ints
+    leads: Ints
+    base: Floats
+    scale: Floats
+    regressors: dict[str, Floats]
+    # What tells a tree how far to trust the regressors. Each broadcasts to the shape of `base`.
+    conditions: dict[str, Floats]
+    # The part of `base` that is due to a change of level since the profile was fitted.
+    level_factor: Floats
+    bounds: Bounds
+
+    @property
+    def targets(self) -> Ints:
+        return self.origins + self.leads - 1
+
+    def corrected(self, correction: Floats) -> Floats:
+        return self.bounds.apply(self.base + self.scale * correction)
+
+
+def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> HourlyFeatures:
+    """`recent` holds the slots from `RECENT_HOURS` before the midnight. Each origin sees only those before it."""
+    profile, first, targets = fit.profile, fit.midnight - RECENT_HOURS, origins + leads - 1
+    slots = np.arange(first, fit.midnight + 24)
+    lately, towards, was_event = profile.expected(slots), profile.towards_other_day(slots), profile.is_event(slots)
+    distinct, which = np.unique(origins, return_inverse=True)
+    windows = np.arange(-RECENT_HOURS, 0)[:, None] + distinct - first
+    # What is learnt during an event says nothing of the hours after it, nor the reverse.
+    actual = np.where(was_event[windows] == was_event[windows[-1]], recent[windows], np.nan)
+    states = recent_errors(fit, windows + first, actual, lately[windows], towards[windows])
+    analogues = weighted(states.pop("analogues"), fit.errors)
+    state = {name: rows[which] if len(distinct) > 1 else rows for name, rows in states.items()}
+    carries = profile.is_event(targets) == was_event[origins - 1 - first]
+
+    hour, is_today = targets % 24, (targets < fit.midnight + 24)[:, None]
+    expected, level_factor = profile.expected(targets), np.where(carries, state["level"], 1)
+    planned = profile.planned(targets)
+    day_type = state["day_type"] * is_today * towards[RECENT_HOURS + hour]
+    base = np.maximum(expected + day_type, 0)
+    if state["has_opened"].any():
+        base = np.where(state["has_opened"], profile.expected(targets, profile.common_week), base)
+    base *= level_factor
+    scale = profile.scale(base, targets, fit.mean * level_factor)
+    signal_to_noise = base / scale
+    carried_signal, error = signal_to_noise * carries, state["last_error"] * carries
+    decayed = np.maximum(fit.autocorrelation.mean(axis=0), 0) ** np.minimum(leads[:, None], 12).astype(np.float32)
+    regressors = {name: state[name] * carried_signal for name in state if "_bias_" in name}
+    regressors |= {
+        "last_error": error,
+        "autoregression": error * np.where(leads[:, None] == 1, fit.autocorrelation[hour], decayed),
+        "cross_regression": state["cross_regression"] * carries,
+        "day_type": day_type / scale,
+    }
+
+    # Other estimates from the node's past, which say nothing once it has left that behind.
+    is_same = ~state["has_opened"]
+    to_standard = level_factor / scale * is_same
+    for name, week in profile.others.items():
+        regressors[name] = (profile.expected(targets, week) - expected) * to_standard
+    day_before = origins - 24 + (leads - 1) % 24 - first
+    was = lately[day_before] * level_factor
+    yesterday = (recent[day_before] - was) / profile.scale(was, targets, fit.mean)
+    regressors |= {
+        "seven_day_median": np.clip(filled((fit.median[hour] - expected) * to_standard), -5, 5) * (planned == 1),
+        "error_yesterday": filled(np.clip(yesterday, -LARGEST_ERROR, LARGEST_ERROR)) * is_same,
+        "smoothed_error": fit.smoothed_error[hour] * is_same,
+        "median_error": fit.error_quantiles[1][hour] * is_same,
+        "analogue": analogues[which, hour] * (is_today & is_same),
+    }
+    # Medians of small counts lie far below their means, which the calibration accounts for.
+    for name in ("seven_day_median", "median_error"):
+        regressors[name] = regressors[name] * (base / (base + 3 * profile.unit))
+    conditions = {
+        "hour": hour[:, None],
+        "volume": base / profile.unit,
+        "signal_to_noise": signal_to_noise,
+        "relative_volume": base / (fit.mean * level_factor),
+        "slope": (expected - profile.expected(targets - 1)) * to_standard,
+        "days_seen": profile.days_seen * is_same,
+        "low_error": fit.error_quantiles[0][hour],
+        "high_error": fit.error_quantiles[2][hour],
+        **{name: state[name] for name in ("raw_error", "volatility", "network_volatility")},
+    }
+    bounds = bounds_of(profile, actual[-24:], lately[windows[-24:]], which, leads, planned)
+    bounds = bounds._replace(persistence=bounds.persistence * carries)
+    return HourlyFeatures(fit, recent, origins, leads, base, scale, regressors, conditions, level_factor, bounds)

@@ -1,0 +1,71 @@
+"""The panel that the hourly forecaster reads."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ...covariates import Covariates
+from ...numerics.arrays import Floats, Ints, spread_evenly
+from ...panel import ALL_SERIES, ArraySource, Panel
+
+
+@dataclass(frozen=True, kw_only=True)
+class HourlyPanel(Panel):
+    """Hours in single precision, which halves a large site's memory, with the totals that were stated for days."""
+
+    totals: ArraySource
+    # The same object for as long as the covariates and all before the last midnight stay the same. It spares
+    # the forecaster a digest of the whole history each hour.
+    revision: object = None
+
+    @classmethod
+    def of(cls, history: Panel, covariates: Covariates) -> "HourlyPanel":
+        if isinstance(history, HourlyPanel):
+            is_same = history.covariates is covariates
+            return history if is_same else replace(history, covariates=covariates, revision=None)
+        plain = {name: getattr(history, name) for name in ("period", "names", "start", "end", "source", "calendar")}
+        return cls(**plain, covariates=covariates, totals=ArraySource(0, np.empty((0, len(history.names)), np.float32)))
+
+    @property
+    def nodes(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def shared_features(self) -> dict[bytes, Any]:
+        """Of hindcasts, so that the models of a challenge compute them once between them."""
+        return {}
+
+    def read(self, start: int, end: int, series: Ints | slice = ALL_SERIES) -> Floats:
+        return super().read(start, end, series).astype(np.float32, copy=False)
+
+    def day_totals(self, start: int, end: int) -> Floats:
+        """Days by nodes, with NaN for a day that had not ended."""
+        totals = self.totals.read(start, end, ALL_SERIES)
+        totals[max(self.end // 24 - start, 0) :] = np.nan
+        return totals
+
+    def of_series(self, series: Ints) -> Self:
+        totals = ArraySource(self.totals.first, self.totals.values.take(series, axis=1))
+        return replace(super().of_series(series), totals=totals, revision=None)
+
+    def sample_by_size(self, most: int) -> Self:
+        """A snapshot of at most that many nodes, spread evenly from the last week's smallest to its largest."""
+        if self.nodes <= most:
+            return self.of_series(np.arange(self.nodes))
+        sizes = np.nansum(self.read(((self.end - 1) // 24 - 6) * 24, self.end), axis=0)
+        return self.of_series(np.sort(np.argsort(sizes, kind="stable")[spread_evenly(self.nodes, most)]))
+
+    def reported_days(self) -> Ints:
+        return np.unique((self.start + np.flatnonzero(~np.isnan(self.values).all(axis=1))) // 24)
+
+
+def weekday(days: Ints) -> Ints:
+    """Monday is 0."""
+    return (days + 3) % 7
+
+
+def seasonal_values(history: Panel, origin: int, season: int, count: int, hours: int) -> Floats:
+    """Seasons by hours by nodes: the first `hours` of each of the last `count` seasons before the origin."""
+    return np.stack([history.read(start, start + hours) for start in range(origin - count * season, origin, season)])

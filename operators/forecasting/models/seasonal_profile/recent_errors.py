@@ -1,0 +1,110 @@
+"""What the hours before each origin say against the profile. Arrays are hours by origins by nodes."""
+
+import numpy as np
+
+from ...numerics.arrays import Columns, Floats, Ints, filled, share, weighted
+from ...numerics.ridge import ridge
+from .day_fit import LARGEST_ERROR, DayFit
+from .level_changes import level_factors, openings
+
+RECENT_HOURS = 36
+
+_AGES = np.arange(RECENT_HOURS)[::-1]
+# The weights of the hours in a bias: single hours, half-lives of two and six hours, and a whole day.
+_SPANS = ("1h", "previous_1h", "2h", "6h", "24h")
+_KERNELS = np.array([_AGES == 0, _AGES == 1, 0.5 ** (_AGES / 2), 0.5 ** (_AGES / 6), _AGES < 24], np.float32)
+# The ridge penalties of a node's or its peers' bias, and of the network's.
+_NODE_PENALTY, _NETWORK_PENALTY = 12, 50
+
+
+def recent_errors(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Columns:
+    """From the `RECENT_HOURS` slots before each origin, a row for each. `towards` leads to the other kind of day.
+
+    A bias is the ridge estimate b of actual = (1 + b) * expected, by weighted least squares on standardised errors.
+    """
+    profile, peers, is_today = fit.profile, fit.peers, (slots >= fit.midnight)[..., None]
+    day_type = _day_type(fit, slots[-24:], *(values[-24:, :, peers] for values in (actual, expected, towards)))
+    if day_type.any():
+        expected = np.maximum(expected + day_type * is_today * towards, 0)
+    opened = openings(profile, actual[-24:])
+    if opened.any():
+        common = profile.expected(slots.ravel(), profile.common_week).reshape(expected.shape)
+        expected = np.where(opened[-1], common, expected)
+    level_factor = level_factors(profile, actual[-24:], expected[-24:], slots[-24:], opened)
+    expected = expected * level_factor
+    scale = profile.scale(expected, slots, fit.mean * level_factor)
+    is_seen = ~np.isnan(actual)
+    is_seen[:-24] &= ~opened[-1]
+    is_seen[-24:] &= opened == opened[-1]
+    raw = np.where(is_seen, (actual - expected) / scale, 0)
+    errors, signal_to_noise = _winsorised(raw, peers), expected / scale * is_seen
+    moments, weights = weighted(_KERNELS, errors * signal_to_noise), weighted(_KERNELS, np.square(signal_to_noise))
+    network = moments.sum(axis=-1, keepdims=True) / (weights.sum(axis=-1, keepdims=True) + _NETWORK_PENALTY)
+    at_peers = (moments[:3:2, :, peers] @ fit.peer_weights) / (
+        weights[:3:2, :, peers] @ fit.peer_weights + _NODE_PENALTY
+    )
+    volatility, count = weighted(_KERNELS[3], np.abs(errors)), weighted(_KERNELS[3], np.minimum(signal_to_noise, 1))
+    return {
+        # Volume over expectation, less 1: at the node, over the network, and at the nodes that move with it.
+        **{f"node_bias_{name}": row for name, row in zip(_SPANS, moments / (weights + _NODE_PENALTY), strict=True)},
+        **{f"network_bias_{name}": row for name, row in zip(_SPANS, network, strict=True)},
+        "peer_bias_1h": at_peers[0],
+        "peer_bias_2h": at_peers[1],
+        "last_error": errors[-1],
+        "raw_error": raw[-1],
+        "cross_regression": np.clip(errors[-1][:, peers], -LARGEST_ERROR, LARGEST_ERROR) @ fit.cross_coefficients,
+        "volatility": (volatility + 1.6) / (count + 2),
+        "network_volatility": (volatility.sum(axis=-1, keepdims=True) + 1.6) / (count.sum(axis=-1, keepdims=True) + 2),
+        "level": level_factor,
+        "has_opened": opened[-1],
+        "day_type": day_type,
+        "analogues": _analogues(fit, slots[-1] + 1 - fit.midnight, errors[-24:, :, peers]),
+    }
+
+
+def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Floats:
+    """How far today has run like the other kind of day at the peers, which catches a holiday that no calendar names.
+
+    It is the ridge regression of today's errors on `towards`.
+    """
+
+    def total(values: Floats) -> Floats:
+        return values.sum(axis=(0, 2))[:, None]
+
+    profile, peers, noise = fit.profile, fit.peers, fit.profile.noise
+    scale = noise.form(expected + np.maximum(towards, 0), fit.mean[peers]) * noise.sizes[:, peers][slots % 24]
+    is_established = (profile.days_seen[peers] >= 0.3 * profile.days_seen.max()) & ~profile.is_unseen[peers]
+    # One hour says too little.
+    is_telling = (slots >= fit.midnight) & (slots[-1] > fit.midnight)
+    is_seen = ~np.isnan(actual) & is_established & is_telling[..., None]
+    towards, errors = towards / scale * is_seen, np.clip(filled(actual - expected) / scale, -20, 20) * is_seen
+    penalty = 6 * np.sqrt(is_seen.any(axis=0).sum(axis=-1, keepdims=True, dtype=np.float32)) + 6
+    day_type = total(towards * errors) / (total(np.square(towards)) + penalty)
+    if profile.day in profile.covariates.holidays:
+        return np.clip(day_type, -2, 1.2)
+    # It must explain a good part of the day's errors, and no less than a plain change of level does.
+    level = expected / scale * is_seen
+    left = total(np.square(errors - day_type * towards))
+    by_level = total(np.square(errors - level * total(level * errors) / (total(np.square(level)) + penalty)))
+    credibility = np.clip(4 * (1 - share(left, total(np.square(errors)), 1.0)) - 0.4, 0, 1) * (left <= 1.05 * by_level)
+    return credibility * np.clip(np.minimum(2 * (day_type - 0.2), day_type), 0, 1.2)
+
+
+def _analogues(fit: DayFit, hours_so_far: Ints, errors: Floats) -> Floats:
+    """The analogue method: a ridge regression of the peers' errors today on those of each past day's same hours."""
+    ages = hours_so_far[:, None] - 1 - np.arange(24)
+    weights = ((ages >= 0) * 0.5 ** (ages / 4)).astype(np.float32)
+    by_clock = errors[23 - np.maximum(ages, 0), np.arange(len(ages))[:, None]] * weights[..., None]
+    days = fit.peer_errors.reshape(len(fit.errors), -1)
+    grams = weighted(weights, fit.overlaps)
+    penalty = 1.5 * grams.trace(axis1=1, axis2=2) / len(days) + 30
+    matches = by_clock.reshape(len(ages), -1) @ days.T
+    return ridge(grams.astype(float), matches[..., None], penalty[:, None])[..., 0].astype(np.float32)
+
+
+def _winsorised(errors: Floats, peers: Ints) -> Floats:
+    """Cuts back an error that neither the hour before nor the rest of the network bears out."""
+    before = np.concatenate([errors[:1] * 0, errors[:-1]])
+    common = np.sort(errors.take(peers, axis=-1))[..., len(peers) // 2, None] * (len(peers) >= 5)
+    least, most = np.minimum(before, np.minimum(common, 0)), np.maximum(before, np.maximum(common, 0))
+    return np.clip(errors, 2 * np.maximum(least, -20) - 4, 2 * np.minimum(most, 20) + 4)
