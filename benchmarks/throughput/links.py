@@ -13,14 +13,14 @@ from itertools import product
 import networkx as nx
 import numpy as np
 import pandas as pd
-from quaycast.operators.jobs.throughput.visibility.graph import visibility_graph
-from quaycast.operators.jobs.throughput.visibility.indices import ALPHA, INDICES, similarities
-from quaycast.operators.jobs.throughput.visibility.links import (
+from quaycast.operators.papers.throughput_link_prediction.graph import visibility_graph
+from quaycast.operators.papers.throughput_link_prediction.indices import ALPHA, INDICES, similarities
+from quaycast.operators.papers.throughput_link_prediction.links import (
     SVM,
     Classifier,
     examples,
+    fit_classifier,
     kept_indices,
-    learn,
     link_scores,
     without,
 )
@@ -38,9 +38,9 @@ SEEDS = range(3)
 def classifiers() -> dict[str, Classifier]:
     if not find_spec("torch"):
         return {"SVM": SVM}
-    from quaycast.operators.jobs.throughput.visibility.deep import CLASSIFIERS
+    from quaycast.operators.papers.throughput_link_prediction.networks import DNN, LSTM
 
-    return {"SVM": SVM, "DNN": CLASSIFIERS["visibility-dnn"], "LSTM": CLASSIFIERS["visibility-lstm"]}
+    return {"SVM": SVM, "DNN": DNN, "LSTM": LSTM}
 
 
 def trial(
@@ -60,7 +60,7 @@ def trial(
         training_set = features[*taught.T], links[*taught.T].astype(int)
     scores, kept = dict(zip(INDICES, features[*pairs.T].T, strict=True)), ""
     for name, classifier in learners.items():
-        weights = learn(*training_set, classifier)
+        weights = fit_classifier(*training_set, classifier)
         scores[name] = link_scores(graph, tuple(pairs.T), weights, classifier, alpha)
         kept = " ".join(kept_indices(weights))
     for name, score in scores.items():
@@ -82,7 +82,7 @@ def topology(links: np.ndarray) -> dict[str, float]:
 
 def main() -> None:
     ports, learners = read_ports(), classifiers()
-    graphs = {site: visibility_graph(ports[site].flows["total"].teu[-NODES:]) for site in SITES}
+    graphs = {site: visibility_graph(ports[site].flows["total"].values[-NODES:]) for site in SITES}
     show("The graphs", pd.DataFrame({site: topology(links) for site, links in graphs.items()}).T, 3)
 
     def trials(shares: list[float], alphas: list[float], hiding: list[bool], used: dict) -> pd.DataFrame:

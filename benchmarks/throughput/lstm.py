@@ -8,28 +8,27 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from quaycast.operators.forecasting.base import Model
-from quaycast.operators.jobs.throughput import networks
-from quaycast.operators.jobs.throughput.forecaster import Forecaster
-from quaycast.operators.jobs.throughput.lstm.network import fit
-from quaycast.operators.jobs.throughput.results import QUANTILES
-from quaycast.operators.jobs.throughput.series import YEAR, Port
+from quaycast.operators.forecasting.models.monthly.base import MEDIAN
+from quaycast.operators.forecasting.models.monthly.panel import YEAR, PortPanel
+from quaycast.operators.forecasting.numerics.torch import using_threads
+from quaycast.operators.jobs.throughput.models import TASK
+from quaycast.operators.papers.throughput_lstm.network import fit_lstm
 from threadpoolctl import threadpool_limits
 
-from .ports import errors, month, read_ports, show
+from .ports import errors, month, read_ports, show, year_from
 from .year_ahead import peer_forecast
 
 FLOWS = ["export", "import"]
 TEST_YEAR = month("2024-08")
 
 
-def lstm(port: Port, flows: list[str], origin: int, as_published: bool = False) -> np.ndarray:
-    return np.exp(fit(port, flows, origin, as_published).forecast(port, origin, YEAR)).T
+def lstm(port: PortPanel, flows: list[str], origin: int, as_published: bool = False) -> np.ndarray:
+    return np.exp(fit_lstm(port.before(origin), flows, as_published).forecast(port, origin, YEAR)).T
 
 
-def forecasts(port: Port, origin: int) -> dict[str, np.ndarray]:
+def forecasts(port: PortPanel, origin: int) -> dict[str, np.ndarray]:
     """Each as [flow, month]."""
-    bare, default = replace(port, indicators={}), Forecaster(Model("combination"), YEAR)
+    bare, default = replace(port, indicators={}), TASK.create("combination")
     return {
         "SARIMA": np.array([peer_forecast("airline", port, flow, origin) for flow in FLOWS]),
         "as published, indicators": lstm(port, FLOWS, origin, as_published=True),
@@ -37,7 +36,7 @@ def forecasts(port: Port, origin: int) -> dict[str, np.ndarray]:
         "lstm, indicators": lstm(port, FLOWS, origin),
         "lstm, none": lstm(bare, FLOWS, origin),
         "lstm, none, flows apart": np.vstack([lstm(bare, [flow], origin) for flow in FLOWS]),
-        "combination": np.array([default.forecast(port, f, origin).months[:, QUANTILES.index(0.5)] for f in FLOWS]),
+        "combination": np.array([year_from(default, port, f, origin).months[:, MEDIAN] for f in FLOWS]),
     }
 
 
@@ -62,5 +61,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1), networks.threads(1):
+    with threadpool_limits(1), using_threads(1):
         main()

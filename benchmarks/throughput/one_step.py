@@ -10,20 +10,19 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from quaycast.operators.forecasting.base import Model
-from quaycast.operators.jobs.throughput.forecaster import Forecaster
-from quaycast.operators.jobs.throughput.results import QUANTILES
-from quaycast.operators.jobs.throughput.series import YEAR, Port
-from quaycast.operators.jobs.throughput.visibility import forecast as visibility
-from quaycast.operators.jobs.throughput.visibility.graph import visibility_graph
-from quaycast.operators.jobs.throughput.visibility.indices import ALPHA
-from quaycast.operators.jobs.throughput.visibility.links import SVM
+from quaycast.operators.forecasting.models.monthly.base import MEDIAN
+from quaycast.operators.forecasting.models.monthly.panel import YEAR, PortPanel
+from quaycast.operators.jobs.throughput.models import TASK
+from quaycast.operators.papers.throughput_link_prediction import forecast as visibility
+from quaycast.operators.papers.throughput_link_prediction.graph import visibility_graph
+from quaycast.operators.papers.throughput_link_prediction.indices import ALPHA
+from quaycast.operators.papers.throughput_link_prediction.links import SVM
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 from .links import NODES, SITES, classifiers
-from .ports import errors, read_ports, show
+from .ports import errors, read_ports, show, year_from
 
 
 def regressions(teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]:
@@ -35,22 +34,21 @@ def regressions(teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]
         yield name, scale * model.fit(windows[: len(targets)], targets).predict(windows[len(targets) :])
 
 
-def forecasts(port: Port, teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]:
+def forecasts(port: PortPanel, teu: np.ndarray, split: int) -> Iterator[tuple[str, np.ndarray]]:
     ends = range(split, len(teu))
     yield "last month", teu[split - 1 : -1]
     yield from regressions(teu, split)
     for order, alpha in (("CN1", 0), ("CN2", ALPHA)):
         for name, classifier in classifiers().items():
-            weights = visibility.fit(teu[:split], classifier, alpha)
+            weights = visibility.fit_links(teu[:split], classifier, alpha)
             yield (
                 f"{order}-{name}",
                 np.hstack([visibility.forecast(teu[:end], 1, weights, classifier, alpha) for end in ends]),
             )
-    default, first = Forecaster(Model("combination"), YEAR), port.flows["total"].origin - len(teu)
-    median = QUANTILES.index(0.5)
-    yield "combination", np.array([default.forecast(port, "total", first + end).months[0, median] for end in ends])
+    default, first = TASK.create("combination"), port.flows["total"].origin - len(teu)
+    yield "combination", np.array([year_from(default, port, "total", first + end).months[0, MEDIAN] for end in ends])
 
-    weights, pasts = visibility.fit(teu[:split]), [teu[:end][1 - visibility.NODES :] for end in ends]
+    weights, pasts = visibility.fit_links(teu[:split]), [teu[:end][1 - visibility.NODES :] for end in ends]
     graphs = [visibility_graph(np.append(past, actual)) for past, actual in zip(pasts, teu[split:], strict=True)]
     alike = [visibility.most_similar(graph, weights, SVM, ALPHA, skip=1) for graph in graphs]
     yield "future: target month in the graph", np.array(list(map(visibility.along_line, pasts, alike)))
@@ -61,7 +59,7 @@ def forecasts(port: Port, teu: np.ndarray, split: int) -> Iterator[tuple[str, np
 def main() -> None:
     ports, split = read_ports(), round(0.9 * NODES)
     for site in SITES:
-        teu = ports[site].flows["total"].teu[-NODES:]
+        teu = ports[site].flows["total"].values[-NODES:]
         rows = {name: errors(forecast, teu[split:]) for name, forecast in forecasts(ports[site], teu, split)}
         show(f"{site}, {NODES - split} months", pd.DataFrame(rows).T)
 

@@ -1,8 +1,13 @@
 """The public ports, read as the job reads them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from quaycast.operators.jobs.throughput.series import Indicator, Port, Series
+from quaycast.operators.forecasting.base import Artifact
+from quaycast.operators.forecasting.covariates import Covariates
+from quaycast.operators.forecasting.models.monthly.base import FlowForecast, MonthlyForecaster
+from quaycast.operators.forecasting.models.monthly.panel import YEAR, Flow, PortPanel, Releases
 
 from ..data import data_folder
 
@@ -11,17 +16,26 @@ def month(text: str) -> int:
     return int(np.datetime64(text, "M").astype(int))
 
 
-def read_ports() -> dict[str, Port]:
+def read_ports() -> dict[str, PortPanel]:
     indicators = {
-        name: Indicator(rows["month"].to_numpy() + 2, rows["value"].to_numpy())
+        name: Releases(rows["month"].to_numpy() + 2, rows["value"].to_numpy())
         for name, rows in _read("indicators.csv").groupby("name")
     }
-    ports: dict[str, Port] = {}
+    flows: dict[str, dict[str, Flow]] = {}
     for (site, flow), rows in _read("throughput.csv").groupby(["site", "flow"]):
         teu = rows.set_index("month")["teu"].reindex(range(rows["month"].min(), rows["month"].max() + 1))
-        port = ports.setdefault(site, Port({}, indicators, "KR" if site == "Busan" else "US"))
-        port.flows[flow] = Series(int(teu.index[0]), teu.to_numpy())
-    return ports
+        flows.setdefault(site, {})[flow] = Flow(int(teu.index[0]), teu.to_numpy(float))
+    return {
+        site: replace(PortPanel.of_flows(each), indicators=indicators, country="KR" if site == "Busan" else "US")
+        for site, each in flows.items()
+    }
+
+
+def year_from(
+    forecaster: MonthlyForecaster, port: PortPanel, flow: str, origin: int, artifact: Artifact | None = None
+) -> FlowForecast:
+    history = port.before(origin).of_series(np.array([port.names.index(flow)]))
+    return forecaster.predict(artifact or {}, history, Covariates(), YEAR).flows[0]
 
 
 def errors(forecast: np.ndarray, actual: np.ndarray) -> dict[str, float]:

@@ -9,27 +9,24 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from quaycast.operators.forecasting.base import Model
-from quaycast.operators.jobs.throughput.forecaster import Forecaster
+from quaycast.operators.forecasting.models.monthly.base import QUANTILES
+from quaycast.operators.forecasting.models.monthly.panel import YEAR, PortPanel, interpolated
 from quaycast.operators.jobs.throughput.models import TASK
-from quaycast.operators.jobs.throughput.results import QUANTILES
-from quaycast.operators.jobs.throughput.series import YEAR, Port, bridged
-from quaycast.operators.jobs.throughput.training_set import ThroughputLessons
 from statsforecast.models import ARIMA, AutoETS, AutoTheta
 from threadpoolctl import threadpool_limits
 
-from .ports import errors, month, read_ports, show
+from .ports import errors, month, read_ports, show, year_from
 
 PEERS = {"AutoTheta": AutoTheta(YEAR), "AutoETS": AutoETS(YEAR), "airline": ARIMA((0, 1, 1), YEAR, (0, 1, 1))}
 _INTERVAL = [QUANTILES.index(level) for level in (0.1, 0.5, 0.9)]
 
 
-def peer_forecast(name: str, port: Port, flow: str, origin: int) -> np.ndarray:
-    logs = np.log(bridged(port.flows[flow].before(origin, 15 * YEAR).teu))
+def peer_forecast(name: str, port: PortPanel, flow: str, origin: int) -> np.ndarray:
+    logs = np.log(interpolated(port.flows[flow].window(origin, 15 * YEAR).values))
     return np.exp(PEERS[name].forecast(logs, h=YEAR)["mean"])
 
 
-def cases(port: Port, origins: range) -> Iterator[tuple[int, str, np.ndarray]]:
+def cases(port: PortPanel, origins: range) -> Iterator[tuple[int, str, np.ndarray]]:
     for origin in origins:
         for flow, series in port.flows.items():
             actual = series.at(np.arange(origin, origin + YEAR))
@@ -37,17 +34,15 @@ def cases(port: Port, origins: range) -> Iterator[tuple[int, str, np.ndarray]]:
                 yield origin, flow, actual
 
 
-def scores(name: str, port: Port, origins: range) -> Iterator[dict[str, float]]:
-    forecaster = None
+def scores(name: str, port: PortPanel, origins: range) -> Iterator[dict[str, float]]:
+    forecaster, artifacts = None if name in PEERS else TASK.create(name), {}
     for origin, flow, actual in cases(port, origins):
         if name in PEERS:
             yield errors(peer_forecast(name, port, flow, origin), actual)
             continue
-        until = origin - YEAR if name in TASK.batch else 0
-        if forecaster is None or forecaster.model.fitted_until != until:
-            parts = ThroughputLessons(port, until, 0).fit(name, threads=1) if until else {}
-            forecaster = Forecaster(Model(name, 0, until, parts), YEAR)
-        forecast = forecaster.forecast(port, flow, origin)
+        if origin not in artifacts:
+            artifacts[origin] = forecaster.fit(port.before(origin - YEAR), threads=1)
+        forecast = year_from(forecaster, port, flow, origin, artifacts[origin])
         (low, median, high), year = forecast.months[:, _INTERVAL].T, forecast.year[_INTERVAL]
         yield errors(median, actual) | {
             "coverage": 100 * ((low <= actual) & (actual <= high)).mean(),

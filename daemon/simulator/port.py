@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from ...operators.core.periods import month_text
-from ...operators.jobs.throughput.calendar import days, lunar_new_year_share, weekdays
+from ...operators.forecasting.models.monthly.calendar import days, lunar_new_year_share, weekdays
 
 _CYCLE_LEAD_MONTHS = 2
 _VOYAGE_DAYS = 22

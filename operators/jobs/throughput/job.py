@@ -1,6 +1,8 @@
 """The throughput job: each flow's next twelve months, and their total."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -9,16 +11,22 @@ import pandas as pd
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, Span
-from ...forecasting.selection import TrainingSet
-from .forecaster import Forecaster
-from .models import TASK, check_installed
-from .report import report
+from ...forecasting.backtesting import Folds
+from ...forecasting.covariates import Covariates
+from ...forecasting.models.monthly.panel import YEAR, Flow, PortPanel, Releases
+from ...forecasting.numerics.arrays import Flags, Floats, filled
+from ...forecasting.numerics.torch import require_torch
+from ...forecasting.predictor import Predictor
+from ...forecasting.selection import PanelTrainingSet, TrainingSet
+from .models import TASK
+from .reading import read_flows, read_indicators
+from .report import by_flow, report
 from .results import ThroughputForecast
-from .series import YEAR, Indicator, Port, Series, read_flows, read_indicators
-from .training_set import ThroughputLessons
 
-# Two years of windows, each two years long, and then the holdout.
+# Two years of examples, each two years long, and then the holdout.
 _LEAST_MONTHS_TO_TRAIN = 5 * YEAR
+# Models are judged from each quarter of the holdout.
+_JUDGED_EVERY = 3
 
 
 class ThroughputJob(Job):
@@ -28,71 +36,66 @@ class ThroughputJob(Job):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        settings = context.settings
-        for name in (settings.models.get(TASK.name), *settings.challengers.get(TASK.name, ())):
-            check_installed(name)
-        self._horizon = settings.throughput.horizon
-        self._flows: dict[str, Series] = {}
-        self._indicators: dict[str, Indicator] | None = None
-        self._forecaster: Forecaster | None = None
-        self._reports: dict[str, ThroughputForecast] = {}
-        self._outlook: pd.DataFrame | None = None
+        self._horizon = context.settings.throughput.horizon
+        self._flows: dict[str, Flow] = {}
+        self._indicators: dict[str, Releases] = {}
+        self._predictor: Predictor | None = None
+        self._reports: dict[str, ThroughputForecast] | None = None
 
     def update(self, changes: Mapping[str, Span], now: float) -> None:
-        model, revised = self.context.model(TASK.name), set()
-        if "indicators" in changes:
-            self._indicators = None
-        if "throughput" in changes or self._forecaster is None:
-            revised = self._read_flows()
-        if self._forecaster is None or self._forecaster.model.label != model.label:
-            self._forecaster = Forecaster(model, self._horizon)
-            revised |= self._reports.keys()
-        if self._forecaster.reads_whole_port and (revised or "indicators" in changes):
-            revised |= self._reports.keys()
-        for flow in revised:
-            self._reports.pop(flow, None)
-            self._outlook = None
-            if flow not in self._flows:
-                self._forecaster.forget(flow)
+        context, model, before = self.context, self.context.model(TASK.name), self._flows
+        if "indicators" in changes or self._predictor is None:
+            self._indicators = read_indicators(context.facts["indicators"].read(), context.calendar)
+        if "throughput" in changes or self._predictor is None:
+            self._flows = read_flows(context.facts["throughput"].read())
+            origins = [flow.origin for flow in self._flows.values()]
+            self.watermark = self._start_of(max(origins)) if origins else None
+        # A new predictor also lets go of what the last one kept for a flow that was withdrawn.
+        if self._predictor is None or self._predictor.model.label != model.label or before.keys() - self._flows.keys():
+            settings = context.settings
+            for name in (model.name, settings.models.get(TASK.name, ""), *settings.challengers.get(TASK.name, ())):
+                if name in TASK.batch:
+                    require_torch(name)
+            self._predictor, self._reports = Predictor(TASK, model), None
+        if "indicators" in changes or self._flows != before:
+            self._reports = None
 
     def results(self) -> Sequence[ThroughputForecast]:
-        if (forecaster := self._forecaster) is None:
-            return []
-        for flow in self._flows.keys() - self._reports.keys():
-            series, context = self._flows[flow], self.context
-            forecast = forecaster.forecast(self._port(forecaster.reads_whole_port), flow, series.origin)
-            self._reports[flow] = report(context.site, flow, series, forecast, self._horizon, context.calendar)
-        return [self._reports[flow] for flow in self._flows]
+        if self._reports is None and self._predictor:
+            origins = {flow.origin for flow in self._flows.values()}
+            self._reports = {each.flow: each for origin in origins for each in self._forecast(self._predictor, origin)}
+        return [self._reports[name] for name in self._flows] if self._reports else []
 
     def forecasts(self) -> pd.DataFrame:
-        if self._outlook is None:
-            rows = []
-            for result in self.results():
-                times = self.context.calendar.month_start(self._flows[result.flow].origin + np.arange(self._horizon))
-                rows += [
-                    (result.flow, times[0], time, month.lead, month.forecast, month.low, month.high, month.baseline)
-                    for time, month in zip(times, result.months, strict=True)
-                ]
-            self._outlook = pd.DataFrame(rows, columns=pd.Index(FORECAST_COLUMNS))
-        return self._outlook
+        rows = []
+        for result in self.results():
+            times = self.context.calendar.month_start(self._flows[result.flow].origin + np.arange(self._horizon))
+            rows += [
+                (result.flow, times[0], time, month.lead, month.forecast, month.low, month.high, month.baseline)
+                for time, month in zip(times, result.months, strict=True)
+            ]
+        return pd.DataFrame(rows, columns=pd.Index(FORECAST_COLUMNS))
 
     def actuals(self, since: int) -> pd.DataFrame:
         calendar = self.context.calendar
         first = calendar.month_of([since])[0]
         known = [
-            (flow, month, teu)
-            for flow, series in self._flows.items()
-            for month, teu in zip(series.months.tolist(), series.teu.tolist(), strict=True)
+            (name, month, teu)
+            for name, flow in self._flows.items()
+            for month, teu in zip(flow.months.tolist(), flow.values.tolist(), strict=True)
             if month >= first and not np.isnan(teu)
         ]
         rows = pd.DataFrame(known, columns=pd.Index(["series", "time", "actual"]))
         return rows.assign(time=calendar.month_start(rows["time"]))
 
     def training_set(self, task: str) -> TrainingSet | None:
-        if not any((series.teu > 0).sum() >= _LEAST_MONTHS_TO_TRAIN for series in self._flows.values()):
+        if not any(flow.months_with_cargo >= _LEAST_MONTHS_TO_TRAIN for flow in self._flows.values()):
             return None
-        month = max(series.origin for series in self._flows.values()) - YEAR
-        return ThroughputLessons(self._port(with_indicators=True), month, self._start_of(month))
+        port = self._port()
+        folds = Folds.grid(np.arange(port.end - YEAR, port.end, _JUDGED_EVERY), YEAR)
+        # As when serving, a flow is forecast only from just after a known month.
+        is_judged = np.isfinite(Folds(folds.origins, 0 * folds.leads).actuals(port) + folds.actuals(port))
+        return PanelTrainingSet(TASK, port, self._start_of(port.end - YEAR), folds, partial(_log_error, is_judged))
 
     def view(self) -> Mapping[str, Any]:
         years = {
@@ -101,18 +104,26 @@ class ThroughputJob(Job):
         }
         return {"years": years}
 
-    def _read_flows(self) -> set[str]:
-        """Returns those that read differently now."""
-        before, self._flows = self._flows, read_flows(self.context.facts["throughput"].read())
-        origins = [series.origin for series in self._flows.values()]
-        self.watermark = self._start_of(max(origins)) if origins else None
-        old, new = ({(flow, each.fingerprint) for flow, each in flows.items()} for flows in (before, self._flows))
-        return {flow for flow, _ in old ^ new}
+    def _forecast(self, predictor: Predictor, origin: int) -> list[ThroughputForecast]:
+        """Of the flows that end at that origin."""
+        context, flows = self.context, self._flows
+        port = self._port().before(origin).of_series(np.flatnonzero([flow.origin == origin for flow in flows.values()]))
+        port = replace(port, start=min(flows[name].first for name in port.names))
+        forecasts = by_flow(predictor.predict(port, Covariates(), max(self._horizon, YEAR)))
+        return [
+            report(context.site, name, flows[name], forecast, predictor.label, self._horizon, context.calendar)
+            for name, forecast in zip(port.names, forecasts, strict=True)
+        ]
 
-    def _port(self, with_indicators: bool) -> Port:
-        if with_indicators and self._indicators is None:
-            self._indicators = read_indicators(self.context.facts["indicators"].read(), self.context.calendar)
-        return Port(self._flows, self._indicators or {}, self.context.settings.country)
+    def _port(self) -> PortPanel:
+        port, context = PortPanel.of_flows(self._flows), self.context
+        return replace(port, indicators=self._indicators, country=context.settings.country, calendar=context.calendar)
 
     def _start_of(self, month: int) -> int:
         return int(self.context.calendar.month_start([month])[0])
+
+
+def _log_error(is_judged: Flags, points: Floats, actuals: Floats) -> float:
+    """The mean absolute error of logarithms, in percent. No answer counts as a forecast of zero."""
+    errors = np.abs(np.log1p(filled(points)) - np.log1p(actuals))[is_judged]
+    return 100 * float(errors.mean()) if len(errors) else np.inf

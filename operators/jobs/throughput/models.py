@@ -1,37 +1,48 @@
-"""The named models. Each but the baseline is a set of members, with the share that each starts from."""
+"""The job's named models."""
 
-from importlib.util import find_spec
+from functools import partial
 
-from ...core.errors import RefusedError
 from ...core.periods import DAY
-from ...forecasting.registry import Task
+from ...forecasting.models.monthly.combination import Combination
+from ...forecasting.models.monthly.members import STRUCTURAL, Member, Reverting
+from ...forecasting.models.monthly.simple import SameMonth
+from ...forecasting.models.statistical import ETS, SARIMA, THETA
+from ...forecasting.panel import MONTHS
+from ...forecasting.registry import Factory, Task
+from ...papers.throughput_link_prediction.members import AdjustedVisibility, NeuralVisibility, Visibility
+from ...papers.throughput_link_prediction.networks import DNN, LSTM
+from ...papers.throughput_lstm.member import LstmMember
 
-NAIVE = "naive"
+# The prior weights were set by hand. On real ports before 2015, these did better than equal ones.
+PRIORS: dict[Member, float] = {
+    STRUCTURAL: 0.4,
+    Reverting("reverting"): 0.35,
+    THETA: 0.1,
+    ETS: 0.08,
+    SARIMA: 0.05,
+    AdjustedVisibility("visibility-adjusted"): 0.02,
+}
+_LSTM, _LSTM_PRIOR = LstmMember("lstm"), 0.15
 
-_COMBINATION = {
-    "structural": 0.4,
-    "reverting": 0.35,
-    "theta": 0.1,
-    "ets": 0.08,
-    "sarima": 0.05,
-    "visibility-adjusted": 0.02,
-}
-MEMBERS: dict[str, dict[str, float]] = {
-    "combination": _COMBINATION,
-    "combination-lstm": _COMBINATION | {"lstm": 0.15},
-    **{name: {name: 1.0} for name in (*_COMBINATION, "visibility", "lstm", "visibility-dnn", "visibility-lstm")},
-}
+
+def _each_alone(*members: Member) -> dict[str, Factory]:
+    return {member.name: partial(Combination, {member: 1.0}) for member in members}
+
 
 TASK = Task(
     name="throughput",
-    online=dict.fromkeys(("combination", NAIVE, *_COMBINATION, "visibility"), object),
-    batch=dict.fromkeys(("lstm", "combination-lstm", "visibility-dnn", "visibility-lstm"), object),
+    online={
+        "combination": partial(Combination, PRIORS),
+        "naive": SameMonth,
+        **_each_alone(*PRIORS, Visibility("visibility")),
+    },
+    batch={
+        **_each_alone(_LSTM),
+        "combination-lstm": partial(Combination, {**PRIORS, _LSTM: _LSTM_PRIOR}),
+        **_each_alone(NeuralVisibility("visibility-dnn", DNN), NeuralVisibility("visibility-lstm", LSTM)),
+    },
     # Every batch model needs PyTorch, and a site's forecasts should not depend on whether that is installed.
     challengers=(),
     retrain_seconds=365 * DAY,
+    period=MONTHS,
 )
-
-
-def check_installed(name: str | None) -> None:
-    if name in TASK.batch and not (find_spec("torch") and find_spec("safetensors")):
-        raise RefusedError(f"The model {name!r} needs PyTorch; install quaycast with the extra `deep`")

@@ -4,8 +4,6 @@ from msgspec import Struct, field
 
 from ...core.results import Result
 
-QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
-
 
 class TeuEstimate(Struct, kw_only=True):
     """TEU: the median, the 80% interval, and quantiles by their level, from "0.025" to "0.975"."""

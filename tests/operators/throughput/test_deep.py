@@ -3,7 +3,8 @@ import pickle
 import numpy as np
 import pytest
 from quaycast.operators.core.periods import Calendar
-from quaycast.operators.jobs.throughput.series import read_indicators
+from quaycast.operators.forecasting.numerics.torch import Schedule
+from quaycast.operators.jobs.throughput.reading import read_indicators
 
 
 def test_an_indicator_counts_only_once_it_is_out(site):
@@ -22,7 +23,7 @@ def test_an_indicator_counts_only_once_it_is_out(site):
 def deep(monkeypatch):
     pytest.importorskip("torch")
     pytest.importorskip("safetensors")
-    monkeypatch.setattr("quaycast.operators.throughput.networks._MOST_EPOCHS", 15)
+    monkeypatch.setattr("quaycast.operators.papers.throughput_lstm.network._SCHEDULE", Schedule(epochs=15))
 
 
 def test_the_lstm_reads_both_flows_and_only_published_indicators(deep, port, site):

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.operators.core.errors import RefusedError
 from quaycast.operators.core.periods import month_text
-from quaycast.operators.jobs.throughput import members, models
+from quaycast.operators.forecasting.models.monthly import members
+from quaycast.operators.forecasting.numerics import torch
+from quaycast.operators.jobs.throughput import models
 from quaycast.operators.jobs.throughput.settings import ThroughputSettings
 
 from tests.support.sites import Bench
@@ -40,7 +42,7 @@ def test_each_flow_gets_twelve_local_months_and_their_total(port, site):
     for result in results:
         assert_sound(result)
         assert (result["model"], result["fallback"]) == ("combination", None)
-        assert result["weights"].keys() == models.MEMBERS["combination"].keys()
+        assert list(result["weights"]) == [member.name for member in models.PRIORS]
         assert sum(result["weights"].values()) == pytest.approx(1, abs=0.01)
         assert result["origin"] == result["months"][0]["time"] == "2024-01-01T00:00:00-05:00"
         assert result["months"][6]["time"] == "2024-07-01T00:00:00-04:00"
@@ -175,8 +177,32 @@ def test_every_online_model_answers_under_its_name(port, site, model):
     assert medians(result)[0] == pytest.approx(np.mean([row["teu"] for row in records[-12:]]), rel=0.3)
 
 
+@pytest.mark.parametrize("model", ["combination", "seasonal-naive", "ensemble"])
+def test_each_flow_is_forecast_from_its_own_end(port, site, model):
+    records = port(months=26)["throughput"]
+    late, total = site(records + [row | {"flow": "late"} for row in records[:-5]], model=model).publish()
+    assert [(each["model"] in (model, "structural"), each["year"]["from"]) for each in (late, total)] == [
+        (True, "2023-08"),
+        (True, "2024-01"),
+    ]
+    (alone,) = site(records[:-5], model=model).publish()
+    assert (late["months"], late["year"]) == (alone["months"], alone["year"])
+    assert_sound(late)
+    assert late["year"]["forecast"] == pytest.approx(sum(medians(late)), abs=6)
+    assert 0 < late["year"]["high"] - late["year"]["low"] < sum(each["high"] - each["low"] for each in late["months"])
+
+
+def test_a_shared_model_can_win_a_challenge(site):
+    year = np.random.default_rng(0).integers(100, 1000, 12).tolist()
+    bench = site(months_of(year * 6), challengers={"throughput": ("seasonal-naive", "visibility")})
+    bench.send("throughput", [row | {"flow": "young"} for row in months_of(year[-2:], first=670)])
+    bench.train()
+    total, _ = bench.publish()
+    assert (total["model"], medians(total)) == ("seasonal-naive", year)
+
+
 def test_a_deep_model_is_refused_without_the_extra(site, monkeypatch):
-    monkeypatch.setattr(models, "find_spec", lambda _: None)
+    monkeypatch.setattr(torch, "find_spec", lambda _: None)
     with pytest.raises(RefusedError, match="extra `deep`"):
         site(months_of([1]), model="lstm").publish()
 

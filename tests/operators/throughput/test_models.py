@@ -1,12 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from quaycast.operators.forecasting.base import Model
-from quaycast.operators.jobs.throughput import calendar
-from quaycast.operators.jobs.throughput.combination import Hindcasts, expected_errors, weigh
-from quaycast.operators.jobs.throughput.forecaster import Forecaster
-from quaycast.operators.jobs.throughput.results import QUANTILES
-from quaycast.operators.jobs.throughput.series import WINDOW, Port, Series
-from quaycast.operators.jobs.throughput.structural import decompose
+from quaycast.operators.forecasting.covariates import Covariates
+from quaycast.operators.forecasting.models.gaussian_process.decomposition import decompose
+from quaycast.operators.forecasting.models.monthly import calendar
+from quaycast.operators.forecasting.models.monthly.panel import LOOK_BACK, Flow, PortPanel, Releases
+from quaycast.operators.forecasting.models.monthly.weighting import HindcastActuals, expected_errors, member_weights
+from quaycast.operators.jobs.throughput.models import TASK
 
 JANUARY_2024 = 648
 
@@ -27,18 +28,18 @@ def test_lunar_new_year_moves_between_january_and_february(year, month):
 
 @pytest.mark.parametrize("origin", [JANUARY_2024 - 12, JANUARY_2024])
 def test_moving_holidays_are_learnt_and_placed_in_the_right_month(origin):
-    months = np.arange(origin - WINDOW, origin + 12)
+    months = np.arange(origin - LOOK_BACK, origin + 12)
     effect = -0.3 * calendar.lunar_new_year_share(months, 8) - 0.04 * calendar.public_holidays(months, "DE")
     truth = 1000 * calendar.weekdays(months) * np.exp(effect)
-    noise = np.random.default_rng(0).lognormal(0, 0.01, WINDOW)
-    parts = decompose(Series(origin - WINDOW, truth[:WINDOW] * noise), 12, "DE")
-    assert np.exp(parts.forecast) == pytest.approx(truth[WINDOW:], rel=0.035)
+    noise = np.random.default_rng(0).lognormal(0, 0.01, LOOK_BACK)
+    parts = decompose(Flow(origin - LOOK_BACK, truth[:LOOK_BACK] * noise), 12, "DE")
+    assert np.exp(parts.forecast) == pytest.approx(truth[LOOK_BACK:], rel=0.035)
 
 
 def test_errors_move_the_weights_and_widen_the_intervals():
-    hindcasts = Hindcasts(np.zeros((20, 12)), np.arange(60.0, 0, -3))
+    hindcasts = HindcastActuals(np.zeros((20, 12)), np.arange(60.0, 0, -3))
     good, bad = np.full((20, 12), 0.05), np.full((20, 12), 0.1)
-    weights = weigh(np.array([0.3, 0.7]), np.array([good, bad]), good, hindcasts)
+    weights = member_weights(np.array([0.3, 0.7]), np.array([good, bad]), good, hindcasts)
     assert weights[0] > 0.8
     narrow, wide = (expected_errors(each, good, np.eye(12) * 0.004, hindcasts) for each in (good, bad))
     assert narrow[0] == pytest.approx(0.05, rel=0.05)
@@ -46,26 +47,36 @@ def test_errors_move_the_weights_and_widen_the_intervals():
     assert wide[1] == pytest.approx(2 * narrow[1])
 
 
-def test_nothing_from_the_origin_on_is_used(port):
-    teu = np.array([row["teu"] for row in port(months=54)["throughput"]])
-    whole, cut = (
-        Forecaster(Model("combination"), 12).forecast(Port({"total": Series(600, known)}, {}), "total", 644)
-        for known in (teu, teu[:44])
+def test_an_earlier_panel_hides_the_future_of_every_flow_and_indicator():
+    port = PortPanel.of_flows({"long": Flow(600, np.arange(6.0)), "late": Flow(604, np.ones(2))})
+    port = replace(port, indicators={"x": Releases(np.array([602, 603, 604]), np.array([1.0, 2, 3]))})
+    earlier = port.of_series(np.array([1])).before(603)
+    assert [flow.values.tolist() for flow in earlier.flows.values()] == [[0, 1, 2], []]
+    assert earlier.indicators["x"].as_of(np.array([610])) == 2
+
+
+def test_a_forecast_does_not_depend_on_what_was_forecast_before(port):
+    whole = PortPanel.of_flows({"total": Flow(600, np.array([row["teu"] for row in port(months=54)["throughput"]]))})
+    used = TASK.create("combination")
+    used.predict({}, whole, Covariates(), 12)
+    used.predict({}, replace(whole.before(644), country="DE"), Covariates(), 12)
+    (again,), (fresh,) = (
+        each.predict({}, whole.before(644), Covariates(), 12).flows for each in (used, TASK.create("combination"))
     )
-    assert np.array_equal(whole.months, cut.months)
-    assert np.array_equal(whole.year, cut.year)
+    assert np.array_equal(again.months, fresh.months)
+    assert np.array_equal(again.year, fresh.year)
 
 
 def test_simulated_ports_are_forecast_better_than_by_the_baseline_and_within_the_intervals(port):
     errors, covered = {"naive": [], "combination": []}, []
     for seed in range(8):
         teu = np.array([row["teu"] for row in port(months=72, seed=seed)["throughput"]])
-        flows = Port({"total": Series(JANUARY_2024 - 72, teu)}, {})
+        flows = PortPanel.of_flows({"total": Flow(JANUARY_2024 - 72, teu)})
         for name, found in errors.items():
-            forecaster = Forecaster(Model(name), 12)
+            forecaster = TASK.create(name)
             for place in (48, 60):
-                months = forecaster.forecast(flows, "total", JANUARY_2024 - 72 + place).months
-                low, median, high = (months[:, QUANTILES.index(level)] for level in (0.1, 0.5, 0.9))
+                forecast = forecaster.predict({}, flows.before(flows.start + place), Covariates(), 12)
+                low, median, high = (forecast.quantile(level)[:, 0] for level in (0.1, 0.5, 0.9))
                 actual = teu[place : place + 12]
                 found.append(np.abs(median / actual - 1))
                 covered += [(low <= actual) & (actual <= high)] * (name == "combination")

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from quaycast.operators.jobs.throughput.visibility import forecast
-from quaycast.operators.jobs.throughput.visibility.graph import visibility_graph
-from quaycast.operators.jobs.throughput.visibility.indices import INDICES, similarities
-from quaycast.operators.jobs.throughput.visibility.links import SVM, examples, link_scores, without
-from quaycast.operators.jobs.throughput.visibility.selection import select
+from quaycast.operators.papers.throughput_link_prediction import forecast
+from quaycast.operators.papers.throughput_link_prediction.graph import visibility_graph
+from quaycast.operators.papers.throughput_link_prediction.indices import INDICES, similarities
+from quaycast.operators.papers.throughput_link_prediction.links import SVM, examples, link_scores, without
+from quaycast.operators.papers.throughput_link_prediction.selection import select
 from sklearn.metrics import roc_auc_score
 
 # A triangle 0-1-2 with a tail 2-3: the degrees are 2, 2, 3 and 1.
@@ -105,14 +105,16 @@ def test_the_svm_finds_the_hidden_links_of_another_series():
     taught, other = random.normal(size=(2, 72))
     links = visibility_graph(other)
     hidden, unlinked = (random.permutation(np.argwhere(np.triu(links == state, 1)))[:20] for state in (1, 0))
-    scores = link_scores(without(links, hidden), tuple(np.vstack([hidden, unlinked]).T), forecast.fit(taught), SVM)
+    scores = link_scores(
+        without(links, hidden), tuple(np.vstack([hidden, unlinked]).T), forecast.fit_links(taught), SVM
+    )
     assert roc_auc_score(np.arange(40) < 20, scores) > 0.9
 
 
 def test_a_forecast_extends_the_line_from_the_similar_point_and_is_fed_back():
     assert forecast.along_line(np.array([9.0, 4, 1, 10]), through=1) == 13
     values = np.random.default_rng(0).normal(size=50).cumsum()
-    weights = forecast.fit(values)
+    weights = forecast.fit_links(values)
     first, second = forecast.forecast(values, 2, weights)
     assert first in [forecast.along_line(values, point) for point in range(49)]
     assert second == forecast.forecast(np.append(values, first), 1, weights)[0]

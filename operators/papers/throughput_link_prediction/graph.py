@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..calendar import Values
+from ...forecasting.numerics.arrays import Floats
 
 # Points on one straight line hide each other, whatever rounding does to their slopes.
 _TOLERANCE = 1e-12
 
 
-def visibility_graph(values: Values) -> Values:
+def visibility_graph(values: Floats) -> Floats:
     """The adjacency matrix: two months are linked if all between them lie below the line that joins them."""
     time = np.arange(len(values))
     apart = time - time[:, None]

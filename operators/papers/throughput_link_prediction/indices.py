@@ -5,34 +5,33 @@ from functools import cached_property
 
 import numpy as np
 
-from ..calendar import Values
+from ...forecasting.numerics.arrays import TINY, Floats
 
-# The weight of the second-order term.
+# The paper leaves these three open, so they were set by hand. The weight of the second-order term.
 ALPHA = 0.1
 _WALK_STEPS = 3
 # Katz's decay, as a share of the largest at which his sum converges.
 _KATZ_SHARE = 0.5
-_ZERO = 1e-9
 
 
 class Graph:
     """An undirected graph without weights, and what several indices need of it."""
 
-    def __init__(self, links: Values) -> None:
+    def __init__(self, links: Floats) -> None:
         self.links = links
         self.degrees = links.sum(axis=1)
         self.identity = np.eye(len(links))
 
     @cached_property
-    def common(self) -> Values:
+    def common(self) -> Floats:
         return self.links @ self.links
 
     @cached_property
-    def laplacian(self) -> Values:
+    def laplacian(self) -> Floats:
         return np.diag(self.degrees) - self.links
 
     @cached_property
-    def walks(self) -> list[Values]:
+    def walks(self) -> list[Floats]:
         """For each length, the share of all random walks that run between two nodes, either way."""
         step = _ratio(self.links, self.degrees[:, None])
         walks = [self.links / max(1, self.degrees.sum())]
@@ -40,30 +39,31 @@ class Graph:
             walks.append(walks[-1] @ step)
         return [walk + walk.T for walk in walks]
 
-    def common_weighed_down(self, by: Values) -> Values:
+    def common_weighed_down(self, by: Floats) -> Floats:
         return _ratio(self.links, by) @ self.links
 
 
-def _friend_link(graph: Graph) -> Values:
+def _friend_link(graph: Graph) -> Floats:
     others = max(1, len(graph.links) - 2)
     return graph.common / others + graph.common @ graph.links / (2 * others * max(1, others - 1))
 
 
-def _katz(graph: Graph) -> Values:
+def _katz(graph: Graph) -> Floats:
     decay = _KATZ_SHARE / max(1, np.linalg.eigvalsh(graph.links)[-1])
     return np.linalg.inv(graph.identity - decay * graph.links)
 
 
-def _commute(graph: Graph) -> Values:
+def _commute(graph: Graph) -> Floats:
     """The reciprocal of the resistance distance, so that nearer is more alike; 0 where no path exists."""
     values, vectors = np.linalg.eigh(graph.laplacian)
-    is_zero = values < _ZERO
+    is_zero = values < TINY
     inverse = vectors[:, ~is_zero] / values[~is_zero] @ vectors[:, ~is_zero].T
-    is_reachable = vectors[:, is_zero] @ vectors[:, is_zero].T > _ZERO
+    is_reachable = vectors[:, is_zero] @ vectors[:, is_zero].T > TINY
     return _ratio(is_reachable, np.add.outer(inverse.diagonal(), inverse.diagonal()) - 2 * inverse)
 
 
-INDICES: dict[str, Callable[[Graph], Values]] = {
+# A stored classifier names its indices by their places here, so new ones go at the end.
+INDICES: dict[str, Callable[[Graph], Floats]] = {
     "CN": lambda graph: graph.common,
     "AA": lambda graph: graph.common_weighed_down(np.log(np.maximum(graph.degrees, 1))),
     "RA": lambda graph: graph.common_weighed_down(graph.degrees),
@@ -80,12 +80,12 @@ INDICES: dict[str, Callable[[Graph], Values]] = {
 }
 
 
-def similarities(links: Values, names: Sequence[str] = tuple(INDICES), alpha: float = ALPHA) -> Values:
+def similarities(links: Floats, names: Sequence[str] = tuple(INDICES), alpha: float = ALPHA) -> Floats:
     """S + alpha S² for each named index, as [node, node, index]. No node counts as alike to itself in S."""
     graph = Graph(links)
     first = np.array([INDICES[name](graph) for name in names]) * (1 - graph.identity)
     return np.moveaxis(first + alpha * first @ first, 0, -1)
 
 
-def _ratio(part: np.ndarray, whole: Values) -> Values:
-    return part / np.where(whole > _ZERO, whole, np.inf)
+def _ratio(part: np.ndarray, whole: Floats) -> Floats:
+    return part / np.where(whole > TINY, whole, np.inf)

@@ -1,15 +1,16 @@
-"""Feature selection by maximum relevance and minimum redundancy (mRMR)."""
+"""Feature selection by maximum relevance and minimum redundancy (mRMR: Peng, Long and Ding, 2005)."""
 
 import numpy as np
 from scipy.special import rel_entr
 
-from ..calendar import Values
+from ...forecasting.numerics.arrays import Floats
 
+# Mutual information is measured between quintiles. Set by hand.
 _BINS = 5
 
 
-def select(features: Values, labels: np.ndarray, count: int) -> list[int]:
-    """Columns, best first: each tells most of the label, less what it shares with those before it."""
+def select(features: Floats, labels: np.ndarray, count: int) -> list[int]:
+    """Columns, best first: each has the most mutual information with the label, less its mean with those before it."""
     edges = np.quantile(features, np.arange(1, _BINS) / _BINS, axis=0)
     columns = (features > edges[:, None]).sum(axis=0).T
     relevance = np.array([_mutual_information(column, labels) for column in columns])

@@ -4,29 +4,28 @@ Months are counted from January 1970.
 """
 
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-Months = NDArray[np.int64]
-Values = NDArray[np.floating[Any]]
+from ...numerics.arrays import Floats, Ints
 
-# Factories wind down and start up again over about three weeks.
+# The lull is a normal curve with this deviation, since factories wind down and start up over about three weeks.
 _LULL_SPREAD_DAYS = 9
+# 5 February, the middle of its range, for years that the package `holidays` does not know.
 _USUAL_NEW_YEAR_DAY = 35
 
 
-def days(months: Months) -> Values:
+def days(months: Ints) -> Floats:
     return (_first_days(months + 1) - _first_days(months)).astype(float)
 
 
-def weekdays(months: Months) -> Values:
+def weekdays(months: Ints) -> Floats:
     return np.busday_count(_first_days(months), _first_days(months + 1)).astype(float)
 
 
-def public_holidays(months: Months, country: str | None) -> Values:
+def public_holidays(months: Ints, country: str | None) -> Floats:
     """How many fall on a weekday in each month: none where no country is set."""
     if country is None:
         return np.zeros(len(months))
@@ -34,7 +33,7 @@ def public_holidays(months: Months, country: str | None) -> Values:
     return np.array([by_year[month // 12][month % 12] for month in months.tolist()], float)
 
 
-def lunar_new_year_share(months: Months, delay_days: int) -> Values:
+def lunar_new_year_share(months: Ints, delay_days: int) -> Floats:
     """How much of a lull that is deepest `delay_days` after Lunar New Year falls in each month."""
     # From August on, the nearest New Year is the next one.
     years = (months + 5) // 12
@@ -43,7 +42,7 @@ def lunar_new_year_share(months: Months, delay_days: int) -> Values:
     return ndtr(end / _LULL_SPREAD_DAYS) - ndtr(start / _LULL_SPREAD_DAYS)
 
 
-def _first_days(months: Months) -> NDArray[np.datetime64]:
+def _first_days(months: Ints) -> NDArray[np.datetime64]:
     return months.astype("datetime64[M]").astype("datetime64[D]")
 
 

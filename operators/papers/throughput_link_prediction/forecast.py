@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from ..calendar import Values
+from ...forecasting.numerics.arrays import Columns, Floats
 from .graph import visibility_graph
 from .indices import ALPHA
-from .links import SVM, Classifier, Weights, examples, learn, link_scores
+from .links import SVM, Classifier, examples, fit_classifier, link_scores
 
 # The months in the graph. The global indices cost the cube of this.
 NODES = 72
 
 
-def fit(values: Values, classifier: Classifier = SVM, alpha: float = ALPHA) -> Weights | None:
+def fit_links(values: Floats, classifier: Classifier = SVM, alpha: float = ALPHA) -> Columns | None:
     """None where every month sees every other, which leaves nothing to tell apart."""
     features, labels = examples(visibility_graph(values[-NODES:]), alpha)
-    return None if labels.all() else learn(features, labels, classifier)
+    return None if labels.all() else fit_classifier(features, labels, classifier)
 
 
 def forecast(
-    values: Values, steps: int, weights: Weights | None, classifier: Classifier = SVM, alpha: float = ALPHA
-) -> Values:
+    values: Floats, steps: int, weights: Columns | None, classifier: Classifier = SVM, alpha: float = ALPHA
+) -> Floats:
     """Each forecast joins the graph as if it had happened, and gives the next."""
     if weights is None:
         return np.full(steps, np.nan)
@@ -30,12 +30,12 @@ def forecast(
     return values[-steps:]
 
 
-def most_similar(links: Values, weights: Weights, classifier: Classifier, alpha: float, skip: int = 0) -> int:
+def most_similar(links: Floats, weights: Columns, classifier: Classifier, alpha: float, skip: int = 0) -> int:
     """The node most likely to be linked to the last, leaving out `skip` before that. The latest wins a tie."""
     earlier = np.arange(len(links) - 1 - skip)[::-1]
     scores = link_scores(links, (np.full(len(earlier), len(links) - 1), earlier), weights, classifier, alpha)
     return int(earlier[scores.round(6).argmax()])
 
 
-def along_line(values: Values, through: int) -> float:
+def along_line(values: Floats, through: int) -> float:
     return float(values[-1] + (values[-1] - values[through]) / (len(values) - 1 - through))

@@ -1,0 +1,1 @@
+"""A structural time series model of monthly data, as a Gaussian process."""

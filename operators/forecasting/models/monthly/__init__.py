@@ -1,0 +1,1 @@
+"""Forecasters of monthly series, such as a port's throughput."""
