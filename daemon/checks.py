@@ -15,6 +15,7 @@ from .errors import UserError
 from .findings import Finding, Level
 from .inputs.registry import RegistryAwayError, SchemaRegistry
 from .kafka.checks import KafkaChecks
+from .plugins.discovery import installed_plugins, register_plugins
 from .redis import open_redis, redis_problem
 from .settings import Settings, read_secret
 
@@ -36,8 +37,12 @@ def run_checks(settings: Settings) -> Iterator[Finding]:
             yield Finding(Level.FIX, f"{str(error).rstrip('.')}.")
 
 
-def check_models(settings: Settings) -> None:
-    """Refuses a model or task that does not exist, rather than fail each site that meets it."""
+def check_models(settings: Settings) -> list[str]:
+    """Refuses a model or task that does not exist, rather than fail each site that meets it.
+
+    Returns a sentence for each plug-in that is named and cannot be loaded, which costs only that plug-in's turns.
+    """
+    register_plugins(settings.plugin_limits)
     for site in map(settings.of_site, ("", *settings.sites)):
         if named := {*site.models, *site.challengers}:
             tasks = {task.name: task for job in JOBS.values() for task in job.load().tasks}
@@ -45,10 +50,12 @@ def check_models(settings: Settings) -> None:
                 raise RefusedError(f"There is no task {min(unknown)!r}; choose from {', '.join(tasks)}")
             for name in named:
                 ModelVersions(tasks[name], Store(), site)
+    tallies = {name: plugin.tally for name, plugin in installed_plugins().items()}
+    return [f"The model {name!r} fails: {tally.first_cause}." for name, tally in tallies.items() if tally.failures]
 
 
 def _settings(settings: Settings) -> Iterator[Finding]:
-    check_models(settings)
+    yield from (Finding(Level.FIX, problem) for problem in check_models(settings))
     read_secret(settings.token_file)
     yield Finding(Level.OK, "The settings are valid.")
     known = {f"QUAYCAST_{name.upper()}" for name in (*Settings.model_fields, "config", "data", "test_kafka")}

@@ -12,6 +12,7 @@ from ..operators.core.settings import SiteSettings
 from ..operators.jobs.catalogue import OUTPUT_TOPICS
 from ..operators.records.kinds import KINDS
 from .errors import UserError
+from .plugins.limits import PluginLimits
 
 INTERNAL_TOPIC = "by-site"
 
@@ -89,6 +90,15 @@ class Settings(BaseSettings):
     token_file: Path | None = Field(default=None, description="A file with a bearer token for all but the probes.")
     max_series: int = Field(default=20_000, ge=100, description="The most metric series that one worker exports.")
     trainer_seconds: float = Field(default=1800, gt=0, le=10**6, description="How long one challenge may take.")
+    plugin_seconds: float = Field(
+        default=PluginLimits().seconds,
+        gt=0,
+        le=10**5,
+        description="How long a plug-in may take to load or to forecast. Fitting may take ten times as long.",
+    )
+    plugin_megabytes: int = Field(
+        default=PluginLimits().megabytes, ge=256, le=10**7, description="The most memory that a plug-in may hold."
+    )
     log_format: Literal["auto", "json", "text"] = Field(default="auto", description="`auto` is text on a terminal.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="The least logged.")
     site: str | None = Field(default=None, description="The site of records that name none.")
@@ -101,6 +111,10 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         # The file's values are passed in as arguments, and variables come before them.
         return named["env_settings"], named["init_settings"]
+
+    @property
+    def plugin_limits(self) -> PluginLimits:
+        return PluginLimits(self.plugin_seconds, self.plugin_megabytes)
 
     def topic(self, name: str) -> str:
         return self.topics.get(name, self.topic_prefix + name)

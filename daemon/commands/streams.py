@@ -18,6 +18,7 @@ def run(
 ) -> None:
     """The daemon, on Kafka and Redis."""
     import asyncio
+    import logging
 
     from ..checks import check_models
     from ..logs import start_logging
@@ -25,8 +26,10 @@ def run(
     from ..worker.app import Worker
 
     settings = load_settings(config, kafka=kafka, redis=redis, site=site, host=host, port=port)
-    check_models(settings)
+    problems = check_models(settings)
     start_logging(settings.log_format, settings.log_level)
+    for problem in problems:
+        logging.getLogger(__name__).warning(problem)
     asyncio.run(Worker(settings).run())
 
 

@@ -18,8 +18,10 @@ from ...operators.records.times import parse_time
 from ...operators.records.types import check_place
 from ..errors import UserError
 from ..files.reader import Data, Reading, read_files
+from ..plugins.discovery import register_plugins
 from ..settings import Settings
 from .backtest import backtest
+from .model_failures import ModelFailures, plugin_failures_unlogged
 from .playback import Playback
 from .recording import DEFAULT_SITE, Tables, record_sources
 from .rejections import describe_rejections
@@ -65,6 +67,8 @@ class Inputs:
         self.settings, self._reporter = settings, reporter
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
+        register_plugins(settings.plugin_limits)
+        self._model_failures = ModelFailures(reporter.note)
         self.sources = read_files(data, reading, self._zone_of)
         self.recording = record_sources(self.sources, settings.site, share_indicators)
         self._reported: set[tuple[Any, str]] = set()
@@ -101,7 +105,8 @@ class Inputs:
         self, jobs: Sequence[str], horizon: int | None = None, model: str | None = None
     ) -> Iterator[Playback]:
         """One for each of those sites."""
-        return self._playbacks(jobs, self._overrides(jobs, horizon, model))
+        yield from self._playbacks(jobs, self._overrides(jobs, horizon, model))
+        self._model_failures.report()
 
     def _overrides(self, jobs: Sequence[str], horizon: int | None, model: str | None) -> dict[str, Any]:
         """A model is used by those of the jobs that have it."""
@@ -128,7 +133,9 @@ class Inputs:
                         playback.site.runners[job].start()
             except RefusedError as error:
                 raise UserError(f"{error}.") from None
-            yield playback
+            with plugin_failures_unlogged():
+                yield playback
+            self._model_failures.add(playback.site)
             self._report(playback.rejections)
 
     def backtests(
@@ -155,6 +162,7 @@ class Inputs:
         if is_empty:
             span = f"; the data runs from {min(spans)[:10]} to {max(spans)[:10]}" if spans else ""
             raise UserError(f"There is no origin from {since} on with history before it and data after it{span}.")
+        self._model_failures.report()
 
     def _report(self, rejections: Sequence[Rejection]) -> None:
         """Once each, though every job of a backtest plays the same records."""

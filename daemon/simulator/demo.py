@@ -13,6 +13,7 @@ from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.selection import Challenge, Evaluation
 from ..offline.playback import Playback
 from ..offline.recording import record_rows
+from ..plugins.limits import PluginLimits
 from ..worker.trainer import Trainer, TrainingError
 from .demo_sites import ENDS, OPENS, SimulatedSite
 
@@ -24,7 +25,8 @@ class Demo:
         self.now = int(OPENS.timestamp())
         self.published: Counter[str] = Counter()
         self._playbacks: dict[str, Playback] = {}
-        self._trainer, self._waiter = Trainer(_TRAINER_SECONDS), ThreadPoolExecutor(1, initializer=_shield_trainer)
+        self._trainer = Trainer(_TRAINER_SECONDS, PluginLimits())
+        self._waiter = ThreadPoolExecutor(1, initializer=_shield_trainer)
         self._severities: dict[str, str] = {}
         self._running: tuple[Challenge, Future[Evaluation]] | None = None
 

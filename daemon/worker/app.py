@@ -125,9 +125,8 @@ class Worker:
         await asyncio.to_thread(remove_crashed_predecessors, settings)
         publisher, offset_monitor = Publisher(settings, self._end), OffsetMonitor(settings, partitions)
         site_threads = ThreadPoolExecutor(_MOST_THREADS, "site")
-        return Services(
-            settings, partitions, redis, publisher, offset_monitor, Trainer(settings.trainer_seconds), site_threads
-        )
+        trainer = Trainer(settings.trainer_seconds, settings.plugin_limits)
+        return Services(settings, partitions, redis, publisher, offset_monitor, trainer, site_threads)
 
     async def _once_there(self, attempt: Callable[[], T]) -> T:
         while True:

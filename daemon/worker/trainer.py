@@ -8,14 +8,18 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from ...operators.forecasting.selection import Challenge, Evaluation
 from ..cpu import training_threads
-from .memory_guard import MemoryGuard
+from ..plugins.discovery import register_plugins
+from ..plugins.limits import PluginLimits
+from .memory_guard import TRAINER_RESERVE_BYTES, MemoryGuard, offer_to_oom_killer
+
+# Training gives way to forecasting.
+_NICENESS = 10
 
 
 class TrainingError(Exception):
@@ -23,8 +27,8 @@ class TrainingError(Exception):
 
 
 class Trainer:
-    def __init__(self, limit_seconds: float) -> None:
-        self._limit_seconds = limit_seconds
+    def __init__(self, limit_seconds: float, plugin_limits: PluginLimits) -> None:
+        self._limit_seconds, self._plugin_limits = limit_seconds, plugin_limits
         self._process: BaseProcess | None = None
         self._pipe: Any = None
         self._guard: MemoryGuard | None = None
@@ -37,9 +41,11 @@ class Trainer:
             # Spawned, because a fork would copy the worker's threads' locks and hang in OpenMP.
             context = multiprocessing.get_context("spawn")
             self._pipe, theirs = context.Pipe()
-            self._process = context.Process(target=_serve, args=(theirs,), name="quaycast-trainer", daemon=True)
+            self._process = context.Process(
+                target=_serve, args=(theirs, self._plugin_limits), name="quaycast-trainer", daemon=True
+            )
             self._process.start()
-            self._guard = MemoryGuard(self._process)
+            self._guard = MemoryGuard(self._process.pid or 0, TRAINER_RESERVE_BYTES)
             theirs.close()
         process = self._process
         try:
@@ -66,12 +72,11 @@ class Trainer:
             process.join()
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, plugin_limits: PluginLimits) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(10)
-    # Under memory pressure the kernel should take the trainer, and not the worker.
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    os.nice(_NICENESS)
+    offer_to_oom_killer()
+    register_plugins(plugin_limits)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     threads = training_threads()
     with suppress(EOFError, BrokenPipeError):

@@ -4,6 +4,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from quaycast.daemon import cpu
+from quaycast.daemon.plugins.limits import PluginLimits
 from quaycast.daemon.worker.trainer import Trainer, TrainingError
 from quaycast.operators.forecasting.base import Model
 from quaycast.operators.forecasting.selection import Challenge
@@ -18,7 +19,7 @@ def challenge(behaviour):
 
 @pytest.fixture
 def trainer():
-    trainer = Trainer(limit_seconds=120)
+    trainer = Trainer(limit_seconds=120, plugin_limits=PluginLimits())
     yield trainer
     trainer.stop()
 
