@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 _STEP_SECONDS = 0.5
 # A site's budget. A turn that takes longer goes on beside the others, and joins whichever commit follows its end.
 TURN_SECONDS = 0.25
+_MOST_BUDGETS = 4
 
 
 class Shard:
@@ -227,8 +228,8 @@ class Shard:
                 self._queues[name] = self._queues.pop(name)
                 queue.running = turn, (future := self._threads.submit(queue.run, turn))
                 # Turns that overrun share the processor, so the budget grows with their number.
-                budget = TURN_SECONDS * (1 + running)
-                if queue.last_turn_seconds > budget or wait([future], budget).not_done:
+                budget = 0 if queue.is_heavy(now) else TURN_SECONDS * min(1 + running, _MOST_BUDGETS)
+                if wait([future], budget).not_done:
                     future.add_done_callback(lambda _: self.wake())
                     running += 1
                 may_train = may_train and turn.challenge is None

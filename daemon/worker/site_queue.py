@@ -5,6 +5,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from msgspec import Struct
 
 from ...operators.errors import RefusedError
 from ...operators.learning.challenge import Challenge, Verdict
+from ...operators.periods import DAY
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
 from ...operators.results import Message, rejected_message
@@ -20,6 +22,7 @@ from ...operators.warnings import WarningResult
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
 from ..web.status import SiteStatus
 from ..web.watch import Watch
+from .throttle import Throttle
 from .watermarks import Mark, Watermark
 
 log = logging.getLogger(__name__)
@@ -30,6 +33,10 @@ MOST_WAITING_BYTES = 32 * 2**20
 _BYTES_A_TURN = 4 * 2**20
 # A site's backlog is over once intake has read on for this long, and found nothing more for it.
 _QUIET_SECONDS = 1
+# A site is heavy for a day after its jobs took this many CPU seconds, or it was loaded with this many bytes.
+_HEAVY_SECONDS, _HEAVY_BYTES = 1, 32 * 2**20
+# Across the worker. An hour of 10,000 nodes takes less than this, and a turn of minutes stops counting.
+_HEAVY_TURNS = Throttle(width=2, seconds=10)
 
 
 class StoredSources(Struct):
@@ -70,7 +77,7 @@ class SiteQueue:
         # From the trainer's thread: a challenge, with its verdict or why it has none.
         self.answer: tuple[Challenge, Verdict | str] | None = None
         self.running: tuple[Turn, Future[None]] | None = None
-        self.last_turn_seconds = 0.0
+        self._heavy_at = now if sum(map(len, site.store.fields.values())) > _HEAVY_BYTES else -DAY
         self._waiting_bytes = 0
         # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
         self._behind_since: float | None = now
@@ -133,14 +140,25 @@ class SiteQueue:
         return turn
 
     def run(self, turn: Turn) -> None:
-        """Facts are stored before any job runs. An exception means that they could not be."""
-        site, began = self.site, time.monotonic()
+        """An exception means that the facts could not be stored."""
+        with _HEAVY_TURNS.admitted() if self.is_heavy(turn.now) else nullcontext():
+            self._work(turn)
+
+    def is_heavy(self, now: float) -> bool:
+        return now < self._heavy_at + DAY
+
+    def _work(self, turn: Turn) -> None:
+        """Facts are stored before any job runs."""
+        site = self.site
         self._store(turn)
         self._follow(turn)
         if turn.answer:
             self._take_answer(*turn.answer, turn.now)
         if turn.may_publish:
+            began = time.thread_time()
             turn.messages += site.publish(turn.now)
+            if time.thread_time() - began > _HEAVY_SECONDS:
+                self._heavy_at = turn.now
             if turn.told is not None:
                 turn.messages += site.correct_warnings(turn.told, turn.now)
             turn.challenge = site.challenge(turn.now) if turn.may_train else None
@@ -150,7 +168,6 @@ class SiteQueue:
             if turn.records or turn.answer or turn.challenge:
                 self._watch.note_change(turn.now)
             turn.status = self._watch.look_if_due(turn.now)
-        self.last_turn_seconds = time.monotonic() - began
 
     def note_command(self, now: float) -> None:
         self._may_be_challenged = True

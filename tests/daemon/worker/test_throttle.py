@@ -1,0 +1,31 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from quaycast.daemon.worker.throttle import Throttle
+
+
+def test_no_more_than_its_width_are_in_at_once_and_all_get_in():
+    throttle, inside, counts, pair = Throttle(2, 600), set(), [], threading.Barrier(2)
+
+    def work(number):
+        with throttle.admitted():
+            inside.add(number)
+            pair.wait(60)
+            counts.append(len(inside))
+            pair.wait(60)
+            inside.remove(number)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(8)))
+    assert counts == [2] * 8
+
+
+def test_one_that_overstays_lets_the_next_in_beside_it():
+    throttle, both = Throttle(1, 0.01), threading.Barrier(2)
+
+    def work(_):
+        with throttle.admitted():
+            return both.wait(60)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(work, range(2))) == [0, 1]
