@@ -61,7 +61,7 @@ class Events:
             how.at(table, (row, self.node[some[at]]), values[some[at]])
         return how(table[:, :-1], table[:, -1:])[rows]
 
-    def lifts(self, seen: Callable[[Ints], tuple[Floats, Floats]], slots: Ints, level: Floats, unit: float) -> Floats:
+    def lifts(self, seen: Callable[[Ints], tuple[Floats, Floats]], slots: Ints, level: Floats, unit: Floats) -> Floats:
         """For each entry, what events of its name have done to its node, shrunk towards what they did to all.
 
         A lift is the ratio estimate (actual + k prior) / (usual + k). Both values of k were set by hand.
@@ -75,7 +75,7 @@ class Events:
         common = ((actual + prior * shrinkage) / (usual + shrinkage))[codes]
         pairs = pd.factorize(codes * (len(level) + 1) + self.node)[0]
         actual, usual = (np.bincount(pairs, values)[pairs] for values in sums)
-        shrinkage = 0.25 * level[self.node] + 20 * unit
+        shrinkage = (0.25 * level + 20 * unit)[self.node]
         lifts = np.where(self.node == EVERYWHERE, common, (actual + common * shrinkage) / (usual + shrinkage))
         return np.maximum(lifts, 1e-4).astype(np.float32)
 

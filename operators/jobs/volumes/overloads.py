@@ -157,7 +157,8 @@ class Overloads:
         planned = (
             float(profile.planned(site.slots[row : row + 1])[0, column]) if causes or profile.covariates.events else 1
         )
-        causes.append((expected / max(usual * planned, profile.unit), "recent hours point to {:.0%} more than usual"))
+        unit = float(profile.unit[column])
+        causes.append((expected / max(usual * planned, unit), "recent hours point to {:.0%} more than usual"))
         reasons = [
             f"{_amount(expected)} expected at {slot % 24:02}:00, against "
             f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}",

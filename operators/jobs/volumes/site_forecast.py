@@ -97,7 +97,7 @@ class SiteForecast:
             if 0 <= first < end <= len(self.times):
                 sums = self.distribution.total(slice(first, end))
                 if by == "day" and (has_no_hours := profile.days_seen[self.columns] == 0).any():
-                    stated = day_total(sums[0], variation, first // 24, profile.unit)
+                    stated = day_total(sums[0], variation, first // 24, profile.unit[self.columns])
                     sums = np.where(has_no_hours & ~profile.is_unseen[self.columns], stated, sums)
                 mean, low, high = map(self._rounded, sums)
                 # A day is staffed in shifts of the usual length.

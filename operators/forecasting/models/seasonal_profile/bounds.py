@@ -32,7 +32,8 @@ def bounds_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, lead
     # A level set by hours that are usually empty would make absurd forecasts of the usually busy ones.
     ceiling = _CEILING * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
     actual = np.minimum(actual, 2 * runner_up + 10 * profile.unit)
-    persistence = _persistence(actual, usual, profile.unit)[which] * _FADE ** (leads[:, None] - 1).astype(np.float32)
+    persistence = _persistence(actual, usual, profile.unit.max())[which]
+    persistence = persistence * _FADE ** (leads[:, None] - 1).astype(np.float32)
     return Bounds(ceiling, actual[-1][which], persistence)
 
 

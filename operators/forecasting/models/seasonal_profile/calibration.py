@@ -140,10 +140,14 @@ class HourlyCalibrator:
 
     def _fit_table(self, scored: Scored) -> None:
         """Empirical quantiles of each cell, shrunk towards its class's, and those towards all errors'."""
-        parts = [[one[~np.isnan(actual)] for one in (*self.located(point), actual)] for point, actual in scored]
-        centre, width, cell, actual = map(np.concatenate, zip(*parts, strict=True))
-        table, profile = self.table, scored[-1][0].profile
-        errors, unit = (actual - centre) / width, profile.unit
+        parts = []
+        for point, actual in scored:
+            columns = *self.located(point), actual, np.broadcast_to(point.profile.unit, actual.shape)
+            parts.append([column[~np.isnan(actual)] for column in columns])
+        centre, width, cell, actual, unit = map(np.concatenate, zip(*parts, strict=True))
+        # In units, so that counts and fractions share the table.
+        centre, width, actual = centre / unit, width / unit, actual / unit
+        table, profile, errors = self.table, scored[-1][0].profile, (actual - centre) / width
         capped = np.clip(actual - centre, -6 * width, _WILD * width + 2)
         overall = _shrunk(errors[centre > 2], PRIOR_ERRORS)
         for kind in range(_CLASSES):
@@ -152,7 +156,7 @@ class HourlyCalibrator:
             for row in range(kind, len(table.quantiles), _CLASSES):
                 table.quantiles[row] = _shrunk(errors[cell == row], pooled, _CELL_PRIOR_ROWS)
             if kind < _CLASSES - 2:
-                table.means[kind::_CLASSES] = capped[is_kind].sum() / (width[is_kind].sum() + 100 * unit)
+                table.means[kind::_CLASSES] = capped[is_kind].sum() / (width[is_kind].sum() + 100)
             else:
                 # Among large volumes, that recent days ran high or low says little of the next: so no bias,
                 # and little skew.

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ...numerics.arrays import Floats, filled, known_mean, quantile, share
+from ...numerics.arrays import Flags, Floats, filled, known_mean, quantile, share
 from ...numerics.slicing import by_nodes, node_slices
 
 _UNIT_DAYS = 14
+# Up to this many fractions, and this share of its values, are taken for typing errors at a node of counts.
+_STRAY_FRACTIONS, _STRAY_SHARE = 2, 0.1
 # An outlier is this many times its node's usual peak, and this many times both neighbouring hours.
 _OUTLIER = 4
 # A trial run ends when every later day is this many times every earlier one.
@@ -14,22 +16,33 @@ _OPENING = 8
 _LEAST_COVERAGE = 0.02
 
 
-def unit_of(hours: Floats) -> float:
-    """The smallest amount that matters: 1 for counts."""
-    recent = filled(hours[-_UNIT_DAYS:])
-    return (
-        1.0 if (recent == np.round(recent)).all() else float(np.clip(np.minimum(recent, 1e3).mean() / 100, 1e-6, 0.99))
-    )
+def own_units(values: Floats) -> Floats:
+    """From periods by nodes, the smallest amount that matters at each node, or NaN where it has had nothing.
+
+    It is 1 for counts, and else a hundredth of the node's mean, which stays under 1.
+    """
+    values = filled(values)
+    positive, fractions = (values > 0).sum(axis=0), (values != values.round()).sum(axis=0)
+    is_counts = fractions <= np.minimum(positive * _STRAY_SHARE, _STRAY_FRACTIONS)
+    units = np.where(is_counts, 1, np.clip(np.minimum(values, 1e3).mean(axis=0) / 100, 1e-6, 0.99))
+    return np.where(positive > 0, units, np.nan)
 
 
-def clean(hours: Floats, unit: float) -> None:
+def units_of(hours: Floats, stated: Floats) -> tuple[Floats, Flags]:
+    """Each node's unit, and where it is assumed to be the site's largest because the node has shown none."""
+    units = by_nodes(own_units, hours[-_UNIT_DAYS:].reshape(-1, hours.shape[2]))
+    units[np.isnan(units) & (own_units(stated) == 1)] = 1
+    return filled(units, filled(quantile(units, 1), 1)), np.isnan(units)
+
+
+def clean(hours: Floats, unit: Floats) -> None:
     """Blanks, in place, outliers and the days before each node opened."""
     for nodes in node_slices(hours):
-        _remove_outliers(hours[..., nodes], unit)
-        _remove_trial_runs(hours[..., nodes], unit)
+        _remove_outliers(hours[..., nodes], unit[nodes])
+        _remove_trial_runs(hours[..., nodes], unit[nodes])
 
 
-def _remove_outliers(hours: Floats, unit: float) -> None:
+def _remove_outliers(hours: Floats, unit: Floats) -> None:
     """Blanks isolated spikes. The usual peak is the 70th percentile of the days' highest hours."""
     flat = filled(hours.reshape(-1, hours.shape[2]))
     peaks = flat.reshape(hours.shape).max(axis=1)
@@ -43,7 +56,7 @@ def _remove_outliers(hours: Floats, unit: float) -> None:
     hours[rows[is_outlier] // 24, rows[is_outlier] % 24, nodes[is_outlier]] = np.nan
 
 
-def _remove_trial_runs(hours: Floats, unit: float) -> None:
+def _remove_trial_runs(hours: Floats, unit: Floats) -> None:
     """Blanks the days of zeros or trial runs before a node really opened."""
     sums = np.where(np.isnan(hours).all(axis=1), np.nan, filled(hours).sum(axis=1))
     is_seen = ~np.isnan(sums)

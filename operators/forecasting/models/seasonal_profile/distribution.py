@@ -104,7 +104,7 @@ class HourlyForecast(Forecast):
         return amounts(self.centre + self.width * errors[self.cell], self.is_counts)
 
 
-def day_total(mean: Floats, variation: Floats, days_ahead: int, unit: float) -> tuple[Floats, Floats, Floats]:
+def day_total(mean: Floats, variation: Floats, days_ahead: int, unit: Floats) -> tuple[Floats, Floats, Floats]:
     """With its 80% interval, for a node known only by its days' totals, which leave no hours to calibrate on."""
     half = _DAY_STEPS * (1 + days_ahead) ** _DAY_GROWTH * np.sqrt(np.square(variation * mean) + unit**2)
     return _with_ends(mean, half, unit == 1)

@@ -11,6 +11,7 @@ from ...numerics.arrays import Flags, Floats, Ints, filled, spread_evenly
 from ...numerics.slicing import gathered, slices
 from ...panel import Panel
 from .calibration import HourlyCalibrator, PointForecast, calibration_folds, point_forecast
+from .cleaning import own_units
 from .day_fit import DayFit
 from .distribution import HourlyForecast
 from .features import HourlyFeatures, features_of
@@ -54,7 +55,9 @@ class ProfileForecaster(Forecaster):
         if fit.profile.nodes > MOST_NODES_KEPT:
             fit.release_feature_sources()
             self._days.clear()
-        return HourlyForecast(calibrator.table, fit.profile, centre, width, cell, fit.profile.unit == 1)
+        units, is_new = fit.profile.unit.copy(), fit.profile.is_unit_assumed
+        units[is_new] = filled(own_units(recent[:, is_new]), units[is_new])
+        return HourlyForecast(calibrator.table, fit.profile, centre, width, cell, units == 1)
 
     def hindcast(self, artifact: Artifact, history: Panel, future: Covariates, origins: Ints, leads: Ints) -> Floats:
         """Uncalibrated, with one fit for all the origins of a day."""

@@ -40,9 +40,9 @@ def level_factors(profile: Profile, actual: Floats, expected: Floats, slots: Int
     factors = _lasting(profile, actual, expected, scale)
     since, prior = _priors(profile, slots[0][:, None], opened)
     if len(nodes := np.flatnonzero(prior.any(axis=0))):
-        seen, usual, scale, prior = (values[..., nodes] for values in (actual, expected, scale, prior))
+        seen, usual, scale, prior, unit = (each[..., nodes] for each in (actual, expected, scale, prior, profile.unit))
         # A borrowed shape is off for hours on end, so where counts allow, the level follows the latest of them.
-        half_life = np.where(prior < _UNSEEN, 8, np.clip(150 * profile.unit / (seen.max(axis=0) + 1e-6), 1, 12))
+        half_life = np.where(prior < _UNSEEN, 8, np.clip(150 * unit / (seen.max(axis=0) + 1e-6), 1, 12))
         # Quiet hours at the end do not wipe out what the busy ones showed.
         weight = (slots[..., None] >= since[:, nodes]) * (0.5 ** ((slots[-1] - slots)[..., None] / half_life) + 0.02)
         # One wild hour counts for at most a tripling or, with no level yet, for ten times any other of the site's.
@@ -50,7 +50,7 @@ def level_factors(profile: Profile, actual: Floats, expected: Floats, slots: Int
         runner_up = np.partition(actual.swapaxes(0, 1).reshape(len(factors), -1), -2)[:, -2, None]
         tenfold = np.where(runner_up > 0, 10 * np.maximum(runner_up, profile.peak.max()), np.inf)
         seen = np.minimum(seen, np.where(prior < _UNSEEN, tripled, tenfold))
-        shrinkage = share(profile.unit + 0.004 * mean[nodes], prior**2) + 0.02 * mean[nodes]
+        shrinkage = share(unit + 0.004 * mean[nodes], prior**2) + 0.02 * mean[nodes]
         ratio = ((weight * seen).sum(axis=0) + shrinkage) / ((weight * usual).sum(axis=0) + shrinkage)
         factors[:, nodes] = np.where(prior > 0, ratio, factors[:, nodes])
     return np.clip(factors, 1e-4, 1e16).astype(np.float32)

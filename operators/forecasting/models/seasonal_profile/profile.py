@@ -6,7 +6,7 @@ import numpy as np
 
 from ...numerics.arrays import Flags, Floats, Ints, filled, quantile
 from ...numerics.slicing import by_nodes, slices
-from .cleaning import clean, day_totals, unit_of
+from .cleaning import clean, day_totals, units_of
 from .days import day_typicality, weekday_similarity
 from .history import HourlyPanel, weekday
 from .levels import fit_levels, trend_of
@@ -30,7 +30,7 @@ class Profile:
         skipped = int(is_known.argmax()) if is_known.any() else LOOK_BACK_DAYS - 1
         hours, stated, days = hours[skipped:], stated[skipped:], np.arange(day - LOOK_BACK_DAYS + skipped, day)
         slots = np.arange(days[0] * 24, day * 24)
-        self.unit = unit_of(hours)
+        self.unit, self.is_unit_assumed = units_of(hours, stated)
         clean(hours, self.unit)
         # The most that any node has had in an hour, or in a day stated as a total.
         self.highest = float(max(np.fmax.reduce(hours, None, initial=0), np.fmax.reduce(stated, None, initial=0)))

@@ -71,8 +71,8 @@ def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, toward
     def total(values: Floats) -> Floats:
         return values.sum(axis=(0, 2))[:, None]
 
-    profile, peers, noise = fit.profile, fit.peers, fit.profile.noise
-    scale = noise.form(expected + np.maximum(towards, 0), fit.mean[peers]) * noise.sizes[:, peers][slots % 24]
+    profile, peers, noise = fit.profile, fit.peers, fit.profile.noise.of_nodes(fit.peers)
+    scale = noise.form(expected + np.maximum(towards, 0), fit.mean[peers]) * noise.sizes[slots % 24]
     is_established = (profile.days_seen[peers] >= 0.3 * profile.days_seen.max()) & ~profile.is_unseen[peers]
     # One hour says too little.
     is_telling = (slots >= fit.midnight) & (slots[-1] > fit.midnight)

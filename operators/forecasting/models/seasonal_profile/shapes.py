@@ -31,12 +31,15 @@ _DISPERSIONS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
 class NoiseModel:
     """The usual size of an hour's error: size * sqrt(m (unit + m / dispersion)), a negative binomial's deviation."""
 
-    # The smallest amount that matters: 1 for counts.
-    unit: float
+    # For each node, the smallest amount that matters: 1 for counts.
+    unit: Floats
     # The volume, in units, at which a count's noise and noise in proportion to volume are equal.
     dispersion: float
     # Hours of the day by nodes.
     sizes: Floats
+
+    def of_nodes(self, nodes: Ints | slice) -> "NoiseModel":
+        return NoiseModel(self.unit[nodes], self.dispersion, self.sizes[..., nodes])
 
     def form(self, expected: Floats, mean: Floats) -> Floats:
         volume = expected + (0.02 * mean + 0.05 * self.unit)
@@ -64,7 +67,7 @@ class ShapeEstimates(NamedTuple):
 
 
 def estimate_shapes(
-    hours: Floats, totals: Floats, weekdays: Ints, similarity: Floats, typicality: Floats, unit: float
+    hours: Floats, totals: Floats, weekdays: Ints, similarity: Floats, typicality: Floats, unit: Floats
 ) -> ShapeEstimates:
     """Ratio estimates sum(w y) / sum(w total) of each hour's share of the day, from winsorised hours y.
 
@@ -81,17 +84,15 @@ def estimate_shapes(
         return _PilotFit(hours[..., nodes], totals[:, nodes], mean[nodes], weekdays, alike, typicality)
 
     fit_of = remembering(pilot_fit)
-    sample = fit_of(parts[0]) if len(parts) == 1 else pilot_fit(spread_evenly(len(mean), _NODES_FOR_DISPERSION))
-    noise = NoiseModel(unit, sample.dispersion(unit), mean)
-    total, count = gathered(lambda nodes: fit_of(nodes).error_sizes(noise), parts)
+    some = spread_evenly(len(mean), _NODES_FOR_DISPERSION)
+    sample, among = (fit_of(parts[0]), some) if len(parts) == 1 else (pilot_fit(some), slice(None))
+    noise = NoiseModel(unit, sample.dispersion(among, unit[some]), np.ones_like(mean))
+    total, count = gathered(lambda nodes: fit_of(nodes).error_sizes(noise.of_nodes(nodes)), parts)
     network = (total.sum() + 1) / (count.sum() + 1)
     node = (total.sum(axis=0) + _NODE_PRIOR * network) / (count.sum(axis=0) + _NODE_PRIOR)
     by_hour = (total + _HOUR_PRIOR * node) / (count + _HOUR_PRIOR)
     noise = replace(noise, sizes=np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
-    found = gathered(
-        lambda nodes: fit_of(nodes).estimates(kernels, replace(noise, sizes=noise.sizes[:, nodes])),
-        parts,
-    )
+    found = gathered(lambda nodes: fit_of(nodes).estimates(kernels, noise.of_nodes(nodes)), parts)
     return ShapeEstimates(found[::2], found[1::2], noise, mean)
 
 
@@ -106,7 +107,7 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
 
     def shrunk(gap_of: Callable[[slice], _Gap]) -> Callable[[slice], Floats]:
         gap = remembering(gap_of)
-        excess = gathered(lambda nodes: gap(nodes).excess(noise, noise.sizes[:, nodes], mean[nodes]), parts)
+        excess = gathered(lambda nodes: gap(nodes).excess(noise.of_nodes(nodes), mean[nodes]), parts)
         typical = np.maximum(filled(quantile(excess.T), 1.0), 0.003)[:, None]
         signal = (0.7 * np.maximum(filled(excess, typical), 0) + 0.3 * typical)[:, None]
         return remembering(lambda nodes: gap(nodes).shrunk(signal[..., nodes]))
@@ -169,13 +170,13 @@ class _PilotFit:
         weight = weighted(alike, np.sign(totals) * day_weight[:, 0])[weekdays]
         own_part = share(alike[weekdays, np.arange(days)][:, None], weight, 1.0) * day_weight[:, 0]
         self._freedom = np.sqrt(np.maximum(1 - own_part, 0)) * (totals > 0)
-        self._errors, self._totals, self._trust, self._mean = values, totals, day_weight, mean
+        self._errors, self._totals, self._day_weight, self._mean = values, totals, day_weight, mean
         self._decay = fading(days, _ALL_HALF_LIFE) * typicality
 
-    def dispersion(self, unit: float) -> float:
+    def dispersion(self, nodes: Ints | slice, unit: Floats) -> float:
         """By maximum likelihood over a grid, with the last two weeks' errors taken as Laplace."""
-        some = np.s_[-14:, :, spread_evenly(len(self._mean), _NODES_FOR_DISPERSION)]
-        errors, expected, mean = self._errors[some], self._expected[some], self._mean[some[2]]
+        some = np.s_[-14:, :, nodes]
+        errors, expected, mean = self._errors[some], self._expected[some], self._mean[nodes]
         is_telling = self._is_seen[some] & (self._freedom[:, None][some] > 0.5) & (expected > 0.3 * unit)
 
         def misfit(dispersion: float) -> float:
@@ -194,7 +195,7 @@ class _PilotFit:
 
     def estimates(self, kernels: list[Floats], noise: NoiseModel) -> tuple[Floats, ...]:
         """The shares and then their evidence, for each kernel of weights by day."""
-        scale, day_weight = noise.form(self._expected, self._mean) * noise.sizes, self._trust
+        scale, day_weight = noise.form(self._expected, self._mean) * noise.sizes, self._day_weight
         values = np.maximum(self._expected + np.clip(self._errors, -1.7 * scale, 2 * scale), 0) * day_weight
         values, day_mass, found = values.astype(self._errors.dtype, copy=False), day_weight[:, 0] * self._totals, []
         for kernel in kernels:
@@ -219,9 +220,9 @@ class _Gap(NamedTuple):
     def variance(self) -> Floats:
         return np.maximum(1 - self.overlap, 0.1) / np.maximum(self.evidence, 0.02)
 
-    def excess(self, noise: NoiseModel, sizes: Floats, mean: Floats) -> Floats:
+    def excess(self, noise: NoiseModel, mean: Floats) -> Floats:
         own, target, weight = self.own * 24 * mean, self.target * 24 * mean, np.minimum(self.evidence, 1)
-        squares = np.square((own - target) / (noise.form((own + target) / 2, mean) * sizes))
+        squares = np.square((own - target) / (noise.form((own + target) / 2, mean) * noise.sizes))
         return share((weight * (squares - self.variance)).sum(axis=1), weight.sum(axis=1), np.nan)
 
     def shrunk(self, signal: Floats) -> Floats:
