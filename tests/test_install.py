@@ -26,6 +26,19 @@ ROOT = Path(__file__).parents[1]
 UV = shutil.which("uv") or ROOT / ".tools/uv/bin/uv"
 # `deep` would add several gigabytes of an old PyTorch.
 EXTRAS = ["registry", "msk"]
+TYPED_PROGRAM = """\
+from typing import assert_type
+
+from quaycast import Backtest, Forecast, backtest, forecast
+
+
+def typed() -> None:
+    assert_type(backtest("volumes.csv", since="2025-03-02"), Backtest)
+    assert_type(Forecast([[1]]).has_distribution, bool)
+
+
+print(len(forecast("volumes.csv", horizon=3)))
+"""
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
 
@@ -37,7 +50,7 @@ def write_volumes(folder, hours):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_demo_and_replay_work_once_installed(tmp_path, source):
+def test_demo_replay_and_python_work_once_installed(tmp_path, source):
     quaycast = tmp_path / "venv/bin/quaycast"
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}}
     package = f"git+{ROOT.as_uri()}"
@@ -51,6 +64,12 @@ def test_demo_and_replay_work_once_installed(tmp_path, source):
     write_volumes(tmp_path, 30)
     subprocess.run([quaycast, "replay", "volumes.csv", "--out", "out"], check=True, **outside)
     assert len((tmp_path / "out/node-forecasts.jsonl").read_text().splitlines()) == 30
+
+    (tmp_path / "program.py").write_text(TYPED_PROGRAM)
+    assert subprocess.check_output([tmp_path / "venv/bin/python", "program.py"], text=True, **outside) == "3\n"
+    pyright = [Path(sys.executable).with_name("pyright"), "--pythonpath", "venv/bin/python", "program.py"]
+    checked = subprocess.run(pyright, capture_output=True, text=True, **outside)
+    assert checked.returncode == 0, checked.stdout
 
     url = f"http://127.0.0.1:{(port := free_port())}"
     with subprocess.Popen([quaycast, "demo", "--port", str(port)], **outside) as demo:

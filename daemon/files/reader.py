@@ -23,10 +23,10 @@ from .fields import choose_layout, to_fields
 from .formats import read_tables, table_of_frame
 from .layouts import Headings, NoKindError
 from .plans import date_plans, gather_plans, refuse_broken_routes
-from .source import Reading, Source, TableRows
+from .source import Reading, RecordSource, TableRows
 from .table import Table, each, listed
 
-__all__ = ["Data", "Reading", "Source", "read_file", "read_files"]
+__all__ = ["Data", "Reading", "RecordSource", "read_file", "read_files"]
 
 # A DataFrame, or `PATH` with any number of `:field=value` and `:option=value` after it.
 Data = str | os.PathLike[str] | pd.DataFrame
@@ -42,7 +42,7 @@ class _ParsedTable:
     reading: Reading
 
 
-def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> list[Source]:
+def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> list[RecordSource]:
     """A source for each table. Raises `UserError` for whatever is not a fault of single rows."""
     opened = [_open(data, number, reading) for number, data in enumerate(files, 1)]
     _check_columns_exist(reading, [headings for sheets, _ in opened for headings in sheets])
@@ -52,7 +52,7 @@ def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda
     return [_finish(parsed, lambda site: zones.get(site) or zone_of(site)) for parsed in parsed_tables]
 
 
-def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> Source:
+def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> RecordSource:
     """For a file with one table."""
     source, *others = read_files([file], reading, zone_of)
     if others:
@@ -114,7 +114,7 @@ def _stated_zones(parsed_tables: list[_ParsedTable]) -> Iterator[tuple[str, str]
                 yield site, zone
 
 
-def _finish(parsed: _ParsedTable, zone_of: ZoneOf) -> Source:
+def _finish(parsed: _ParsedTable, zone_of: ZoneOf) -> RecordSource:
     table, kind, duplicates = parsed.table, parsed.kind, parsed.reading.duplicates
     if kind == "calls" and "call" not in table.columns:
         _name_calls(table)
@@ -125,7 +125,7 @@ def _finish(parsed: _ParsedTable, zone_of: ZoneOf) -> Source:
     settle_clock_changes(table, kind, zone_of)
     settle_duplicates(table, kind, duplicates)
     rows = gather_plans(TableRows(table)) if kind == "routes" else TableRows(table)
-    return Source(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
+    return RecordSource(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
 
 
 def _name_calls(table: Table) -> None:

@@ -51,7 +51,7 @@ class TableRows:
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordSource:
     """One table's records in their own field names and spellings, each with its line. A line may give several."""
 
     name: str

@@ -11,7 +11,7 @@ from ...operators.history.facts import Facts, anchors_of
 from ...operators.history.store import Store
 from ...operators.records.decode import placed
 from ...operators.records.kinds import KINDS
-from ..files.reader import Source
+from ..files.reader import RecordSource
 from ..offline.recording import Recording
 from ..settings import Settings
 from .clients import producer, read_topic
@@ -23,7 +23,7 @@ _MESSAGE_BYTES = 2**18
 Dated = tuple[int, str, str, dict[str, Any]]
 
 
-def in_time_order(recording: Recording, sources: Sequence[Source]) -> list[Dated]:
+def in_time_order(recording: Recording, sources: Sequence[RecordSource]) -> list[Dated]:
     """Each record's last version only, since sorting by time could otherwise put an earlier line after it."""
     lines = {source.name: {(line, place): row for line, place, row in placed(source.rows)} for source in sources}
 

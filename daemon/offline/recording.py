@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...operators.records.decode import Origin, Rejection, decode_rows
 from ...operators.records.kinds import ALL_SITES, KINDS
-from ..files.source import Source, TableRows
+from ..files.source import RecordSource, TableRows
 from .columnar import decode_volumes
 
 DEFAULT_SITE = "default"
@@ -25,7 +25,7 @@ class Recording:
 
 
 def record_sources(
-    sources: Iterable[Source], default_site: str | None = None, share_indicators: bool = True
+    sources: Iterable[RecordSource], default_site: str | None = None, share_indicators: bool = True
 ) -> Recording:
     """Of two versions of a record, the later file's wins, and within a file the later line's."""
     sources = list(sources)
@@ -53,5 +53,5 @@ def record_sources(
 
 def record_rows(records: Mapping[str, Iterable[dict[str, Any]]], site: str | None = None) -> Recording:
     """From JSON-ready records by kind, as the simulators give them."""
-    sources = (Source(kind, KINDS[kind], list(enumerate(rows))) for kind, rows in records.items())
+    sources = (RecordSource(kind, KINDS[kind], list(enumerate(rows))) for kind, rows in records.items())
     return record_sources(sources, site)

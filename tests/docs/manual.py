@@ -9,10 +9,10 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("benc
 _BLOCK = re.compile(r"^```(\w*) ?([\w-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
-def blocks(language):
-    """The label after the language, and the text, of each such block."""
+def blocks(language, of_plugin=False):
+    """The label after the language, and the text, of each such block. The example plug-in has tests of its own."""
     found = (block for page in PAGES for block in _BLOCK.findall(page.read_text("utf-8")))
-    return [(label, text) for spelt, label, text in found if spelt == language]
+    return [(label, text) for spelt, label, text in found if spelt == language and (label == "plugin") == of_plugin]
 
 
 def commands():
