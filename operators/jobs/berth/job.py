@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
-from ...core.periods import DAY, Span
+from ...core.periods import DAY, HOUR, Span
 from ...core.results import Result
+from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.handling_rates.features import DepartedCalls
 from ...forecasting.models.handling_rates.percentiles import HIGH, LOW, MEDIAN
 from .announcements import Announcements
@@ -90,6 +91,10 @@ class BerthJob(Job):
             types = (object, *[np.int64] * 3, *[float] * 6, bool)
             names = (*FORECAST_COLUMNS, "threshold", "probability", "warned")
             columns = {name: np.array([row[at] for row in rows], types[at]) for at, name in enumerate(names)}
+            planned = (calls["planned_departure"] - calls["planned_arrival"])[[one.row for one in self._current()]]
+            # A plan that is rewritten as the work goes on would be a baseline with hindsight.
+            is_fair = (planned > 0) & context.settings.berth.use_planned_departure
+            columns[OTHER_BASELINE + "plan"] = np.where(is_fair, planned / HOUR, np.nan)
             self._forecasts = pd.DataFrame(columns, copy=False)
         return self._forecasts
 
@@ -104,9 +109,8 @@ class BerthJob(Job):
             return None
         calls = history.calls.take(history.training_rows)
         features = history.features(history.training_rows, calls["arrival"])
-        return CallTrainingSet(
-            DepartedCalls(features, calls.stay, calls["departure"]), holdout, self.context.settings.berth
-        )
+        departed = DepartedCalls(features, calls.stay, calls["departure"])
+        return CallTrainingSet(departed, holdout, self.context.settings.berth)
 
     def view(self) -> Mapping[str, Any]:
         estimates, calls = self._current(), self._history.calls

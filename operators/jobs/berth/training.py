@@ -19,6 +19,7 @@ TASK = Task(
     batch={"lightgbm": BoostedRates, "elm": PcaIpsoElm},
     challengers=("lightgbm", "elm"),
     retrain_seconds=28 * DAY,
+    baselines=("naive",),
 )
 
 # Set by hand: the holdout is the lesser of these, and there must be so many calls before it and in it.

@@ -13,10 +13,13 @@ from ...core.periods import DAY, MINUTE, WINDOW, Span
 from ...core.results import Result
 from ...forecasting.base import Model
 from ...forecasting.covariates import Covariates
+from ...forecasting.metrics import OTHER_BASELINE
+from ...forecasting.models.naive import seasonal_naive
 from ...forecasting.models.workload.forecaster import WorkloadForecast
-from ...forecasting.models.workload.panel import between
+from ...forecasting.models.workload.panel import WINDOWS_A_DAY, between
 from ...forecasting.models.workload.projection import Workload
 from ...forecasting.predictor import Predictor
+from ...forecasting.registry import PLUGINS, SEASONAL_NAIVE
 from ...forecasting.selection import TrainingSet
 from ...papers.handling_complexity.series import NETWORKS, NODES, SERIES, by_network
 from .drivers import explain
@@ -50,7 +53,12 @@ class _Issue:
         series, baseline = np.resize(SERIES, len(leads)), np.resize(scenarios.present, len(leads))
         bounds = scenarios.expected.ravel(), scenarios.low.ravel(), scenarios.high.ravel()
         columns = series, self.time, self.time + leads * WINDOW, leads + 1, *bounds, baseline
-        return pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)))
+        day = self.history.read(self.history.end - WINDOWS_A_DAY, self.history.end)
+        others = {
+            OTHER_BASELINE + SEASONAL_NAIVE: seasonal_naive(self.history, self._horizon).ravel(),
+            OTHER_BASELINE + "mean": np.resize(np.nanmean(day, axis=0), len(leads)),
+        }
+        return pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)) | others)
 
     @cached_property
     def newest(self) -> list[ComplexityResult]:
@@ -78,10 +86,10 @@ class ComplexityJob(Job):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         name, settings = COMPLEXITY_TASK.name, context.settings
+        self._named = {settings.models.get(name, ""), *settings.challengers.get(name, ())}
         # A model that needs an extra is refused now, and not at its first challenge.
-        for model in (settings.models.get(name), *settings.challengers.get(name, ())):
-            if model and model in COMPLEXITY_TASK.batch:
-                COMPLEXITY_TASK.create(model)
+        for model in self._named & COMPLEXITY_TASK.batch.keys():
+            COMPLEXITY_TASK.create(model)
         self._cache = WindowCache(context)
         self._predictor, self._classes = Predictor(COMPLEXITY_TASK, context.model(name)), Model(CLASSES_TASK.default)
         self._issued: _Issue | None = None
@@ -132,11 +140,12 @@ class ComplexityJob(Job):
     def training_set(self, task: str) -> TrainingSet | None:
         if self.watermark is None:
             return None
-        context, cache = self.context, self._cache
+        settings, cache = self.context.settings, self._cache
         if task == CLASSES_TASK.name:
             return ClassTrainingSet.of(between(cache.windows, cache.since, cache.until), cache.until, self._classes)
-        history = self._issued.history if self._issued else read_panel(context, cache)[0]
-        return WindowTrainingSet.of(history, context.settings.complexity.horizon, task in context.settings.models)
+        history = self._issued.history if self._issued else read_panel(self.context, cache)[0]
+        has_plugin = not PLUGINS.keys().isdisjoint({*self._named, self._predictor.model.name})
+        return WindowTrainingSet.of(history, settings.complexity.horizon, task in settings.models, has_plugin)
 
     def view(self) -> Mapping[str, Any]:
         if self._view is None:

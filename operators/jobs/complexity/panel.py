@@ -18,7 +18,7 @@ _LOOK_BACK = 22 * DAY
 # Longer than a ship is waited for.
 _CALLS_AROUND = 3 * DAY
 _MOVE_COUNTS = ("discharge_moves", "load_moves", "shift_moves")
-_CALL_COLUMNS = ("call", "service", "planned_arrival", "arrival", "departure", "cranes", *_MOVE_COUNTS)
+_CALL_COLUMNS = ("call", "planned_arrival", "arrival", "departure", "cranes", *_MOVE_COUNTS)
 
 
 def read_panel(context: Context, cache: WindowCache) -> tuple[TerminalPanel, dict[int, str]]:
@@ -47,8 +47,7 @@ def _call_rows(table: pa.Table) -> Records:
         return pc.fill_null(table[name].cast(pa.float64()), unknown).to_numpy()
 
     calls = np.zeros(len(table), CALL_ROW)
-    for column_name in ("call", "service"):
-        calls[column_name] = list(map(key_of, table[column_name].to_pylist()))
+    calls["call"] = list(map(key_of, table["call"].to_pylist()))
     calls["planned"] = column("planned_arrival", np.inf)
     calls["arrival"], calls["departure"] = column("arrival", np.inf), column("departure", np.inf)
     calls["moves"] = sum(column(name, 0) for name in _MOVE_COUNTS)

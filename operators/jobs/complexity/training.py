@@ -11,9 +11,9 @@ from ...forecasting.base import Artifact, Model
 from ...forecasting.models.rolling import Persistence
 from ...forecasting.models.workload.forecaster import WorkloadForecaster
 from ...forecasting.models.workload.panel import WINDOWS_A_DAY, Records, TerminalPanel
-from ...forecasting.numerics.arrays import TINY, Floats
+from ...forecasting.numerics.arrays import TINY, Floats, spread_evenly
 from ...forecasting.panel import WINDOWS
-from ...forecasting.registry import Task
+from ...forecasting.registry import SEASONAL_NAIVE, Task
 from ...forecasting.selection import PanelTrainingSet
 from ...papers.handling_complexity.classes import fit_classes, inertia
 from ...papers.handling_complexity.forecasters import ArimaLightgbm, ArimaLstm, BaggedArima, PlainArima
@@ -26,6 +26,7 @@ COMPLEXITY_TASK = Task(
     challengers=("arima-lightgbm",),
     retrain_seconds=7 * DAY,
     period=WINDOWS,
+    baselines=("persistence", SEASONAL_NAIVE),
 )
 # `classify` applies either model. Each factory makes the function that fits one network's classes.
 CLASSES_TASK = Task(
@@ -36,6 +37,8 @@ CLASSES_TASK = Task(
 # A holdout of less than a day holds too few ships to choose a model by. One that the user chose need not wait.
 _FEWEST_TO_COMPETE, _FEWEST_TO_FIT = 5 * WINDOWS_A_DAY, WINDOWS_A_DAY // 2
 _HOLDOUT_SHARE, _LONGEST_HOLDOUT = 0.2, 3 * WINDOWS_A_DAY
+# A plug-in is asked once for each origin, so where one takes part, all models are judged on this many.
+_SLOW_ORIGINS = 36
 # Errors run together for hours, so a holdout often favours the worse model by a few per cent.
 _ONLINE_ADVANTAGE = 0.95
 # This share of a series' deviation is added to its errors, so that one that stood still does not decide alone.
@@ -48,17 +51,18 @@ _SERVING_ADVANTAGE = 0.98
 
 class WindowTrainingSet(PanelTrainingSet):
     @classmethod
-    def of(cls, history: TerminalPanel, horizon: int, is_chosen: bool) -> "WindowTrainingSet | None":
+    def of(cls, history: TerminalPanel, horizon: int, is_chosen: bool, is_slow: bool) -> "WindowTrainingSet | None":
         count = len(history.windows)
         if count < (_FEWEST_TO_FIT if is_chosen else _FEWEST_TO_COMPETE):
             return None
         held = min(int(count * _HOLDOUT_SHARE), _LONGEST_HOLDOUT)
-        folds = Folds.grid(np.arange(history.end - held, history.end), horizon)
+        origins = history.end - held + spread_evenly(held, _SLOW_ORIGINS if is_slow else held)
+        folds = Folds.grid(origins, horizon)
         metric = partial(_relative_rmse, history, folds)
         return cls(COMPLEXITY_TASK, history, int(history.windows["time"][-held]), folds, metric)
 
     def loss(self, model: Model) -> float:
-        return super().loss(model) * (_ONLINE_ADVANTAGE if model.name in self.task.online else 1)
+        return super().loss(model) * (_ONLINE_ADVANTAGE if self.task.is_online(model.name) else 1)
 
 
 def _relative_rmse(history: TerminalPanel, folds: Folds, points: Floats, actuals: Floats) -> float:

@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 
 from ...core.periods import Seconds
-from ...forecasting.models.workload.panel import UNNAMED, WORK_ROW, Records
+from ...forecasting.models.workload.panel import WORK_ROW, Records
 from ...forecasting.numerics.arrays import Ints
 from ...forecasting.numerics.grouping import grouped, opens_run, stable_order
 from ...papers.handling_complexity.measures import measure
@@ -16,6 +16,8 @@ from ...papers.handling_complexity.networks import Graphs, build_graphs, cranes_
 from ...papers.handling_complexity.series import MEASURES, NETWORKS, Network
 
 BUSIEST = 3
+# The key of no name.
+UNNAMED = 0
 
 # A row for each window that has a move. The first axis of a field is the network.
 WINDOW_ROW = np.dtype(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.forecasting.base import ForecasterError
 from quaycast.operators.forecasting.models.handling_rates.features import PAPER_COLUMNS
 from quaycast.operators.jobs.berth.settings import BerthSettings
 from quaycast.operators.papers.berth_time import elm, swarm
@@ -68,3 +69,9 @@ def test_identical_calls_can_be_learnt(model):
     bench.train()
     [result] = bench.publish()
     assert (result["model"], result["stay_hours"]) == (f"{model}@1", 5)
+
+
+def test_a_stored_feature_that_is_unknown_is_an_error(bench, history):
+    bench.send("calls", history(220))
+    with pytest.raises(ForecasterError, match="'draught'"):
+        elm.Encoding(["draught"], {}, [0], [1]).scores(bench.job("berth").training_set("berth").calls.features)

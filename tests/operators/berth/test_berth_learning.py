@@ -13,11 +13,13 @@ from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.daemon.simulator.terminal import simulate_terminal
 from quaycast.operators.core.settings import Retention, SiteSettings
+from quaycast.operators.forecasting.metrics import score
 from quaycast.operators.forecasting.models.handling_rates.calls import Calls
 from quaycast.operators.forecasting.models.handling_rates.quay import Discharges
 from quaycast.operators.jobs.berth.settings import BerthSettings
 from quaycast.operators.jobs.berth.training import holdout_of
 
+from benchmarks.berth.busan import playback_of, read_calls
 from benchmarks.berth.in_call import estimates_along_calls, summarise
 from tests.support.sites import NOW, Bench
 
@@ -174,3 +176,29 @@ def test_streamed_moves_end_as_a_fresh_job_would(simulated):
         if step % 5 == 4:
             leads |= set(assert_as_if_restarted(bench)["lead"])
     assert leads >= {0, 2}
+
+
+def test_the_naive_model_serves_where_it_is_plainly_best(history):
+    bench = Bench(SiteSettings(berth=BerthSettings(swarm_rounds=10)), ["berth"])
+    calls = [call | {"departure": call["arrival"] + 30 * 2 * call["load_moves"]} for call in history(240)]
+    bench.send("calls", [*calls, SHIP])
+    bench.train()
+    [result] = bench.publish()
+    assert (result["model"], result["stay_hours"]) == ("naive", 8.3)
+
+
+@pytest.mark.parametrize(("use_plans", "name"), [(True, "plan"), (False, "naive")])
+def test_plans_are_the_baseline_where_they_are_better_and_fair(history, use_plans, name):
+    calls = [c | {"planned_arrival": c["arrival"], "planned_departure": c["departure"] + 60} for c in history(30)]
+    settings = SiteSettings(berth=BerthSettings(use_planned_departure=use_plans))
+    playback = Playback("s", record_rows({"calls": calls}, "s").sites["s"], settings, ["berth"])
+    assert set(backtest(playback, "berth", calls[-10]["arrival"])["baseline_name"]) == {name}
+
+
+@pytest.mark.slow
+def test_the_accuracy_on_real_calls_holds(real_data, monkeypatch):
+    monkeypatch.setenv("QUAYCAST_DATA", str(real_data))
+    since = int(pd.Timestamp("2024-04-01", tz="Asia/Seoul").timestamp())
+    scores = score(backtest(playback_of(read_calls()), "berth", since))
+    assert scores["mae"] <= 2.64 * 1.01
+    assert 76 <= scores["coverage"] <= 84

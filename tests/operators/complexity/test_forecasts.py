@@ -9,8 +9,13 @@ from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.operators.core.periods import DAY, HOUR, WINDOW
 from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.forecasting.base import Forecaster
+from quaycast.operators.forecasting.distribution import Forecast
+from quaycast.operators.forecasting.registry import PLUGINS
 from quaycast.operators.jobs.complexity.training import COMPLEXITY_TASK
+from quaycast.operators.papers.handling_complexity.series import SERIES
 
+from benchmarks.complexity.logs import relative_rmse, tianjin
 from tests.operators.complexity.driving import MEASURED, START, as_of, bench_with, deliver, move, of, steady, text
 
 
@@ -131,7 +136,7 @@ def test_any_facts_give_possible_forecasts(drawn, calls):
     assert_possible(yard, cranes=1)
 
 
-@pytest.mark.parametrize("name", [*COMPLEXITY_TASK.online, *COMPLEXITY_TASK.batch])
+@pytest.mark.parametrize("name", COMPLEXITY_TASK.names)
 def test_a_chosen_model_serves_and_survives_a_restart(name, terminal):
     if name == "arima-lstm":
         pytest.importorskip("torch")
@@ -158,3 +163,69 @@ def test_nothing_is_fitted_to_the_holdout_which_never_moves_back(terminal):
         holdouts.append(bench.job("complexity").training_set("complexity").holdout)
     assert holdouts == sorted(holdouts)
     assert holdouts[-1] > holdouts[0]
+
+
+def test_a_baseline_that_is_plainly_best_serves_and_is_named():
+    cranes = np.random.default_rng(0).integers(1, 5, 72)
+    moves = [each for window in range(5 * 72) for each in steady(1, cranes[window % 72], first=window)]
+    bench = bench_with(moves, challengers={"complexity": ()})
+    bench.train()
+    result = newest(bench)
+    assert result["model"] == "seasonal-naive"
+    assert nodes_ahead(result) == (6 * cranes[:6]).tolist()
+    assert_possible(result, cranes=4)
+    rows = backtested({"moves": moves}, 4 * DAY, every=24)
+    assert set(rows["baseline_name"]) == {"seasonal-naive"}
+
+
+class Doubling(Forecaster):
+    """Sure that the newest window will come again, or twice that, and of nothing between."""
+
+    is_online = True
+
+    def create(self):
+        return self
+
+    def predict(self, artifact, history, future, horizon):
+        last = np.tile(history.values[-1], (horizon, 1))
+        return Forecast(1.5 * last, {0.01: last, 0.49: last, 0.51: 2 * last, 0.99: 2 * last})
+
+
+def test_a_plug_ins_own_quantiles_give_the_chances_of_the_classes(monkeypatch):
+    monkeypatch.setitem(PLUGINS, "doubling", Doubling())
+    window = newest(bench_with(steady(3, cranes=4), models={"complexity": "doubling"}))["forecast"][0]
+    assert window["nodes"] == {"forecast": 36, "low": 24, "high": 48}
+    # Half of the scenarios have each class, and a fifth of the chance goes to the present one.
+    assert window["probabilities"] == pytest.approx({"idle": 0, "low": 0.6, "medium": 0.4, "high": 0}, abs=0.011)
+
+
+def test_a_plug_in_is_asked_for_few_origins_in_a_challenge(monkeypatch):
+    plugin, asked = Doubling(), []
+    monkeypatch.setitem(PLUGINS, "doubling", plugin)
+    monkeypatch.setattr(plugin, "predict", lambda *given: asked.append(given) or Doubling().predict(*given))
+    (evaluation,) = bench_with(steady(5 * 72), challengers={"complexity": ("doubling",)}).train()
+    assert evaluation.losses["doubling"] > evaluation.losses["workload"]
+    assert len(asked) == 36
+
+
+def test_an_earlier_panel_forecasts_as_the_job_did_then(terminal):
+    later, then = (
+        bench_with(*as_of(terminal, hours * HOUR), models={"complexity": "arima"}).job("complexity")
+        for hours in (50, 40)
+    )
+    panel = then.training_set("complexity").history
+    earlier = later.training_set("complexity").history.before(panel.end)
+    one, other = (COMPLEXITY_TASK.create("workload").predict({}, each, each.covariates, 6) for each in (panel, earlier))
+    assert one.mean.any()
+    assert one.mean == pytest.approx(other.mean)
+
+
+@pytest.mark.slow
+def test_the_accuracy_on_a_real_log_holds(real_data, monkeypatch):
+    monkeypatch.setenv("QUAYCAST_DATA", str(real_data))
+    log = tianjin()
+    rows = backtest(log.playback(), "complexity", log.first_origin, 1)
+    points = rows.pivot(index=["origin", "lead"], columns="series", values="forecast")[list(SERIES)].to_numpy()
+    times, series = log.series()
+    first = int(np.searchsorted(times, log.first_origin))
+    assert np.nanmean(relative_rmse(points.reshape(-1, 6, len(SERIES)), series, first)) <= 0.883 * 1.01

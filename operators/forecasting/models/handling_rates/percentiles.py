@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...calibration import shrunk_quantiles
 from ...numerics.arrays import Floats
 
 CHANCES = np.arange(1, 100) / 100
@@ -10,19 +11,18 @@ MEDIAN, LOW, HIGH = 49, 9, 89
 # With a deviation of 1, and a mean of 1.
 _LOGISTIC = np.log(CHANCES / (1 - CHANCES)) * np.sqrt(3) / np.pi
 _EXPONENTIAL = -np.log1p(-CHANCES)
-# Set by hand.
+# The prior makes the errors up to this many. Set by hand.
 _ENOUGH_ERRORS = 40
 
 
 def error_percentiles(errors: Floats, assumed_deviation: float) -> Floats:
-    """Empirical percentiles, centred on the median. While errors are few, a logistic prior makes up the rest."""
-    assumed = assumed_deviation * _LOGISTIC
-    if len(errors) < 2:
-        return assumed
+    """Split conformal prediction: the errors' percentiles less their median, shrunk towards a logistic prior."""
+    count, prior = len(errors), assumed_deviation * _LOGISTIC
+    if count < 2:
+        return prior
     # By Weibull's positions, a new error falls below each percentile as often as it says.
-    seen = np.interp(CHANCES * (len(errors) + 1) - 1, np.arange(len(errors)), np.sort(errors))
-    weight = min(1, len(errors) / _ENOUGH_ERRORS)
-    return weight * (seen - seen[MEDIAN]) + (1 - weight) * assumed
+    levels = (CHANCES * (count + 1) - 1) / (count - 1)
+    return shrunk_quantiles(errors - np.median(errors), levels, prior, max(_ENOUGH_ERRORS - count, 0))
 
 
 def given_elapsed(stays: Floats, elapsed: float) -> Floats:

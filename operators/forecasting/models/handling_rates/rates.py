@@ -49,7 +49,7 @@ TIMETABLE_GROUPS = (Group("service", "service", 45, 0), Group("vessel", "vessel"
 
 
 class _FadingMean:
-    """One member's exponentially weighted mean, with its state after each call, so any past moment can be estimated."""
+    """One member's exponentially weighted mean, with its state after each call, so any past moment can be recalled."""
 
     def __init__(self, group: Group) -> None:
         self._fade, self._prior_calls = 0.5 ** (1 / (group.half_life_days * DAY)), group.prior_calls

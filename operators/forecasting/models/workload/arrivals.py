@@ -10,14 +10,12 @@ from scipy.special import expit
 from ....core.periods import DAY, HOUR, MINUTE, WINDOW
 from ...numerics.arrays import Floats, Ints
 from ...numerics.grouping import runs
-from .panel import UNNAMED, TerminalPanel
+from .panel import TerminalPanel
 from .ships import EDGE, Crews, Ships
 
 # These count as so many calls, and are all there is to go by at a new site.
 _ASSUMED_SET_UPS = MINUTE * np.array([27, 45, 63])
 _ASSUMED_DELAYS = HOUR * np.array([-1, 0, 0.5, 1, 2, 4, 8, 16, np.inf])
-# A ship's other cranes start a little after its first.
-_CRANE_LAG = 3 * MINUTE
 _LEAST_SET_UP_SCALE = 5 * MINUTE
 # The share of ships whose work is never logged. It keeps such a ship from seeming ever about to begin.
 _UNLOGGED = 0.02
@@ -26,10 +24,6 @@ _BANDWIDTH, _BANDWIDTH_SHARE = 15 * MINUTE, 0.2
 # After this long, a ship is no longer waited for.
 _LONGEST_SET_UP, _LONGEST_DELAY = 4 * HOUR, 2 * DAY
 _EARLIEST = 2 * HOUR
-_CARRIED_SHARES = np.linspace(0, 1, 11)
-_FEWEST_PAIRS = 8
-# Delays have a long tail, so the share that carries over is fitted to this low quantile of them.
-_PUNCTUAL = 0.3
 
 
 class Arrivals:
@@ -40,7 +34,7 @@ class Arrivals:
         is_seen = np.isfinite(ships.begun) & (arrival >= history.windows["time"][0]) & (arrival <= ships.begun)
         set_ups = np.append(ships.begun[is_seen] - arrival[is_seen], _ASSUMED_SET_UPS)
         low, middle, high = np.quantile(set_ups, [0.25, 0.5, 0.75])
-        self._set_up, self._scale = middle + _CRANE_LAG, max((high - low) / 2, _LEAST_SET_UP_SCALE)
+        self._set_up, self._scale = middle, max((high - low) / 2, _LEAST_SET_UP_SCALE)
         self._waited_for = np.minimum(ships.begun + 1, history.calls["departure"])
 
     def berthed(self) -> Crews:
@@ -52,7 +46,7 @@ class Arrivals:
 
     def expected(self) -> Crews:
         """Ships that are due or overdue, by a kernel estimate of the delays' survival curve."""
-        arrival, due = self._calls["arrival"], self._due()
+        arrival, due = self._calls["arrival"], self._calls["planned"]
         is_known = np.isfinite(due) & np.isfinite(arrival)
         delays = np.sort(np.append(arrival[is_known] - due[is_known], _ASSUMED_DELAYS))
         notice = len(self._ahead) * WINDOW + _EARLIEST
@@ -64,21 +58,6 @@ class Arrivals:
         # To be worked in a window, a ship has to berth a set-up time before it.
         by_then = late + self._scale * np.logaddexp(0, (self._ahead - self._set_up) / self._scale)
         return self._crews(origin, call, 1 - np.interp(by_then, grid, away) / np.interp(late, grid, away))
-
-    def _due(self) -> Floats:
-        """The planned arrivals, each put off by the share of its service's last delay that tends to carry over."""
-        order = np.lexsort((self._calls["planned"], self._calls["service"]))
-        service, planned, arrival = (self._calls[name][order] for name in ("service", "planned", "arrival"))
-        is_known = np.isfinite(planned) & np.isfinite(arrival)
-        delay, before, share = np.zeros(len(order)), np.zeros(len(order)), 0.0
-        delay[is_known] = np.clip(arrival[is_known] - planned[is_known], -HOUR, _LONGEST_DELAY)
-        follows = (service[1:] == service[:-1]) & (service[1:] != UNNAMED) & (arrival[:-1] < planned[1:] - DAY)
-        before[1:] = np.where(follows, delay[:-1], 0)
-        if (is_pair := is_known & (before != 0)).sum() >= _FEWEST_PAIRS:
-            errors = delay[is_pair, None] - before[is_pair, None] * _CARRIED_SHARES
-            errors -= np.quantile(errors, _PUNCTUAL, axis=0)
-            share = _CARRIED_SHARES[np.maximum(_PUNCTUAL * errors, (_PUNCTUAL - 1) * errors).sum(axis=0).argmin()]
-        return (planned + share * before)[np.argsort(order)]
 
     def _unstarted(self, waited: np.ndarray) -> Floats:
         """The logistic survival curve of the set-up time."""

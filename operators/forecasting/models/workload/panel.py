@@ -15,18 +15,10 @@ from ...panel import Panel
 Records = NDArray[np.void]
 
 WINDOWS_A_DAY = DAY // WINDOW
-# Names are held as numbers, and this stands for no name.
-UNNAMED = 0
-# A row for each window, quay crane and call, with the times of its first and last move.
+# A row for each window, quay crane and call, with the times of its first and last move. Names are held as numbers.
 WORK_ROW = np.dtype([(name, np.int64) for name in ("time", "crane", "call", "boxes", "first", "last")])
 # Times are infinite where they are unknown, and `cranes` is 0.
-CALL_ROW = np.dtype(
-    [
-        ("call", np.int64),
-        ("service", np.int64),
-        *((name, np.float64) for name in ("planned", "arrival", "departure", "moves", "cranes")),
-    ]
-)
+CALL_ROW = np.dtype([("call", np.int64), *((n, float) for n in ("planned", "arrival", "departure", "moves", "cranes"))])
 
 
 class Timetable(NamedTuple):
