@@ -18,18 +18,23 @@ from .projection import Workload, smooth
 # How many of the features the quay depends on. The yard depends on all.
 _QUAY_FEATURES = 5
 _FEATURE_PENALTY = 3
+# The weight of a window against the next, which gives a half-life of about five days.
+_FORGETTING = 0.998
 # The lifts at which the quay's saturating feature, and the moves at which the yard's, are half way up.
 _QUAY_SATURATION, _YARD_SATURATION = 8, 3
-# Smoothing rates that remember about an hour, or a day.
-_RESIDUAL_RATE, _HOUR_RATE, _DAY_RATE = 0.25, 0.3, 0.02
+# Smoothing rates that remember about an hour, and a shift or a day.
+_RESIDUAL_RATES, _HOUR_RATE, _DAY_RATE = (0.25, 0.04), 0.3, 0.02
 # Added to the smoothed share of busy windows and to the smoothed cranes, before either divides.
 _BUSY_FLOOR, _CRANE_FLOOR = 0.05, 0.5
 # For each correction: the prior of its coefficient, and its ridge penalty in windows.
 _PRIOR, _PENALTY = np.array(
     [
-        (0.5, 30),  # the first regression's residuals of the last hour or so;
-        (0.15, 90),  # the gap to the level of the last hour,
-        (0.05, 90),  # and to that of the last day;
+        (0.0, 30),  # the first regression's residual in the last window,
+        (0.5, 30),  # in the last hour or so,
+        (0.2, 30),  # and in the last shift;
+        (0.05, 90),  # the gap to the last window itself,
+        (0.15, 90),  # to the last hour,
+        (0.05, 90),  # and to the last day;
         (0.0, 100),  # the gap to what so many cranes usually bring,
         (0.0, 100),  # and what arriving ones do;
         (0.0, 100),  # the time of day;
@@ -93,8 +98,9 @@ def _features(chance: Floats, cranes: Floats, tasks: Floats, landside: Floats) -
 
 
 def _effects(features: Floats, seen: Floats, is_yard: Flags) -> Floats:
-    """Ridge regression of each series on the work done in the same window."""
-    gram, moments, used = features.T @ features, features.T @ seen, slice(_QUAY_FEATURES)
+    """Exponentially weighted ridge regression of each series on the work done in the same window."""
+    weighted, used = features.T * _FORGETTING ** np.arange(len(features))[::-1], slice(_QUAY_FEATURES)
+    gram, moments = weighted @ features, weighted @ seen
     effects = ridge(gram, moments, _FEATURE_PENALTY) * is_yard
     effects[used, ~is_yard] = ridge(gram[used, used], moments[used, ~is_yard], _FEATURE_PENALTY)
     return effects
@@ -106,9 +112,13 @@ def _corrections(
     """By lead, series, correction and origin, which is the order that the regression reads fastest."""
     seen, cranes, network = history.values, history.windows["cranes"], is_yard.astype(int)
     was_busy, will_be_busy = (cranes > 0)[:, network].astype(float), work.busy[..., network]
-    residual = smooth(residuals, _RESIDUAL_RATE) / (smooth(was_busy, _RESIDUAL_RATE) + _BUSY_FLOOR)
-    levels = smooth(seen, _HOUR_RATE), smooth(seen, _DAY_RATE)
-    corrections = [residual[:, None] * will_be_busy, *(level[:, None] - projection for level in levels)]
+    misses = [
+        residuals,
+        *(smooth(residuals, rate) / (smooth(was_busy, rate) + _BUSY_FLOOR) for rate in _RESIDUAL_RATES),
+    ]
+    levels = [seen, smooth(seen, _HOUR_RATE), smooth(seen, _DAY_RATE)]
+    corrections = [miss[:, None] * will_be_busy for miss in misses]
+    corrections += [level[:, None] - projection for level in levels]
     per_crane = (levels[-1] / (smooth(cranes[:, 0], _DAY_RATE)[:, None] + _CRANE_FLOOR))[:, None]
     arriving = work.cranes - work.working.total(work.working.cranes, len(seen))
     corrections += [per_crane * work.cranes[..., None] - projection, per_crane * arriving[..., None]]
