@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.seasonal_profile.history import seasonal_values
 from ...forecasting.numerics.arrays import Floats, Ints, quantile
 from ...forecasting.numerics.slicing import by_nodes
 from ...forecasting.panel import Panel
 
 # By column: the hours in a season, and how many seasons the median is taken of.
-_MEDIANS = {"baseline": (24, 7)}
+_MEDIANS = {
+    "baseline": (24, 7),
+    OTHER_BASELINE + "last week": (168, 1),
+    OTHER_BASELINE + "median of 4 weeks": (168, 4),
+}
 
 
 class SimpleBaselines:

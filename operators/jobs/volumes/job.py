@@ -20,7 +20,7 @@ from ...forecasting.models.seasonal_profile.hindcasts import TRAINING_NODES, dra
 from ...forecasting.models.seasonal_profile.history import HourlyPanel
 from ...forecasting.panel import HOURS
 from ...forecasting.predictor import Predictor
-from ...forecasting.registry import Task
+from ...forecasting.registry import SEASONAL_NAIVE, Task
 from ...forecasting.selection import PanelTrainingSet, TrainingSet
 from ...papers.node_forecasting.forest import NodeForest
 from .baselines import SimpleBaselines
@@ -51,6 +51,7 @@ def _task(name: str) -> Task:
         challengers=("boosted",),
         retrain_seconds=3 * DAY,
         period=HOURS,
+        baselines=("naive", SEASONAL_NAIVE),
     )
 
 
@@ -68,6 +69,7 @@ class VolumesJob(Job):
     """Its caches are layers, each dropped when what it rests on changes: table, day, forecast."""
 
     tasks = (_task("volumes"),)
+    baseline_name = "median of 7 days"
     scored_leads = (1, 6, 24)
     patience_seconds = DAY
     _source: ClassVar[Literal["volumes", "equipment"]] = "volumes"
