@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints
+from ...numerics.arrays import Columns, Floats, Ints
 from ...numerics.ridge import ridge
 from .features import FEATURE_LEADS, HourlyFeatures
 
@@ -20,6 +20,7 @@ _HUBER = 1.2
 
 Weights = dict[str, list[float]]
 
+# Set by hand. benchmarks/volumes/weights.py fits them instead, and finds the fitted ones no better.
 PRIOR: Weights = {
     "autoregression": [0.3, 0.3, 0.3, 0.3, 0, 0],
     "cross_regression": [0.2, 0.15, 0.1, 0.05, 0, 0],
@@ -51,12 +52,14 @@ def correction(weights: Weights, features: HourlyFeatures) -> Floats:
     return total
 
 
-def fit_weights(regressors: dict[str, Floats], errors: Floats, sizes: Floats, leads: Ints, days: Ints) -> Weights:
-    """Huber regression with a ridge penalty towards `PRIOR`, by iteratively reweighted least squares.
+def fit_weights(
+    regressors: Columns, errors: Floats, sizes: Floats, leads: Ints, days: Ints, prior: Weights = PRIOR
+) -> Weights:
+    """Huber regression with a ridge penalty towards the prior, by iteratively reweighted least squares.
 
     Rows weigh by `sizes`, and less if they are old, have high leverage, or are of a day that was badly forecast.
     """
-    prior = np.array([PRIOR.get(name, [0] * len(BANDS)) for name in regressors], float)
+    weights = np.array([prior.get(name, [0] * len(BANDS)) for name in regressors], float)
     terms, bands = np.stack(list(regressors.values())), _band_of(leads)
     _, day = np.unique(days, return_inverse=True)
     # The errors of one day run together, so the evidence is counted in days.
@@ -69,12 +72,12 @@ def fit_weights(regressors: dict[str, Floats], errors: Floats, sizes: Floats, le
     for band in np.unique(bands):
         rows = bands == band
         x, y, size = terms.compress(rows, axis=1).astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
-        fitted = prior[:, band]
+        fitted = weights[:, band]
         for _ in range(5):
             row_weights = 1.4 * size / np.maximum(np.abs(y - fitted @ x) / _HUBER, 1)
             # A product of an array with itself takes half the work.
             gram = (scaled := x * np.sqrt(row_weights)) @ scaled.T
             penalty = relative_penalty * _PENALTIES[band] * np.diag(gram) + _LEAST_PENALTY
-            fitted = ridge(gram, x @ (row_weights * y), penalty, prior[:, band])
-        prior[:, band] = fitted
-    return dict(zip(regressors, prior.round(5).tolist(), strict=True))
+            fitted = ridge(gram, x @ (row_weights * y), penalty, weights[:, band])
+        weights[:, band] = fitted
+    return dict(zip(regressors, weights.round(5).tolist(), strict=True))
