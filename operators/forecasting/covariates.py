@@ -32,6 +32,12 @@ class Covariates:
     # Each node's place in the route network and the measures of its latest change, by name.
     topology: dict[str, Floats] = field(default_factory=dict)
 
+    def has_any(self, start: int, end: int) -> bool:
+        """Whether a holiday, an event or a change of routes falls within those hours."""
+        is_holiday = any(start // 24 <= day <= (end - 1) // 24 for day in self.holidays)
+        is_rerouted = any(start <= rerouting.start < end for rerouting in self.reroutings)
+        return is_holiday or is_rerouted or bool(len(self.events.overlapping(start, end)))
+
     def of_nodes(self, nodes: Ints) -> "Covariates":
         return Covariates(
             self.holidays,

@@ -178,8 +178,15 @@ class VolumesJob(Job):
     def _current(self) -> SiteForecast | None:
         if self._forecast is None and self.watermark is not None and (active := self._closed_hours.is_active()).any():
             inputs = self._of_day().inputs._replace(history=self._history())
-            self._forecast = SiteForecast(self.context, inputs, self._serving, self._default, active, self.watermark)
+            serving = self._default if self._is_baseline_blind(inputs.history) else self._serving
+            self._forecast = SiteForecast(self.context, inputs, serving, self._default, active, self.watermark)
         return self._forecast
+
+    def _is_baseline_blind(self, history: HourlyPanel) -> bool:
+        """A baseline that has won its place would ignore what is announced, and repeat what last week's did."""
+        settings = self.context.settings
+        has_won = self._serving.model.name in self.tasks[0].baselines and self._source not in settings.models
+        return has_won and history.covariates.has_any(history.end - 7 * 24, history.end + settings.volumes.horizon)
 
 
 def _can_train(history: HourlyPanel, holdout: int) -> bool:

@@ -21,54 +21,40 @@ def node_forecasts(
     site: SiteForecast, source: Literal["volumes", "equipment"], has_hours: bool
 ) -> Iterator[NodeForecast]:
     """Made a few hundred at a time, as they are asked for."""
-    texts = site.context.calendar.texts(site.times)
-    totals = site.totals("shift") if has_hours else [], site.totals("day")
-    for nodes in slices(len(site.names), _CELLS_PER_HOUR * len(texts)):
-        yield from _forecasts(site, source, has_hours, nodes, texts, totals)
-
-
-def _forecasts(
-    site: SiteForecast,
-    source: Literal["volumes", "equipment"],
-    has_hours: bool,
-    nodes: slice,
-    texts: list[str],
-    totals: tuple[list[Totals], list[Totals]],
-) -> list[NodeForecast]:
     context, hours = site.context, slice(None if has_hours else 0)
-    times = texts[hours]
-    forecast, low, high, mean, threshold, probability = (
-        _by_node(getattr(site, name)[hours, nodes])
-        for name in ("median", "low", "high", "mean", "threshold", "probability")
-    )
-    quantiles = {
-        str(level): _by_node(amounts(site.distribution.take(hours, nodes).quantile(level), site.is_counts[nodes]))
-        for level in sorted(context.settings.volumes.quantiles)
-    }
-    shifts, days = (_totals(each, nodes, texts) for each in totals)
-    is_own = site.profile.days_seen[site.columns[nodes]] >= _OWN_HISTORY_DAYS
-    return [
-        NodeForecast(
-            site=context.site,
-            key=result_key(context.site, source, node, texts[0]),
-            node=node,
-            source=source,
-            origin=texts[0],
-            model=site.model,
-            basis=("own history" if is_own[at] else "similar nodes") if has_hours else "daily totals",
-            times=times,
-            forecast=forecast[at],
-            low=low[at],
-            high=high[at],
-            mean=mean[at],
-            threshold=threshold[at],
-            probability=probability[at],
-            quantiles={level: values[at] for level, values in quantiles.items()},
-            shifts=[totals[at] for totals in shifts],
-            days=[totals[at] for totals in days],
+    texts = context.calendar.texts(site.times)
+    times, totals = texts[hours], (site.totals("shift") if has_hours else [], site.totals("day"))
+    for nodes in slices(len(site.names), _CELLS_PER_HOUR * len(texts)):
+        forecast, low, high, mean, threshold, probability = (
+            _by_node(getattr(site, name)[hours, nodes])
+            for name in ("median", "low", "high", "mean", "threshold", "probability")
         )
-        for at, node in enumerate(site.names[nodes].tolist())
-    ]
+        quantiles = {
+            str(level): _by_node(amounts(site.distribution.take(hours, nodes).quantile(level), site.is_counts[nodes]))
+            for level in sorted(context.settings.volumes.quantiles)
+        }
+        shifts, days = (_totals(each, nodes, texts) for each in totals)
+        is_own = site.profile.days_seen[site.columns[nodes]] >= _OWN_HISTORY_DAYS
+        for at, node in enumerate(site.names[nodes].tolist()):
+            yield NodeForecast(
+                site=context.site,
+                key=result_key(context.site, source, node, texts[0]),
+                node=node,
+                source=source,
+                origin=texts[0],
+                model=site.model,
+                basis=("own history" if is_own[at] else "similar nodes") if has_hours else "daily totals",
+                times=times,
+                forecast=forecast[at],
+                low=low[at],
+                high=high[at],
+                mean=mean[at],
+                threshold=threshold[at],
+                probability=probability[at],
+                quantiles={level: values[at] for level, values in quantiles.items()},
+                shifts=[totals[at] for totals in shifts],
+                days=[totals[at] for totals in days],
+            )
 
 
 def _by_node(values: Floats) -> list[list]:

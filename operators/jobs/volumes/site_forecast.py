@@ -123,9 +123,10 @@ class SiteForecast:
 
 
 def _completed(forecast: Forecast, default: HourlyForecast) -> Forecast:
-    """A model that sees only hours cannot know a node that has sent only days' totals, so the default answers."""
+    """The default answers where the model does not, and for a node that has sent only days' totals."""
     profile = default.profile
-    if not (is_daily := (profile.days_seen == 0) & ~profile.is_unseen).any():
+    is_blank = np.isnan(forecast.mean) | ((profile.days_seen == 0) & ~profile.is_unseen)
+    if not is_blank.any():
         return forecast
-    quantiles = {level: np.where(is_daily, default.quantile(level), forecast.quantile(level)) for level in LEVELS}
-    return Forecast(np.where(is_daily, default.mean, forecast.mean), quantiles)
+    quantiles = {level: np.where(is_blank, default.quantile(level), forecast.quantile(level)) for level in LEVELS}
+    return Forecast(np.where(is_blank, default.mean, forecast.mean), quantiles)

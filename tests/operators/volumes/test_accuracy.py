@@ -1,0 +1,23 @@
+"""The errors of benchmarks/volumes, with 1% to spare."""
+
+import pytest
+from quaycast.daemon.offline.backtest import backtest
+
+from benchmarks.volumes.networks import NETWORKS, wape_of_all
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_data")
+@pytest.mark.parametrize(
+    ("name", "every", "leads", "measured"),
+    [
+        ("sorting", 1, 1, 14.18),
+        ("sorting", 24, 24, 14.61),
+        ("bengaluru", 24, 24, 10.51),
+        ("jersey-city", 24, 24, 71.94),
+    ],
+)
+def test_the_error_on_a_real_network_has_not_grown(name, every, leads, measured):
+    network = NETWORKS[name]
+    rows = backtest(network.playback(horizon=leads), "volumes", network.instant(network.test_from), every)
+    assert wape_of_all(rows, network.table()[network.test_from :]) <= 1.01 * measured
