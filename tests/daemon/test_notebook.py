@@ -61,6 +61,7 @@ def test_a_backtest_says_at_an_origin_what_a_forecast_from_there_says(history):
     assert noon[figures].to_numpy().tolist() == ahead[figures].to_numpy().tolist()
     errors = (result.forecasts["forecast"] - result.forecasts["actual"]).abs()
     assert result.scores["volumes"]["mae"] == pytest.approx(errors.mean(), abs=1e-3)
+    assert set(result.forecasts["baseline_name"]) == {result.scores["volumes"]["baseline"]["name"]}
 
 
 def test_rows_left_out_are_a_warning(history):

@@ -85,6 +85,7 @@ def test_the_checks_name_a_plugin_that_cannot_be_loaded():
     assert "NotThere" in problem
 
 
+@pytest.mark.slow
 def test_in_a_worker_one_serves_and_one_wins_while_another_hangs(deployment):
     deployment.configure(
         partitions=1,

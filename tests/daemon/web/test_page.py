@@ -8,10 +8,13 @@ from quaycast.daemon.report.backtest import render_report
 from quaycast.daemon.settings import Settings
 from quaycast.daemon.web.local import serve_sites
 from quaycast.operators.core.periods import DAY, HOUR
+from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.jobs.catalogue import JOBS
 
 from tests.daemon.report.support import backtested
 from tests.daemon.web.support import MARKUP, Partition, overloaded, peaking
-from tests.support.sites import NOW
+from tests.support.sites import NOW, T0, Bench, volumes
+from tests.support.toy_job import TOY
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -163,3 +166,15 @@ def test_a_report_fits_a_phone_and_loads_nothing(tab, tmp_path):
     assert fits(tab, 1360)
     assert fits(tab, 360)
     assert tab.requested == [file.as_uri()]
+
+
+def test_a_job_that_the_page_has_never_heard_of_gets_its_curves_and_its_baselines_name(tab, page, monkeypatch):
+    monkeypatch.setitem(JOBS, "toy", TOY)
+    bench = Bench(SiteSettings(training=False), jobs=["toy"])
+    for hour in range(3):
+        bench.send("volumes", volumes("test", [hour], "a"))
+        bench.publish()
+    page.show(bench.site, T0 + 3 * HOUR)
+    tab.goto(page.url)
+    expect(tab.locator("section.toy")).to_contain_text("Volume an hour, for 1 node")
+    expect(tab.locator("section.accuracy")).to_contain_text(re.compile(r"Toy.*1 h.*Baseline: naive\."))
