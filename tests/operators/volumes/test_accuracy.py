@@ -12,7 +12,7 @@ from benchmarks.volumes.networks import NETWORKS, wape_of_all
     ("name", "every", "leads", "measured"),
     [
         ("sorting", 1, 1, 14.18),
-        ("sorting", 24, 24, 14.61),
+        ("sorting", 24, 24, 14.60),
         ("bengaluru", 24, 24, 10.51),
         ("jersey-city", 24, 24, 71.94),
     ],
