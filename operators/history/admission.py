@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..core.periods import DAY, HOUR, Calendar, Seconds
+from ..core.periods import DAY, HOUR, Calendar
 from ..records.columns import stored_schema, time_columns
 from ..records.decode import Rejection, reject_rows
 from ..records.kinds import Kind
@@ -39,18 +39,18 @@ class Admission:
 
     def place_local_times(self) -> None:
         """Turns the clock readings of times without an offset into instants, and refuses hours that have none."""
-        is_skipped, is_unclear = self._place_all()
+        is_skipped, is_ambiguous = self._place_all()
         zone = self._calendar.zone.key
         self.refuse(is_skipped, f"`time` does not exist in {zone}: the clocks skip that hour", True)
-        self.refuse(is_unclear[~is_skipped], f"`time` happens twice in {zone}; add its UTC offset", True)
+        self.refuse(is_ambiguous[~is_skipped], f"`time` happens twice in {zone}; add its UTC offset", True)
 
     def place_accepted(self) -> None:
-        """Places rows that were accepted before, and refuses none. Those that the zone makes absurd are set aside."""
-        is_absurd, _ = self._place_all()
+        """Places rows that were accepted before, and refuses none. It sets aside those that the zone rules out."""
+        is_impossible, _ = self._place_all()
         for start, end in self._ranges():
-            is_absurd |= self._is_reversed(start, end)
-        if is_absurd.any():
-            self.rows = with_column(self.rows, ASIDE, pa.array(is_absurd))
+            is_impossible |= self._is_reversed(start, end)
+        if is_impossible.any():
+            self.rows = with_column(self.rows, ASIDE, pa.array(is_impossible))
 
     def refuse_impossible_times(self, future_seconds: int) -> None:
         kind, calendar = self._kind, self._calendar
@@ -78,13 +78,13 @@ class Admission:
 
     def _place_all(self) -> tuple[np.ndarray, np.ndarray]:
         """Returns which rows are hourly volumes in an hour that the clocks skip, and in one that they repeat."""
-        is_skipped, is_unclear = np.zeros((2, len(self.rows)), bool)
+        is_skipped, is_ambiguous = np.zeros((2, len(self.rows)), bool)
         is_day = is_period(self.rows, "day")
         for column in time_columns(self._kind):
             is_reading = is_local(self._kind, self.rows, column)
             if is_reading.any() or is_day.any():
-                is_skipped, is_unclear = self._place(column, is_reading, is_day)
-        return is_skipped, is_unclear
+                is_skipped, is_ambiguous = self._place(column, is_reading, is_day)
+        return is_skipped, is_ambiguous
 
     def _place(self, column: str, is_reading: np.ndarray, is_day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         calendar, given = self._calendar, times_of(self.rows, column)
@@ -99,10 +99,7 @@ class Admission:
             placed = np.where(is_day, calendar.from_wall(days), placed)
             given = np.where(is_day & is_reading, days, given)
         is_moved = np.where(is_reading, calendar.wall(placed), placed) != given
-        self._set(column, placed, given, is_moved)
-        return is_hourly & is_moved, is_hourly & (first != second) & ~is_live
-
-    def _set(self, column: str, placed: Seconds, given: Seconds, is_moved: np.ndarray) -> None:
         self.rows = with_times(self.rows, column, placed)
         if is_moved.any():
             self.rows = with_column(self.rows, given_column(column), pa.array(given, mask=~is_moved))
+        return is_hourly & is_moved, is_hourly & (first != second) & ~is_live

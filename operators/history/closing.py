@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from ..core.periods import HOUR, WINDOW, Calendar
 from .store import Store
 
+# Each kind of record, with the length of the periods that it is summed in.
 _STREAMS = (("volumes", HOUR), ("moves", WINDOW), ("moves", HOUR))
 _HEARTBEATS = "heartbeats"
 
 
-class Closing:
+class PeriodCloser:
     """Closes by grace, and only on the word that the site has caught up.
 
     Otherwise one slow input partition would look like a collapse in volume. A closed period never

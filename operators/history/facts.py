@@ -13,11 +13,14 @@ from ..records.decode import Origin
 from ..records.kinds import Kind
 from .spelling import ASIDE, in_force, is_aside, with_column, without_blanks
 from .store import Store
-from .versions import contest, identity_numbers, sent_by
+from .versions import identity_numbers, latest_versions, sent_by
 
 # Live feeds revise the newest block or two, so those are also kept decoded.
 _DECODED_BLOCKS = 2
-_STANDING = ("deleted", ASIDE)
+# A block is kept decoded only if its buffers are at most this many times its size, plus these bytes.
+_MOST_BUFFER_RATIO, _BUFFER_SLACK = 4, 2**16
+# The columns that say whether a row is in force.
+_STATUS_COLUMNS = ("deleted", ASIDE)
 
 
 def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
@@ -27,14 +30,14 @@ def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
     return pc.coalesce(*(rows[name] for name in kind.anchors), rows["appended"]).to_numpy()
 
 
-class Merged(NamedTuple):
+class MergeResult(NamedTuple):
     # The time that now reads differently, if any does.
     span: Span | None
     # The versions that have lost, whether they were stored or new.
     losers: pa.Table
 
 
-class Preview(NamedTuple):
+class MergePreview(NamedTuple):
     """What a merge would do to each row's identity."""
 
     # Equal for equal identities, and rising in the order in which they first appear.
@@ -77,7 +80,7 @@ class Facts:
             if self.kind.anchors and (start + size <= since or start >= until):
                 continue
             is_cut = bool(self.kind.anchors) and (start < since or start + size > until)
-            rows = self._block(block, {*shown, *_STANDING, *((*self.kind.anchors, "appended") if is_cut else ())})
+            rows = self._block(block, {*shown, *_STATUS_COLUMNS, *((*self.kind.anchors, "appended") if is_cut else ())})
             keep = in_force(rows)
             if is_cut:
                 anchors = anchors_of(self.kind, rows)
@@ -87,14 +90,14 @@ class Facts:
 
     def versions(self, columns: Sequence[str] | None = None, newest_first: bool = False) -> Iterator[pa.Table]:
         """Every stored row, withdrawn and set aside too, a block at a time, with `columns` at least or else all."""
-        wanted = None if columns is None else {*columns, *_STANDING}
+        wanted = None if columns is None else {*columns, *_STATUS_COLUMNS}
         return (self._block(block, wanted) for block in sorted(self._blocks, reverse=newest_first))
 
-    def merge(self, rows: pa.Table) -> Merged:
+    def merge(self, rows: pa.Table) -> MergeResult:
         """Stores the rows that win, and sets aside those that might win in another zone."""
         size = self.kind.block_seconds
-        before, both = self._with_rivals(rows)
-        kept, aside = contest(self.kind, both)
+        before, both = self._with_stored(rows)
+        kept, aside = latest_versions(self.kind, both)
         anchors = anchors_of(self.kind, both)
         is_new = np.arange(len(both)) >= len(both) - len(rows)
         is_kept, ends_aside = np.zeros((2, len(both)), bool)
@@ -110,24 +113,24 @@ class Facts:
         for block in np.unique(moved_anchors // size).tolist():
             old, new = before.get(block), after.get(block)
             self._put(block, new)
-            if old is None or new is None or not self._reading(old).equals(self._reading(new)):
+            if old is None or new is None or not self._visible(old).equals(self._visible(new)):
                 changed.append(block)
         if self.kind.lasting_id and self._block_of_id is not None:
             fresh = moved[is_new[moved]]
             self._index(both[self.kind.lasting_id].take(fresh), anchors[fresh] // size)
         losers = both.take(np.flatnonzero(~is_kept))
         if not changed:
-            return Merged(None, losers)
+            return MergeResult(None, losers)
         times = moved_anchors[np.isin(moved_anchors // size, changed)]
-        return Merged(Span(int(times.min()), int(times.max())) if self.kind.anchors else ALL_TIME, losers)
+        return MergeResult(Span(int(times.min()), int(times.max())) if self.kind.anchors else ALL_TIME, losers)
 
-    def preview(self, rows: pa.Table) -> Preview:
-        _, both = self._with_rivals(rows)
-        kept, aside = contest(self.kind, both)
+    def preview(self, rows: pa.Table) -> MergePreview:
+        _, both = self._with_stored(rows)
+        kept, aside = latest_versions(self.kind, both)
         numbers, stored, is_live = identity_numbers(self.kind, both), len(both) - len(rows), in_force(both)
         own = numbers[stored:]
         was_in_force = np.isin(own, numbers[:stored][is_live[:stored]])
-        return Preview(own, own < stored, was_in_force, np.isin(own, numbers[kept[~aside & is_live[kept]]]))
+        return MergePreview(own, own < stored, was_in_force, np.isin(own, numbers[kept[~aside & is_live[kept]]]))
 
     def forget_withdrawals(self, until: Origin) -> None:
         """Drops those sent by then, with the versions that they had set aside."""
@@ -159,9 +162,8 @@ class Facts:
         data = self._store.get(str(block)) or b""
         if columns is None:
             return unpack(data)
-        return unpack(
-            data, [place for place, name in enumerate(pa.ipc.open_stream(data).schema.names) if name in columns]
-        )
+        names = pa.ipc.open_stream(data).schema.names
+        return unpack(data, [place for place, name in enumerate(names) if name in columns])
 
     def _put(self, block: int, rows: pa.Table | None) -> None:
         rows = None if rows is None else without_blanks(self.kind, rows)
@@ -172,12 +174,12 @@ class Facts:
             return
         self._blocks.add(block)
         # A slice of a backfill would keep the whole backfill in memory.
-        if rows.get_total_buffer_size() <= 4 * rows.nbytes + 2**16:
+        if rows.get_total_buffer_size() <= _MOST_BUFFER_RATIO * rows.nbytes + _BUFFER_SLACK:
             self._decoded[block] = rows
         if len(self._decoded) > _DECODED_BLOCKS:
             del self._decoded[min(self._decoded)]
 
-    def _with_rivals(self, rows: pa.Table) -> tuple[dict[int, pa.Table], pa.Table]:
+    def _with_stored(self, rows: pa.Table) -> tuple[dict[int, pa.Table], pa.Table]:
         """The blocks that may hold other versions of these rows, and their rows followed by these."""
         touched = set(np.unique(anchors_of(self.kind, rows) // self.kind.block_seconds).tolist())
         blocks = {block: self._block(block) for block in sorted((touched | self._blocks_holding(rows)) & self._blocks)}
@@ -188,7 +190,7 @@ class Facts:
         keys = pa.table({"anchor": anchors, **{name: rows[name] for name in self.kind.identity}}).take(positions)
         return positions[pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()]
 
-    def _reading(self, rows: pa.Table) -> pa.Table:
+    def _visible(self, rows: pa.Table) -> pa.Table:
         return (rows.filter(~is_aside(rows)) if ASIDE in rows.column_names else rows).select(self._values)
 
     def _blocks_holding(self, rows: pa.Table) -> set[int]:

@@ -14,9 +14,9 @@ from ..core.settings import Assumed, SiteSettings
 from ..records.decode import Origin, Rejection
 from ..records.kinds import KINDS, Kind
 from .admission import Admission
-from .closing import Closing
+from .closing import PeriodCloser
 from .facts import Facts, anchors_of
-from .held import Held, State
+from .held import HeldRows, HoldReason
 from .limits import Limits
 from .retention import RetentionMarks
 from .route_plans import RoutePlans
@@ -36,8 +36,8 @@ class History:
 
     def __init__(self, site: str, defaults: SiteSettings, store: Store, now: float) -> None:
         self._site, self._defaults, self._store = site, defaults, store
-        self._held = Held(store.within("held"))
-        self._marks = RetentionMarks(store)
+        self._held = HeldRows(store.within("held"))
+        self._retention = RetentionMarks(store)
         self._withdrawals = Withdrawals(store.within("withdrawals"))
         self._changes: Changes = {}
         self._open(now)
@@ -68,9 +68,9 @@ class History:
                 self._add_settings(rows, now)
             else:
                 self._restore(kind, rows, now)
-        for state in ("doubted", "rejected"):
-            for kind, rows in other._held.take(state):
-                self._held.put(state, kind, rows, now)
+        for why in ("doubted", "rejected"):
+            for kind, rows in other._held.take(why):
+                self._held.put(why, kind, rows, now)
         return self._take_changes()
 
     def as_sent(self, kinds: Iterable[str] = KINDS) -> Batches:
@@ -79,11 +79,11 @@ class History:
 
     def newest(self, kind: str) -> int | None:
         """The time of the newest record of a kind that has one. A plan counts from when it was sent."""
-        return self._marks.newest.get(kind)
+        return self._retention.newest.get(kind)
 
     def _open(self, now: float) -> None:
         self.facts = _facts_in(self._store)
-        self.closing = Closing(self._store.within("closing"), now)
+        self.closing = PeriodCloser(self._store.within("closing"), now)
         self._limits = Limits(self._store.within("limits"), self.facts)
 
     def _take_changes(self) -> Changes:
@@ -130,7 +130,7 @@ class History:
             self._store.within(part).clear()
         self._store.write("timezone", zone)
         self.calendar = Calendar(zone)
-        self._marks.start_over()
+        self._retention.start_over()
         self._open(now)
         has_earlier_facts = False
         for kind, rows in chain(_as_sent(old.values(), before), self._held.take("replaced")):
@@ -139,7 +139,7 @@ class History:
             self._restore(kind, rows.filter(is_early), now)
             self._check_again(kind, rows.filter(~is_early), now)
         if has_earlier_facts:
-            self._marks.pause()
+            self._retention.pause()
         for kind, rows in self._held.take("rejected"):
             self._admit(kind, rows, now, is_final=True)
         for kind in KINDS.values():
@@ -177,13 +177,13 @@ class History:
 
     def _admit(self, kind: Kind, rows: pa.Table, now: float, is_final: bool = False) -> list[Rejection]:
         admission = self._checked(kind, rows, now, is_final or self._held.is_full)
-        oldest = self._marks.oldest(kind, self.settings.retention_days)
+        oldest = self._retention.oldest(kind, self.settings.retention_days)
         if kind.name != "routes" and (is_old := anchors_of(kind, admission.rows) < oldest).any():
             reason = f"it is older than the site's retained history, which starts at {self.calendar.text(oldest)}"
             admission.refuse(is_old, reason)
         self._withdrawals.refuse_forgotten(admission, self.facts[kind.name])
         withdrawn = pc.sum(admission.rows["deleted"]).as_py()
-        if self._limits.is_tight(kind.name, admission.rows):
+        if self._limits.may_exceed(kind.name, admission.rows):
             self._merge(kind, admission.rows.filter(pc.field("deleted")), now)
             admission.rows = admission.rows.filter(~pc.field("deleted"))
             self._limits.enforce(kind.name, admission)
@@ -195,8 +195,8 @@ class History:
             self._expire(kind)
         return admission.rejections
 
-    def _hold(self, state: State, kind: Kind, rows: pa.Table, now: float) -> None:
-        self._held.put(state, kind, as_sent(kind, rows, self.calendar), now)
+    def _hold(self, why: HoldReason, kind: Kind, rows: pa.Table, now: float) -> None:
+        self._held.put(why, kind, as_sent(kind, rows, self.calendar), now)
 
     def _merge(self, kind: Kind, rows: pa.Table, now: float, is_restored: bool = False) -> None:
         if not len(rows):
@@ -209,7 +209,7 @@ class History:
         self._limits.note(kind.name, rows, losers)
         is_live = in_force(rows)
         if kind.anchors and is_live.any():
-            self._marks.advance(kind, rows, is_live)
+            self._retention.advance(kind, rows, is_live)
         closes = is_live & ~is_period(rows, "day")
         if kind.name in ("volumes", "moves", "heartbeats") and closes.any():
             times = times_of(rows, kind.observed[0])
@@ -218,8 +218,8 @@ class History:
             self.closing.saw(kind.name, int(times[closes].max()), now)
 
     def _expire(self, kind: Kind) -> None:
-        if kind.anchors and not self._marks.is_paused(kind):
-            oldest = self._marks.oldest(kind, self.settings.retention_days)
+        if kind.anchors and not self._retention.is_paused(kind):
+            oldest = self._retention.oldest(kind, self.settings.retention_days)
             # However old a route plan is, the next one is measured against it.
             if self.facts[kind.name].drop_before(oldest, keep_blocks=int(kind.name == "routes")):
                 self._limits.forget_before(kind.name, oldest)

@@ -12,11 +12,13 @@ from .facts import Facts
 from .spelling import in_force
 from .store import Store
 
+# The limits were set by hand.
 MAX_NODES = 50_000
 MAX_EQUIPMENT = 10_000
 MAX_FLOWS = 1_000
 MAX_UNDATED_RECORDS = 200_000
 
+# By kind: the columns that hold names, the limit on distinct names, and what they name.
 _NAMED = {
     "volumes": (("node",), MAX_NODES, "nodes"),
     "moves": (("quay_crane", "vehicle", "yard_crane", "block"), MAX_EQUIPMENT, "cranes, vehicles and blocks"),
@@ -29,11 +31,11 @@ class Limits:
     def __init__(self, store: Store, facts: dict[str, Facts]) -> None:
         self._store, self._facts = store, facts
         # By kind, the last week in which each name was seen. Weeks keep the rewrites rare.
-        self._rosters = {kind: store.read(kind, dict[str, int], {}) for kind in _NAMED}
+        self._last_seen = {kind: store.read(kind, dict[str, int], {}) for kind in _NAMED}
         # Names whose records may all have been withdrawn or replaced. They are looked for only when room is short.
-        self._unsure = {kind: set(roster) for kind, roster in self._rosters.items()}
+        self._maybe_gone = {kind: set(known) for kind, known in self._last_seen.items()}
 
-    def is_tight(self, kind: str, rows: pa.Table) -> bool:
+    def may_exceed(self, kind: str, rows: pa.Table) -> bool:
         """Whether these rows may pass a limit, unless withdrawals have made room."""
         return self._may_exceed_records(kind, rows) or self._may_exceed_names(kind, rows)
 
@@ -48,40 +50,40 @@ class Limits:
         """Follows a merge."""
         if kind not in _NAMED:
             return
-        roster = self._roster(kind)
+        known = self._names_seen(kind)
         week = (pc.max(rows["time"]).as_py() or 0) // _WEEK if "time" in rows.column_names else 0
-        if seen := {name: week for name in _names(kind, rows) if roster.get(name, week - 1) < week}:
-            roster |= seen
-            self._store.write(kind, roster)
-        self._unsure[kind].update(_names(kind, losers))
+        if seen := {name: week for name in _names(kind, rows) if known.get(name, week - 1) < week}:
+            known |= seen
+            self._store.write(kind, known)
+        self._maybe_gone[kind].update(_names(kind, losers))
 
     def forget_before(self, kind: str, instant: int) -> None:
-        if kind in self._rosters:
-            self._keep(kind, [name for name, week in self._rosters[kind].items() if week >= instant // _WEEK])
+        if kind in self._last_seen:
+            self._keep(kind, [name for name, week in self._last_seen[kind].items() if week >= instant // _WEEK])
 
-    def _roster(self, kind: str) -> dict[str, int]:
-        if kind == "throughput" and not self._rosters[kind]:
+    def _names_seen(self, kind: str) -> dict[str, int]:
+        if kind == "throughput" and not self._last_seen[kind]:
             # Format 1 kept no list of flows.
-            self._rosters[kind] = {name: 0 for rows in self._facts[kind].versions() for name in _names(kind, rows)}
-        return self._rosters[kind]
+            self._last_seen[kind] = {name: 0 for rows in self._facts[kind].versions() for name in _names(kind, rows)}
+        return self._last_seen[kind]
 
     def _keep(self, kind: str, names: Iterable[str]) -> None:
-        self._rosters[kind] = {name: self._rosters[kind][name] for name in names}
-        self._unsure[kind] &= self._rosters[kind].keys()
-        self._store.write(kind, self._rosters[kind])
+        self._last_seen[kind] = {name: self._last_seen[kind][name] for name in names}
+        self._maybe_gone[kind] &= self._last_seen[kind].keys()
+        self._store.write(kind, self._last_seen[kind])
 
     def _may_exceed_names(self, kind: str, rows: pa.Table) -> bool:
         if kind not in _NAMED:
             return False
-        roster, (columns, limit, _) = self._roster(kind), _NAMED[kind]
-        if len(roster) + len(rows) * len(columns) <= limit:
+        known, (columns, limit, _) = self._names_seen(kind), _NAMED[kind]
+        if len(known) + len(rows) * len(columns) <= limit:
             return False
-        return sum(name not in roster for name in _names(kind, rows)) > max(0, limit - len(roster))
+        return sum(name not in known for name in _names(kind, rows)) > max(0, limit - len(known))
 
     def _limit_names(self, kind: str, admission: Admission) -> None:
         columns, limit, noun = _NAMED[kind]
-        self._strike_withdrawn(kind)
-        taken, counts = set(self._rosters[kind]), self._facts[kind].preview(admission.rows).ends_in_force
+        self._drop_withdrawn(kind)
+        taken, counts = set(self._last_seen[kind]), self._facts[kind].preview(admission.rows).ends_in_force
         for column in columns:
             fresh = [name for name in _distinct(admission.rows[column].filter(counts)) if name not in taken]
             room = max(0, limit - len(taken))
@@ -90,13 +92,13 @@ class Limits:
             admission.refuse(is_excess, f"`{column}` is new, and a site may have at most {limit:,} {noun}")
             counts = counts[~is_excess]
 
-    def _strike_withdrawn(self, kind: str) -> None:
-        missing, self._unsure[kind] = self._unsure[kind], set()
+    def _drop_withdrawn(self, kind: str) -> None:
+        missing, self._maybe_gone[kind] = self._maybe_gone[kind], set()
         blocks = self._facts[kind].versions(_NAMED[kind][0], newest_first=True)
         while missing and (rows := next(blocks, None)) is not None:
             missing.difference_update(_names(kind, rows))
         if missing:
-            self._keep(kind, [name for name in self._rosters[kind] if name not in missing])
+            self._keep(kind, [name for name in self._last_seen[kind] if name not in missing])
 
     def _may_exceed_records(self, kind: str, rows: pa.Table) -> bool:
         facts = self._facts[kind]

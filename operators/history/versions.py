@@ -1,4 +1,4 @@
-"""Which of a record's versions wins: the last by its origin."""
+"""Which of a record's versions wins: last write wins, in the order of their origins."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,7 +29,7 @@ def sent_by(rows: pa.Table, origin: Origin) -> np.ndarray:
     return is_earlier
 
 
-def contest(kind: Kind, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+def latest_versions(kind: Kind, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     """The position of the last version in each spelling, oldest first, and which of those are set aside."""
     order = oldest_first(rows)
     rank = np.empty(len(rows), np.intp)

@@ -1,4 +1,4 @@
-"""Bounds the withdrawals that a site remembers, without letting a withdrawn record come back."""
+"""Bounds the withdrawals (tombstones) that a site remembers, without letting a withdrawn record come back."""
 
 import pyarrow as pa
 
@@ -9,7 +9,8 @@ from .facts import Facts
 from .store import Store
 from .versions import oldest_first, origin_of, sent_by
 
-MAX_WITHDRAWALS = 500_000
+# For each kind, set by hand. Past it, only this share is kept, so that forgetting is rare.
+MAX_WITHDRAWALS, _KEPT_SHARE = 500_000, 0.75
 
 
 class Withdrawals:
@@ -36,14 +37,12 @@ class Withdrawals:
         self._at_most[kind] = self._at_most.get(kind, MAX_WITHDRAWALS) + added
         if self._at_most[kind] <= MAX_WITHDRAWALS:
             return False
-        blocks = [
-            rows.filter(rows["deleted"]).select(ORIGIN.names) for rows in facts.versions(["deleted", *ORIGIN.names])
-        ]
+        stored = facts.versions(["deleted", *ORIGIN.names])
+        blocks = [rows.filter(rows["deleted"]).select(ORIGIN.names) for rows in stored]
         origins = pa.concat_tables([ORIGIN.empty_table(), *blocks])
         self._at_most[kind] = len(origins)
         if len(origins) > MAX_WITHDRAWALS:
-            # A quarter goes at once, so that this is rare.
-            self._at_most[kind] = kept = MAX_WITHDRAWALS * 3 // 4
+            self._at_most[kind] = kept = int(MAX_WITHDRAWALS * _KEPT_SHARE)
             last = origin_of(origins.slice(oldest_first(origins)[-kept - 1], 1).to_pylist()[0])
             facts.forget_withdrawals(last)
             # A producer whose clock is far ahead must not shut out all the others.

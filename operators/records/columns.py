@@ -16,7 +16,7 @@ from ..core.arrow import pc
 from ..core.periods import DAY
 from . import types
 from .kinds import Kind
-from .times import Stamp, parse_alike_times, parse_month, parse_time
+from .times import ParsedTime, parse_alike_times, parse_month, parse_time
 
 # Of two versions of a record, the one that sorts last by these wins. `sent` is in milliseconds.
 ORIGIN = pa.schema(
@@ -95,12 +95,12 @@ def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> 
         if not values or (values[0] is None and values.count(None) == len(values)):
             columns[column] = pa.nulls(len(values), arrow_type)
         elif arrow_type == _TIME:
-            stamps, absent = parse_alike_times(values), None
-            if stamps is None:
-                stamps, absent = _parse_each(values, parse_time, Stamp(0), column, problems)
-            columns[column] = pa.array(np.ascontiguousarray(stamps[:, 0]), mask=absent)
-            local |= stamps[:, 1].astype(np.uint8) << time_columns(kind).index(column)
-            dates[column] = stamps[:, 2].astype(bool)
+            times, absent = parse_alike_times(values), None
+            if times is None:
+                times, absent = _parse_each(values, parse_time, ParsedTime(0), column, problems)
+            columns[column] = pa.array(np.ascontiguousarray(times[:, 0]), mask=absent)
+            local |= times[:, 1].astype(np.uint8) << time_columns(kind).index(column)
+            dates[column] = times[:, 2].astype(bool)
         elif arrow_type == _MONTH:
             months, absent = _parse_each(values, parse_month, 0, column, problems)
             columns[column] = pa.array(months.astype(np.int32), mask=absent)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc, split
-from .columns import ORIGIN, Problems, to_table
+from .columns import ORIGIN, to_table
 from .kinds import ALL_SITES, Kind
 from .types import Record
 
@@ -93,9 +93,8 @@ def decode_rows(
             records.append(msgspec.convert(row, kind.record, strict=False))
             origins += source.sent, line, place
         except msgspec.ValidationError as error:
-            rejections.append(
-                Rejection(source._replace(offset=line, place=place), msgspec.json.encode(row), _plain(error))
-            )
+            origin = source._replace(offset=line, place=place)
+            rejections.append(Rejection(origin, msgspec.json.encode(row), _plain(error)))
     table = _origin_table(source.topic, source.partition, origins)
     return _by_site(kind, records, table, default_site, rejections)
 
@@ -167,7 +166,9 @@ def _by_site(
     kind: Kind, records: list[Record], origins: pa.Table, default_site: str | None, rejections: list[Rejection]
 ) -> Decoded:
     table, problems = to_table(kind, records, origins)
-    _reject(problems, records, origins, rejections)
+    places = origins.select(ORIGIN.names).take(list(problems)).to_pylist() if problems else []
+    for (row, reason), origin in zip(problems.items(), places, strict=True):
+        rejections.append(Rejection(Origin(**origin), _content(msgspec.to_builtins(records[row])), reason))
     coded = pc.dictionary_encode(table["site"].combine_chunks(), null_encoding="encode")
     sites: dict[str, pa.Table] = {}
     for code, rows in split(table.drop_columns("site"), coded.indices.to_numpy()):
@@ -181,20 +182,14 @@ def _by_site(
     return Decoded(sites, rejections)
 
 
-def _reject(problems: Problems, records: list[Record], origins: pa.Table, rejections: list[Rejection]) -> None:
-    if problems:
-        for (row, reason), origin in zip(
-            problems.items(), origins.select(ORIGIN.names).take(list(problems)).to_pylist(), strict=True
-        ):
-            fields = {name: value for name, value in msgspec.to_builtins(records[row]).items() if value is not None}
-            rejections.append(Rejection(Origin(**origin), msgspec.json.encode(fields), reason))
-
-
 def reject_rows(rows: pa.Table, reason: str, site: str | None = None) -> list[Rejection]:
     """For rows whose bytes are gone: the content is their fields, as they were understood."""
     rejections = []
     for row in rows.drop_columns(["local", "appended"]).to_pylist():
         origin = Origin(*(row.pop(name) for name in ORIGIN.names))
-        fields = {name: value for name, value in row.items() if value is not None}
-        rejections.append(Rejection(origin, msgspec.json.encode(fields), reason, site))
+        rejections.append(Rejection(origin, _content(row), reason, site))
     return rejections
+
+
+def _content(fields: dict[str, Any]) -> bytes:
+    return msgspec.json.encode({name: value for name, value in fields.items() if value is not None})

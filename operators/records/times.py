@@ -1,7 +1,7 @@
 """Times and months as records spell them."""
 
 import re
-from datetime import date, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -10,44 +10,47 @@ import pyarrow as pa
 from ..core.arrow import pc
 
 _EPOCH = datetime(1970, 1, 1)
-_FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (1900, 2200))
-# As epoch seconds, anything smaller is before 1974: more likely a date such as 20240131.
+# A time outside these years is taken to be a mistake.
+_FIRST_YEAR, _END_YEAR = 1900, 2200
+_FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (_FIRST_YEAR, _END_YEAR))
+# As epoch seconds, anything smaller is before March 1973: more likely a date such as 20240131.
 _SMALLEST_EPOCH = 10**8
+# As seconds this is beyond the year 5000, and as milliseconds it is in 1973.
 _SMALLEST_MILLISECONDS = 10**11
 _DATE_LENGTH = len("2024-10-02")
 _EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?", re.ASCII)
 _MONTH_TEXT = re.compile(r"(\d{4})-(\d\d?)(-.*)?", re.ASCII)
 
 
-class Stamp(NamedTuple):
+class ParsedTime(NamedTuple):
     seconds: int
     # Without an offset, `seconds` is a clock reading that only the site can place.
     is_local: bool = False
     is_date: bool = False
 
 
-def parse_time(value: str | float) -> Stamp:
+def parse_time(value: str | float) -> ParsedTime:
     if isinstance(value, str) and not _EPOCH_TEXT.fullmatch(value := value.strip()):
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
             raise ValueError(f"{value!r} is not a time such as 2024-10-02T08:00:00+08:00") from None
         if moment.tzinfo is None:
-            stamp = Stamp(int((moment - _EPOCH).total_seconds()), True, len(value) <= _DATE_LENGTH)
+            parsed = ParsedTime(int((moment - _EPOCH).total_seconds()), True, len(value) <= _DATE_LENGTH)
         else:
-            stamp = Stamp(int(moment.timestamp()))
+            parsed = ParsedTime(int(moment.timestamp()))
     else:
         number = float(value)
         if not _SMALLEST_EPOCH <= number < _LAST * 1000:
             raise ValueError(f"{value!r} is not a time in epoch seconds or milliseconds")
-        stamp = Stamp(int(number / 1000 if number >= _SMALLEST_MILLISECONDS else number))
-    if not _FIRST <= stamp.seconds < _LAST:
-        raise ValueError(f"{value!r} is not between the years 1900 and 2200")
-    return stamp
+        parsed = ParsedTime(int(number / 1000 if number >= _SMALLEST_MILLISECONDS else number))
+    if not _FIRST <= parsed.seconds < _LAST:
+        raise ValueError(f"{value!r} is not between the years {_FIRST_YEAR} and {_END_YEAR}")
+    return parsed
 
 
 def parse_alike_times(values: list[str | float | None]) -> np.ndarray | None:
-    """A row of `Stamp`'s fields for each value, if Arrow can read them all at once, as it can one producer's."""
+    """A row of `ParsedTime`'s fields for each value, if Arrow can read them all at once, as it can one producer's."""
     try:
         texts = pa.array(values, pa.string())
         is_local = parse_time(values[0] or "").is_local
@@ -63,7 +66,6 @@ def parse_alike_times(values: list[str | float | None]) -> np.ndarray | None:
 def parse_month(value: str) -> int:
     """Months since January 1970."""
     match = _MONTH_TEXT.fullmatch(value.strip())
-    if not match or not (1900 <= int(match[1]) < 2200 and 1 <= int(match[2]) <= 12):
+    if not match or not (_FIRST_YEAR <= int(match[1]) < _END_YEAR and 1 <= int(match[2]) <= 12):
         raise ValueError(f"{value!r} is not a month such as 2024-10")
-    first_day = date(int(match[1]), int(match[2]), 1)
-    return (first_day.year - 1970) * 12 + first_day.month - 1
+    return (int(match[1]) - _EPOCH.year) * 12 + int(match[2]) - 1
