@@ -13,6 +13,7 @@ from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, Span
 from ...forecasting.backtesting import Folds
 from ...forecasting.covariates import Covariates
+from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.monthly.panel import YEAR, Flow, PortPanel, Releases
 from ...forecasting.numerics.arrays import Flags, Floats, filled
 from ...forecasting.numerics.torch import require_torch
@@ -27,6 +28,8 @@ from .results import ThroughputForecast
 _LEAST_MONTHS_TO_TRAIN = 5 * YEAR
 # Models are judged from each quarter of the holdout.
 _JUDGED_EVERY = 3
+# The latest figure, and the mean of the latest twelve.
+_OTHER_BASELINES = (f"{OTHER_BASELINE}last-month", f"{OTHER_BASELINE}year-mean")
 
 
 class ThroughputJob(Job):
@@ -69,12 +72,15 @@ class ThroughputJob(Job):
     def forecasts(self) -> pd.DataFrame:
         rows = []
         for result in self.results():
-            times = self.context.calendar.month_start(self._flows[result.flow].origin + np.arange(self._horizon))
+            flow = self._flows[result.flow]
+            times = self.context.calendar.month_start(flow.origin + np.arange(self._horizon))
+            known = flow.values[np.isfinite(flow.values)]
+            others = known[-1], known[-YEAR:].mean()
             rows += [
-                (result.flow, times[0], time, month.lead, month.forecast, month.low, month.high, month.baseline)
-                for time, month in zip(times, result.months, strict=True)
+                (result.flow, times[0], time, each.lead, each.forecast, each.low, each.high, each.baseline, *others)
+                for time, each in zip(times, result.months, strict=True)
             ]
-        return pd.DataFrame(rows, columns=pd.Index(FORECAST_COLUMNS))
+        return pd.DataFrame(rows, columns=pd.Index([*FORECAST_COLUMNS, *_OTHER_BASELINES]))
 
     def actuals(self, since: int) -> pd.DataFrame:
         calendar = self.context.calendar

@@ -5,7 +5,7 @@ from functools import partial
 from ...core.periods import DAY
 from ...forecasting.models.monthly.combination import Combination
 from ...forecasting.models.monthly.members import STRUCTURAL, Member, Reverting
-from ...forecasting.models.monthly.simple import SameMonth
+from ...forecasting.models.monthly.simple import NAIVE, SameMonth
 from ...forecasting.models.statistical import ETS, SARIMA, THETA
 from ...forecasting.panel import MONTHS
 from ...forecasting.registry import Factory, Task
@@ -14,14 +14,7 @@ from ...papers.throughput_link_prediction.networks import DNN, LSTM
 from ...papers.throughput_lstm.member import LstmMember
 
 # The prior weights were set by hand. On real ports before 2015, these did better than equal ones.
-PRIORS: dict[Member, float] = {
-    STRUCTURAL: 0.4,
-    Reverting("reverting"): 0.35,
-    THETA: 0.1,
-    ETS: 0.08,
-    SARIMA: 0.05,
-    AdjustedVisibility("visibility-adjusted"): 0.02,
-}
+PRIORS: dict[Member, float] = {STRUCTURAL: 0.4, Reverting("reverting"): 0.35, THETA: 0.1, ETS: 0.08, SARIMA: 0.05}
 _LSTM, _LSTM_PRIOR = LstmMember("lstm"), 0.15
 
 
@@ -33,8 +26,8 @@ TASK = Task(
     name="throughput",
     online={
         "combination": partial(Combination, PRIORS),
-        "naive": SameMonth,
-        **_each_alone(*PRIORS, Visibility("visibility")),
+        NAIVE: SameMonth,
+        **_each_alone(*PRIORS, AdjustedVisibility("visibility-adjusted"), Visibility("visibility")),
     },
     batch={
         **_each_alone(_LSTM),
@@ -45,4 +38,6 @@ TASK = Task(
     challengers=(),
     retrain_seconds=365 * DAY,
     period=MONTHS,
+    # A year of holdout is too little to choose by, so the combination meets the baseline in its own hindcasts.
+    baselines=(),
 )

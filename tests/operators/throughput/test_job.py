@@ -192,13 +192,43 @@ def test_each_flow_is_forecast_from_its_own_end(port, site, model):
     assert 0 < late["year"]["high"] - late["year"]["low"] < sum(each["high"] - each["low"] for each in late["months"])
 
 
+_ERRATIC_YEAR = [310, 920, 150, 640, 880, 200, 470, 990, 120, 560, 730, 260]
+
+
 def test_a_shared_model_can_win_a_challenge(site):
-    year = np.random.default_rng(0).integers(100, 1000, 12).tolist()
-    bench = site(months_of(year * 6), challengers={"throughput": ("seasonal-naive", "visibility")})
-    bench.send("throughput", [row | {"flow": "young"} for row in months_of(year[-2:], first=670)])
+    records = months_of(_ERRATIC_YEAR * 6)
+    # Too gappy for the combination, so that it does not give way to the baseline by itself.
+    del records[-34:-27]
+    bench = site(records, challengers={"throughput": ("seasonal-naive",)})
+    bench.send("throughput", [row | {"flow": "young"} for row in months_of([5, 6], first=670)])
     bench.train()
     total, _ = bench.publish()
-    assert (total["model"], medians(total)) == ("seasonal-naive", year)
+    assert (total["model"], medians(total)) == ("seasonal-naive", _ERRATIC_YEAR)
+
+
+def test_the_combination_gives_way_to_a_baseline_that_clearly_beats_it(site):
+    records = months_of(_ERRATIC_YEAR * 6)
+    (result,), (chosen,) = site(records).publish(), site(records, model="structural").publish()
+    assert (result["model"], medians(result)) == ("naive", _ERRATIC_YEAR)
+    assert "clearly beaten" in result["fallback"]
+    assert_sound(result)
+    assert chosen["model"] == "structural"
+
+
+@pytest.mark.parametrize("factors", [[2] * 4, [0.3], [0.3, 1, 1, 1, 1]])
+def test_the_baseline_does_not_take_over_a_year_with_a_step_or_a_shock(site, factors):
+    values = np.array(_ERRATIC_YEAR * 6, float)
+    values[-len(factors) :] *= factors
+    assert site(months_of(values.tolist())).publish()[0]["model"] == "combination"
+
+
+def test_scores_are_beside_the_best_of_the_simple_baselines(site):
+    bench = site(months_of(range(100, 114)), model="naive")
+    bench.publish()
+    bench.send("throughput", months_of([120], first=614))
+    bench.publish()
+    score = bench.site.runners["throughput"].running.live_scores.leads[1]
+    assert (score.best_baseline, score.other_baselines) == ("last-month", {"last-month": 7, "year-mean": 12.5})
 
 
 def test_a_deep_model_is_refused_without_the_extra(site, monkeypatch):

@@ -13,7 +13,7 @@ from ...panel import Panel
 from .base import QUANTILE_OFFSETS, RECENT, FlowForecast, MonthlyForecaster
 from .members import STRUCTURAL, Member, Window
 from .panel import YEAR, Flow, PortPanel
-from .simple import is_intermittent, seasonal_median, simple_quantiles
+from .simple import NAIVE, is_intermittent, loses_to_baseline, same_month, seasonal_median, simple_quantiles
 from .weighting import HindcastActuals, combine, expected_errors, member_weights
 
 # Hindcasts start from each quarter, so that a new month finds all but one of them done.
@@ -39,6 +39,8 @@ class Combination(MonthlyForecaster):
         self._priors = priors
         self._artifact: Artifact = {}
         self._windows: dict[str, Callable[..., Window]] = defaultdict(lambda: lru_cache(_KEPT_WINDOWS)(Window))
+        # By flow, what it was last forecast from, and the answer.
+        self._latest: dict[str, tuple[object, FlowForecast]] = {}
 
     def fit(self, history: Panel, threads: int) -> Artifact:
         port = PortPanel.of(history)
@@ -50,13 +52,17 @@ class Combination(MonthlyForecaster):
             quantiles = simple_quantiles(history, seasonal_median(history, steps))
             return FlowForecast(*quantiles, "seasonal-median", "Several recent months had no cargo.")
         if artifact != self._artifact:
-            self._artifact = artifact
+            self._artifact, self._latest = artifact, {}
             self._windows.clear()
+        inputs, (known, forecast) = (flow, port.end, steps, port.country), self._latest.get(name, (None, None))
+        if forecast and inputs == known and not any(member.reads_port for member in self._priors):
+            return forecast
         earlier = [flow.window(at) for at in range(port.end - _HINDCAST_MONTHS, port.end) if at % _HINDCAST_EVERY == 0]
         earlier = [each for each in earlier if each.months_with_cargo >= _LEAST_TO_HINDCAST]
         with _ONE_THREAD:
             windows = [self._windows[name](name, each, steps, port.country) for each in (*earlier, history)]
-            return self._combine(windows, port)
+            self._latest[name] = inputs, (forecast := self._combine(windows, port))
+        return forecast
 
     def _combine(self, windows: list[Window], port: PortPanel) -> FlowForecast:
         """The last window is the present one, and the others give the hindcasts."""
@@ -77,6 +83,10 @@ class Combination(MonthlyForecaster):
         actuals = HindcastActuals(history.logs(origins[:, None] + np.arange(present.steps)), history.origin - origins)
         weights = member_weights(np.array([*priors.values()]), forecasts[:, :-1], reference, actuals)
         combined = combine(weights, forecasts)
+        # A member by itself is chosen for what it says, so only a real combination gives way.
+        if len(priors) > 1 and loses_to_baseline(np.exp(combined[:-1]), [each.history for each in earlier], history):
+            quantiles = simple_quantiles(history, same_month(history, present.steps))
+            return FlowForecast(*quantiles, NAIVE, "Repeating the year before has clearly beaten the full model.")
         errors, year_error = expected_errors(combined[:-1], reference, decomposition.covariance, actuals)
         median = np.exp(combined[-1])
         return FlowForecast(

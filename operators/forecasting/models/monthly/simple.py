@@ -4,10 +4,15 @@ import numpy as np
 
 from ...base import Artifact
 from ...numerics.arrays import Floats
+from ...selection import BASELINE_MARGIN
 from .base import QUANTILE_OFFSETS, RECENT, FlowForecast, MonthlyForecaster
 from .panel import YEAR, Flow, PortPanel
 
-# All four were set by hand. A flow has stopped after this many zeros in a row.
+# All were set by hand. It takes three years of quarterly hindcasts to show that a baseline is better.
+_LEAST_HINDCASTS = 12
+# In the baseline's mean absolute errors.
+_OUTLIER_ERROR = 6
+# A flow has stopped after this many zeros in a row.
 _STOPPED_MONTHS = 3
 # This many recent zeros are part of a flow's pattern. Fewer are taken as closures.
 _IDLE_MONTHS = 4
@@ -15,6 +20,8 @@ _IDLE_MONTHS = 4
 _PRIOR_ERROR = 0.2
 # The year's error over the sum of its months' errors, which share much of their cause and so cancel little.
 _UNCANCELLED_SHARE = 0.7
+
+NAIVE = "naive"
 
 
 class SameMonth(MonthlyForecaster):
@@ -27,6 +34,22 @@ def same_month(history: Flow, steps: int) -> Floats:
     """The seasonal naive forecast: the latest figure for the same month of the year, or else the latest of all."""
     latest = history.values[np.isfinite(history.values)][-1]
     return np.array([values[-1] if len(values) else latest for values in _by_season(history, steps)])
+
+
+def loses_to_baseline(hindcasts: Floats, earlier: list[Flow], history: Flow) -> bool:
+    """Whether `same_month` has clearly less absolute error than these hindcasts from the `earlier` windows.
+
+    That must also hold for the last year's months alone. None of those may be an outlier, which it would repeat.
+    """
+    if len(earlier) < _LEAST_HINDCASTS:
+        return False
+    months = np.array([each.origin for each in earlier])[:, None] + np.arange(YEAR)
+    errors = np.abs(np.array([hindcasts[:, :YEAR], [same_month(each, YEAR) for each in earlier]]) - history.at(months))
+    is_known = np.isfinite(errors).all(axis=0)
+    is_recent = is_known & (months >= history.origin - YEAR)
+    sums = (errors[:, span].sum(axis=1) for span in (is_known, is_recent))
+    is_beaten = all(baseline < (1 - BASELINE_MARGIN) * own for own, baseline in sums)
+    return is_beaten and errors[1, is_recent].max() <= _OUTLIER_ERROR * errors[1, is_known].mean()
 
 
 def seasonal_median(history: Flow, steps: int) -> Floats:
