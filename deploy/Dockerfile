@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag quaycast:0.1.0 .
+# From the repository's root: docker build --file deploy/Dockerfile --tag quaycast:0.2.0 .
 
 # Any Debian image with python3 (3.11 or later) and its venv module.
 ARG BASE=python:3.11-slim-bookworm

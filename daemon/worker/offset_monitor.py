@@ -15,7 +15,7 @@ from ..kafka.reading import FETCH_OPTIONS, cause_of
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
 from .fetches import Partition
-from .watermarks import Progress, Snapshot
+from .watermarks import InputProgress, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class OffsetMonitor:
         self._sources = settings.input_topics()
         self._internal = [Partition(settings.topic(INTERNAL_TOPIC), number) for number in range(partitions)]
         self._inputs: list[Partition] = []
-        self._progress: defaultdict[Partition, Progress] = defaultdict(Progress)
+        self._progress: defaultdict[Partition, InputProgress] = defaultdict(InputProgress)
         self._described_at = self._answered_at = -float(_SILENCE_SECONDS)
         self._last_error = "it has not been asked yet"
         self._connection_error: str | None = None

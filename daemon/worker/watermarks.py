@@ -23,7 +23,7 @@ class Watermark(NamedTuple):
 NEVER = Watermark(0, 0)
 
 
-class Progress:
+class InputProgress:
     """One input partition's ends as they were seen, until the group's offset passes them."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.daemon.worker import shard, site_queue
 from quaycast.daemon.worker.fetches import Partition
-from quaycast.daemon.worker.watermarks import Progress, Watermark
+from quaycast.daemon.worker.watermarks import InputProgress, Watermark
 from quaycast.operators.core import partition as state
 from quaycast.operators.core.site import Site
 from quaycast.operators.core.warnings import WarningResult
@@ -138,7 +138,7 @@ def test_a_site_in_its_own_backlog_forecasts_from_the_newest_origin_only():
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), max_size=30))
 def test_an_input_partitions_watermark_is_the_last_look_whose_end_was_forwarded(steps):
-    progress, ends, committed = Progress(), [0], 0
+    progress, ends, committed = InputProgress(), [0], 0
     for written, read in steps:
         ends.append(ends[-1] + written)
         committed = min(ends[-1], committed + read)
