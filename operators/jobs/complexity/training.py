@@ -40,7 +40,7 @@ _HOLDOUT_SHARE, _LONGEST_HOLDOUT = 0.2, 3 * WINDOWS_A_DAY
 # A plug-in is asked once for each origin, so where one takes part, all models are judged on this many.
 _SLOW_ORIGINS = 36
 # Errors run together for hours, so a holdout often favours the worse model by a few per cent.
-_ONLINE_ADVANTAGE = 0.95
+_DEFAULT_ADVANTAGE = 0.95
 # This share of a series' deviation is added to its errors, so that one that stood still does not decide alone.
 _ERROR_FLOOR = 0.05
 # Clustering needs a day's work, and more different windows than classes.
@@ -62,7 +62,7 @@ class WindowTrainingSet(PanelTrainingSet):
         return cls(COMPLEXITY_TASK, history, int(history.windows["time"][-held]), folds, metric)
 
     def loss(self, model: Model) -> float:
-        return super().loss(model) * (_ONLINE_ADVANTAGE if self.task.is_online(model.name) else 1)
+        return super().loss(model) * (_DEFAULT_ADVANTAGE if model.name == self.task.default else 1)
 
 
 def _relative_rmse(history: TerminalPanel, folds: Folds, points: Floats, actuals: Floats) -> float:
