@@ -26,6 +26,8 @@ _QUAY_SATURATION, _YARD_SATURATION = 8, 3
 _RESIDUAL_RATES, _HOUR_RATE, _DAY_RATE = (0.25, 0.04), 0.3, 0.02
 # Added to the smoothed share of busy windows and to the smoothed cranes, before either divides.
 _BUSY_FLOOR, _CRANE_FLOOR = 0.05, 0.5
+# Where the ships' moves are counted, the projection knows better than the latest levels, which get this weight.
+_LEVEL_WEIGHT_WITH_CALLS = 0.4
 # For each correction: the prior of its coefficient, and its ridge penalty in windows.
 _PRIOR, _PENALTY = np.array(
     [
@@ -117,8 +119,9 @@ def _corrections(
         *(smooth(residuals, rate) / (smooth(was_busy, rate) + _BUSY_FLOOR) for rate in _RESIDUAL_RATES),
     ]
     levels = [seen, smooth(seen, _HOUR_RATE), smooth(seen, _DAY_RATE)]
+    weight = np.where(work.is_counted, _LEVEL_WEIGHT_WITH_CALLS, 1)[:, None, None]
     corrections = [miss[:, None] * will_be_busy for miss in misses]
-    corrections += [level[:, None] - projection for level in levels]
+    corrections += [weight * (level[:, None] - projection) for level in levels]
     per_crane = (levels[-1] / (smooth(cranes[:, 0], _DAY_RATE)[:, None] + _CRANE_FLOOR))[:, None]
     arriving = work.cranes - work.working.total(work.working.cranes, len(seen))
     corrections += [per_crane * work.cranes[..., None] - projection, per_crane * arriving[..., None]]
