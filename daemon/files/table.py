@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ...operators.records.decode import Origin, Rejection
+from ...operators.records.decode import Provenance, Rejection
 from ..errors import UserError
 
 # Cells of text, "" where empty, until a field has been parsed.
@@ -91,7 +91,7 @@ class Table:
             self.keep(~mask)
 
     def reject(self, line: int, content: bytes, reason: str) -> None:
-        self.rejections.append(Rejection(Origin(0, self.name, 0, line), content, reason))
+        self.rejections.append(Rejection(Provenance(0, self.name, 0, line), content, reason))
 
     def parse(self, name: str, convert: Callable[[str], Any], expected: str) -> None:
         """Replaces a column with its converted cells, and refuses the rows that give None."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ...operators.records.decode import MAX_MESSAGE_BYTES, Decoded, Origin, Rejection, decode_messages
+from ...operators.records.decode import MAX_MESSAGE_BYTES, Decoded, Provenance, Rejection, decode_messages
 from ...operators.records.kinds import KINDS
 from ..kafka.envelope import Received, sent_at
 from ..settings import Input, Settings
@@ -30,7 +30,7 @@ class InputDecoder:
             try:
                 messages.append((sent_at(record), record.offset(), self._translated(record)))
             except (ValueError, TypeError, RecursionError, OverflowError) as error:
-                origin = Origin(sent_at(record), topic, partition, record.offset())
+                origin = Provenance(sent_at(record), topic, partition, record.offset())
                 rejections.append(Rejection(origin, record.value() or b"", f"the message cannot be read: {error}"))
         decoded = decode_messages(self.kind, topic, partition, messages, self._default_site, clock)
         theirs = {record.offset(): record.value() or b"" for record in records} if decoded.rejections else {}

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ...operators.core.arrow import pack, unpack
 from ...operators.records.columns import stored_schema
-from ...operators.records.decode import Origin, Rejection
+from ...operators.records.decode import Provenance, Rejection
 from ...operators.records.kinds import KINDS
 
 COMMAND = "command"
@@ -65,7 +65,7 @@ def rows_of(record: Received) -> pa.Table | None:
 
 
 def foreign(record: Received) -> Rejection:
-    origin = Origin(sent_at(record), record.topic(), record.partition(), record.offset())
+    origin = Provenance(sent_at(record), record.topic(), record.partition(), record.offset())
     return Rejection(
         origin, record.value() or b"", "this topic is internal to quaycast; send records to an input topic"
     )

@@ -8,7 +8,6 @@ from ...operators.core.job import FORECAST_COLUMNS
 from ...operators.core.periods import DAY
 from ...operators.core.runner import Runner
 from ...operators.forecasting.metrics import OTHER_BASELINE, with_best_baseline
-from .model_failures import label_of_last_forecast
 from .playback import Playback
 
 _COLUMNS = ["site", *FORECAST_COLUMNS, "model", "actual"]
@@ -37,7 +36,7 @@ def backtest(
                 actuals.collect()
             rows = running.job.totals("day") if is_daily else running.job.forecasts()
             if rows is not None and len(rows := rows.loc[(rows["origin"] == origin) & (rows["lead"] >= 1)]):
-                issued.append(rows.assign(model=label_of_last_forecast(running.scored)))
+                issued.append(rows.assign(model=running.job.model_label()))
         on_origin()
     if not issued:
         return pd.DataFrame(columns=pd.Index(_COLUMNS))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...operators.records.columns import stored_schema
-from ...operators.records.decode import Decoded, Origin, decode_rows
+from ...operators.records.decode import Decoded, Provenance, decode_rows
 from ...operators.records.kinds import KINDS
 from ..files.source import TableRows
 from ..files.table import Table, groups_of
@@ -21,7 +21,7 @@ _PARTS = {
 _SOUND = {"node": "any", "time": "2000-01-01T00:00:00", "volume": 0}
 
 
-def decode_volumes(source: Origin, table: Table, default_site: str) -> Decoded:
+def decode_volumes(source: Provenance, table: Table, default_site: str) -> Decoded:
     """Gives what `decode_rows` gives, by handing it each part's distinct values in a record that is otherwise sound."""
     columns: dict[str, pa.ChunkedArray | pa.Array | np.ndarray] = {}
     is_sound = np.ones(len(table), bool)
@@ -52,7 +52,7 @@ def decode_volumes(source: Origin, table: Table, default_site: str) -> Decoded:
     )
 
 
-def _origins(source: Origin, lines: np.ndarray) -> dict[str, pa.Array | np.ndarray]:
+def _origins(source: Provenance, lines: np.ndarray) -> dict[str, pa.Array | np.ndarray]:
     count = len(lines)
     return {
         "sent": np.full(count, source.sent),

@@ -6,16 +6,9 @@ from contextlib import contextmanager
 
 from ...operators.core.site import Site
 from ...operators.forecasting import predictor
-from ...operators.forecasting.versions import ModelVersions
 from ..errors import UserError
 from ..plugins.discovery import installed_plugins
 from ..plugins.proxy import PluginError
-
-
-def label_of_last_forecast(versions: ModelVersions) -> str:
-    """The serving model's, or its stand-in's where it is a plug-in that has just failed."""
-    plugin = installed_plugins().get(versions.serving.name)
-    return versions.task.default if plugin and plugin.tally.has_just_failed else versions.serving.label
 
 
 class ModelFailures:

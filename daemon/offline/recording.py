@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...operators.records.decode import Origin, Rejection, decode_rows
+from ...operators.records.decode import Provenance, Rejection, decode_rows
 from ...operators.records.kinds import ALL_SITES, KINDS
 from ..files.source import RecordSource, TableRows
 from .columnar import decode_volumes
@@ -35,7 +35,7 @@ def record_sources(
     for number, source in enumerate(sources):
         # Indicators that name no site apply to all.
         site = ALL_SITES if source.kind.name == "indicators" else default_site or DEFAULT_SITE
-        origin, rows = Origin(sent + number, source.name, 0, 0), source.rows
+        origin, rows = Provenance(sent + number, source.name, 0, 0), source.rows
         if source.kind.name == "volumes" and isinstance(rows, TableRows) and len(rows):
             decoded = decode_volumes(origin, rows.table, site)
         else:

@@ -43,7 +43,6 @@ class Tally:
     forecasts: int = 0
     failures: int = 0
     first_cause: str = ""
-    has_just_failed: bool = False
 
 
 class InstalledPlugin:
@@ -91,12 +90,11 @@ class InstalledPlugin:
                 raise self._lost(str(error)) from None
             if not isinstance(reply, reply_type):
                 raise self.failed(reply.cause if isinstance(reply, Failed) else "its process answered out of turn")
-            self.tally.has_just_failed = False
             return reply
 
     def failed(self, cause: str) -> PluginError:
         tally = self.tally
-        tally.failures, tally.first_cause, tally.has_just_failed = tally.failures + 1, tally.first_cause or cause, True
+        tally.failures, tally.first_cause = tally.failures + 1, tally.first_cause or cause
         return PluginError(cause)
 
     def start_afresh(self) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from ...operators.core.results import Message, rejected_message
-from ...operators.records.decode import Origin, Rejection
+from ...operators.records.decode import Provenance, Rejection
 from ..kafka.clients import MAX_BATCH_BYTES, librdkafka_options
 from ..kafka.envelope import Headers
 from ..settings import Settings
@@ -76,7 +76,7 @@ class Publisher:
             reason = f"the result {key} has {len(value):,} bytes, more than the max.message.bytes of its topic"
             log.error("Could not publish: %s", reason)
             if topic != "rejected":
-                await self.publish([rejected_message(Rejection(Origin(0, f"{topic}/{key}", 0, 0), value, reason))])
+                await self.publish([rejected_message(Rejection(Provenance(0, f"{topic}/{key}", 0, 0), value, reason))])
         counters.count_published(results)
 
     async def _delivered(self, messages: dict[int, Outgoing]) -> dict[int, Any]:

@@ -94,6 +94,10 @@ class Job(ABC):
     def training_set(self, task: str) -> TrainingSet | None:
         """A snapshot to train on, or (quickly) None while there is too little history."""
 
+    def model_label(self) -> str:
+        """Of the model that made the current forecasts, which may have stood in for the serving one."""
+        return self.context.model(self.tasks[0].name).label
+
     def totals(self, by: str) -> pd.DataFrame | None:
         """The forecasts by `shift` or `day`, with the shift's `name`, where the job has such totals."""
         return None

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .distribution import Forecast
-from .numerics.arrays import Floats, Ints, filled, share
+from .numerics.arrays import Floats, Ints, filled, known_mean, share
 from .panel import Panel
 
 LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
@@ -36,8 +36,10 @@ def error_scale(history: Panel) -> Callable[[Floats], Floats]:
     """
     season = history.period.seasons[0]
     recent = history.read(history.end - _SCALE_SEASONS * season, history.end)
-    level = _mean(recent, 0)
-    usual = np.maximum(_mean(np.abs(recent[season:] - recent[:-season]), _ASSUMED_ERROR * level), level / 100)
+    level = known_mean(recent, 0)
+    usual = np.maximum(
+        filled(known_mean(np.abs(recent[season:] - recent[:-season])), _ASSUMED_ERROR * level), level / 100
+    )
     return lambda points: usual * np.sqrt(share(points + level / 10, 1.1 * level, 1))
 
 
@@ -55,7 +57,3 @@ def calibrated(points: Floats, scale: Floats, errors: Floats, error_leads: Ints)
     # The model's own point forecast stays the median.
     offsets -= offsets[:, [LEVELS.tolist().index(0.5)]]
     return Forecast(points, {level: points + scale * offsets[:, [at]] for at, level in enumerate(LEVELS.tolist())})
-
-
-def _mean(values: Floats, otherwise: Floats | float) -> Floats:
-    return share(filled(values).sum(axis=0), (~np.isnan(values)).sum(axis=0), otherwise)

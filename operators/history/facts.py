@@ -9,7 +9,7 @@ import pyarrow as pa
 from ..core.arrow import pack, pc, split, unpack
 from ..core.periods import ALL_TIME, Seconds, Span
 from ..records.columns import BOOKKEEPING, stored_schema
-from ..records.decode import Origin
+from ..records.decode import Provenance
 from ..records.kinds import Kind
 from .spelling import ASIDE, in_force, is_aside, with_column, without_blanks
 from .store import Store
@@ -132,7 +132,7 @@ class Facts:
         was_in_force = np.isin(own, numbers[:stored][is_live[:stored]])
         return MergePreview(own, own < stored, was_in_force, np.isin(own, numbers[kept[~aside & is_live[kept]]]))
 
-    def forget_withdrawals(self, until: Origin) -> None:
+    def forget_withdrawals(self, until: Provenance) -> None:
         """Drops those sent by then, with the versions that they had set aside."""
         for block in sorted(self._blocks):
             rows = self._block(block)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..core.arrow import pc
 from ..core.periods import ALL_TIME, Calendar, Span
 from ..core.settings import Assumed, SiteSettings
-from ..records.decode import Origin, Rejection
+from ..records.decode import Provenance, Rejection
 from ..records.kinds import KINDS, Kind
 from .admission import Admission
 from .closing import PeriodCloser
@@ -99,12 +99,12 @@ class History:
 
     def _is_zone_known(self) -> bool:
         is_default = self._defaults.timezone is Assumed.ZONE and self.calendar.zone.key == Assumed.ZONE
-        return not is_default or bool(self._store.read("zone_origin", list[Origin], []))
+        return not is_default or bool(self._store.read("zone_origin", list[Provenance], []))
 
     def _add_settings(self, rows: pa.Table, now: float) -> list[Rejection]:
         """The last record to state a zone counts even if one that states none has overtaken it."""
         stored = [origin for origin, _ in _zones_in(self.facts["sites"].versions())]
-        known = max(stored + self._store.read("zone_origin", list[Origin], []), default=None)
+        known = max(stored + self._store.read("zone_origin", list[Provenance], []), default=None)
         origin, zone = max(_zones_in([rows]), default=(None, ""))
         if origin is None or (known and origin <= known):
             origin, zone = None, self.calendar.zone.key
@@ -236,6 +236,6 @@ def _as_sent(kinds: Iterable[Facts], calendar: Calendar) -> Batches:
     return ((facts.kind, as_sent(facts.kind, rows, calendar)) for facts in kinds for rows in facts.versions())
 
 
-def _zones_in(tables: Iterable[pa.Table]) -> Iterator[tuple[Origin, str]]:
+def _zones_in(tables: Iterable[pa.Table]) -> Iterator[tuple[Provenance, str]]:
     rows = (row for table in tables for row in table.to_pylist())
     return ((origin_of(row), row["timezone"]) for row in rows if row["timezone"] and not row["deleted"])

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..core.arrow import pc
 from ..records.columns import ORIGIN
-from ..records.decode import Origin
+from ..records.decode import Provenance
 from ..records.kinds import Kind
 from .spelling import is_aside, spelling_of
 
@@ -17,11 +17,11 @@ def oldest_first(rows: pa.Table) -> np.ndarray:
     return pc.sort_indices(rows, [(name, "ascending") for name in ORIGIN.names]).to_numpy().astype(np.intp)
 
 
-def origin_of(row: Mapping[str, Any]) -> Origin:
-    return Origin(*(row[name] for name in ORIGIN.names))
+def origin_of(row: Mapping[str, Any]) -> Provenance:
+    return Provenance(*(row[name] for name in ORIGIN.names))
 
 
-def sent_by(rows: pa.Table, origin: Origin) -> np.ndarray:
+def sent_by(rows: pa.Table, origin: Provenance) -> np.ndarray:
     """Which rows have this origin or an earlier one."""
     is_earlier = np.ones(len(rows), bool)
     for name, value in reversed(list(zip(ORIGIN.names, origin, strict=True))):

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from ..records.columns import ORIGIN
-from ..records.decode import Origin
+from ..records.decode import Provenance
 from .admission import Admission
 from .facts import Facts
 from .store import Store
@@ -19,7 +19,7 @@ class Withdrawals:
     def __init__(self, store: Store) -> None:
         self._store = store
         # By kind, the origin of the newest withdrawal that was forgotten.
-        self._forgotten = store.read("forgotten", dict[str, Origin], {})
+        self._forgotten = store.read("forgotten", dict[str, Provenance], {})
         # By kind, no fewer than are stored. They are counted when the first one comes.
         self._at_most: dict[str, int] = {}
 
@@ -46,7 +46,7 @@ class Withdrawals:
             last = origin_of(origins.slice(oldest_first(origins)[-kept - 1], 1).to_pylist()[0])
             facts.forget_withdrawals(last)
             # A producer whose clock is far ahead must not shut out all the others.
-            last = min(last, Origin(int(now + 1) * 1000, "", 0, 0))
+            last = min(last, Provenance(int(now + 1) * 1000, "", 0, 0))
             self._forgotten[kind] = max(last, self._forgotten.get(kind, last))
             self._store.write("forgotten", self._forgotten)
         return len(origins) > MAX_WITHDRAWALS

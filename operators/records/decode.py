@@ -21,7 +21,7 @@ _UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
 _AT_FIELD = re.compile(r"(.*) - at `\$\.(.*)`", re.DOTALL)
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """Where a record came from. In a file, `topic` is the file and `offset` the line."""
 
     sent: int
@@ -32,7 +32,7 @@ class Origin(NamedTuple):
 
 
 class Rejection(NamedTuple):
-    origin: Origin
+    origin: Provenance
     content: bytes
     reason: str
     site: str | None = None
@@ -68,7 +68,7 @@ def decode_messages(
         try:
             decoded = decode(value if value and len(value) <= MAX_MESSAGE_BYTES else b"")
         except _UNREADABLE:
-            for place, record in _salvage(kind, Origin(sent, topic, partition, offset), value, rejections):
+            for place, record in _salvage(kind, Provenance(sent, topic, partition, offset), value, rejections):
                 records.append(record)
                 origins += sent, offset, place
             continue
@@ -82,7 +82,7 @@ def decode_messages(
 
 
 def decode_rows(
-    kind: Kind, source: Origin, rows: Iterable[tuple[int, dict[str, Any]]], default_site: str | None
+    kind: Kind, source: Provenance, rows: Iterable[tuple[int, dict[str, Any]]], default_site: str | None
 ) -> Decoded:
     """Checks (line, fields) rows of a file or a simulation just as messages are checked."""
     records: list[Record] = []
@@ -107,7 +107,9 @@ def placed(rows: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, in
         yield line, place, row
 
 
-def _salvage(kind: Kind, origin: Origin, value: bytes | None, rejections: list[Rejection]) -> list[tuple[int, Record]]:
+def _salvage(
+    kind: Kind, origin: Provenance, value: bytes | None, rejections: list[Rejection]
+) -> list[tuple[int, Record]]:
     """One bad record does not cost the others in its array."""
     if not value:
         reason = 'the message is empty; to withdraw a record, send its identity with "deleted": true'
@@ -168,7 +170,7 @@ def _by_site(
     table, problems = to_table(kind, records, origins)
     places = origins.select(ORIGIN.names).take(list(problems)).to_pylist() if problems else []
     for (row, reason), origin in zip(problems.items(), places, strict=True):
-        rejections.append(Rejection(Origin(**origin), _content(msgspec.to_builtins(records[row])), reason))
+        rejections.append(Rejection(Provenance(**origin), _content(msgspec.to_builtins(records[row])), reason))
     coded = pc.dictionary_encode(table["site"].combine_chunks(), null_encoding="encode")
     sites: dict[str, pa.Table] = {}
     for code, rows in split(table.drop_columns("site"), coded.indices.to_numpy()):
@@ -186,7 +188,7 @@ def reject_rows(rows: pa.Table, reason: str, site: str | None = None) -> list[Re
     """For rows whose bytes are gone: the content is their fields, as they were understood."""
     rejections = []
     for row in rows.drop_columns(["local", "appended"]).to_pylist():
-        origin = Origin(*(row.pop(name) for name in ORIGIN.names))
+        origin = Provenance(*(row.pop(name) for name in ORIGIN.names))
         rejections.append(Rejection(origin, _content(row), reason, site))
     return rejections
 

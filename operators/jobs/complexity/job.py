@@ -127,6 +127,9 @@ class ComplexityJob(Job):
     def forecasts(self) -> pd.DataFrame:
         return self._issue.forecasts if self._issue else pd.DataFrame({name: [] for name in FORECAST_COLUMNS})
 
+    def model_label(self) -> str:
+        return self._predictor.label
+
     def actuals(self, since: int) -> pd.DataFrame:
         cache, times = self._cache, np.empty(0, np.int64)
         if self.watermark is not None:

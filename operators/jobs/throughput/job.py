@@ -82,6 +82,9 @@ class ThroughputJob(Job):
             ]
         return pd.DataFrame(rows, columns=pd.Index([*FORECAST_COLUMNS, *_OTHER_BASELINES]))
 
+    def model_label(self) -> str:
+        return self._predictor.label if self._predictor else super().model_label()
+
     def actuals(self, since: int) -> pd.DataFrame:
         calendar = self.context.calendar
         first = calendar.month_of([since])[0]

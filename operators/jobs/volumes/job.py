@@ -124,6 +124,9 @@ class VolumesJob(Job):
         forecast = self._current() if self._table.has_hours else None
         return pd.DataFrame(columns=pd.Index(FORECAST_COLUMNS)) if forecast is None else forecast.frame
 
+    def model_label(self) -> str:
+        return forecast.model if (forecast := self._current()) else super().model_label()
+
     def totals(self, by: str) -> pd.DataFrame | None:
         forecast = self._current() if self._table.has_hours or by == "day" else None
         return None if forecast is None else forecast.totals_frame(by)

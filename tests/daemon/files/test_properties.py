@@ -18,7 +18,7 @@ from quaycast.daemon.files.vocabulary import REQUIRED, fields_of
 from quaycast.daemon.offline.columnar import decode_volumes
 from quaycast.daemon.offline.recording import record_rows, record_sources
 from quaycast.operators.records.columns import ORIGIN
-from quaycast.operators.records.decode import Origin, decode_rows
+from quaycast.operators.records.decode import Provenance, decode_rows
 from quaycast.operators.records.kinds import KINDS
 
 HEADINGS = sorted({field for kind in REQUIRED for field in fields_of(kind)})
@@ -201,7 +201,7 @@ def test_volumes_checked_by_column_are_those_checked_by_row(lacking, count, seed
         sites = {site: (rows.schema, rows.to_pylist()) for site, rows in decoded.sites.items() if len(rows)}
         return sites, sorted((fault.origin.offset, fault.reason) for fault in decoded.rejections)
 
-    origin = Origin(1_750_000_000_000, "a", 0, 0)
+    origin = Provenance(1_750_000_000_000, "a", 0, 0)
     by_row = decode_rows(KINDS["volumes"], origin, TableRows(table), "A")
     by_column = decode_volumes(origin, table, "A")
     for decoded in (by_row, by_column):
