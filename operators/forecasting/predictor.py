@@ -37,6 +37,8 @@ class Predictor:
             forecast = self._forecaster.predict(self.model.artifact, history, future, horizon)
             forecast = forecast if forecast.has_distribution else self._calibrated(forecast, history, future)
         except ForecasterError as error:
+            if self.model.name == self._task.default:
+                raise
             log.warning(
                 "The model %s gave no forecast, so %s stands in: %s", self.model.label, self._task.default, error
             )

@@ -75,6 +75,11 @@ def test_the_default_model_stands_in_for_one_that_fails_and_is_named():
     assert predictor.label == "flat"
 
 
+def test_a_default_model_that_fails_has_no_stand_in():
+    with pytest.raises(ForecasterError, match="it is broken"):
+        Predictor(task_of(broken=Broken), Model("broken")).predict(hourly(noisy(2)), Covariates(), 1)
+
+
 def test_the_seasonal_naive_forecast_takes_the_longest_season_that_has_a_value():
     values = np.tile(np.arange(400.0)[:, None], 4)
     values[400 - 168, 1] = np.nan
