@@ -110,4 +110,4 @@ def test_a_cluster_leads_to_the_new_primary_whether_the_old_one_is_demoted_or_ki
         new.kill()
         write_as_a_worker_does(client, b"third")
         assert client.get_node_from_key(KEYS.head).port == old.port
-        assert lease.site("a") == {"x": b"third"}
+        assert Lease(client, KEYS, 3).site("a") == {"x": b"third"}
