@@ -17,6 +17,10 @@ _PRIOR_ROWS = 30
 _SCALE_SEASONS = 7
 # Of a series with no season to compare, the error is taken to be this share of its level.
 _ASSUMED_ERROR = 0.3
+# The least scale is the level over this.
+_LEAST_SCALE_DIVISOR = 100
+# The level over the first is added to a forecast, so that zero has a scale. The second is the level with that added.
+_OFFSET_DIVISOR, _OFFSET_LEVEL = 10, 1.1
 
 
 def shrunk_quantiles(errors: Floats, levels: Floats, prior: Floats, prior_rows: float) -> Floats:
@@ -38,9 +42,10 @@ def error_scale(history: Panel) -> Callable[[Floats], Floats]:
     recent = history.read(history.end - _SCALE_SEASONS * season, history.end)
     level = known_mean(recent, 0)
     usual = np.maximum(
-        filled(known_mean(np.abs(recent[season:] - recent[:-season])), _ASSUMED_ERROR * level), level / 100
+        filled(known_mean(np.abs(recent[season:] - recent[:-season])), _ASSUMED_ERROR * level),
+        level / _LEAST_SCALE_DIVISOR,
     )
-    return lambda points: usual * np.sqrt(share(points + level / 10, 1.1 * level, 1))
+    return lambda points: usual * np.sqrt(share(points + level / _OFFSET_DIVISOR, _OFFSET_LEVEL * level, 1))
 
 
 def calibrated(points: Floats, scale: Floats, errors: Floats, error_leads: Ints) -> Forecast:

@@ -13,6 +13,10 @@ from .numerics.slicing import slices
 # In place of a node: all of them alike.
 EVERYWHERE = -1
 _CLOSURE_WORDS = ("closure", "closed", "shutdown")
+# The shrinkage of a name's lift, in mean levels, and of a node's own, in its levels plus its units.
+_NAME_SHRINKAGE, _NODE_SHRINKAGE, _NODE_SHRINKAGE_UNITS = 0.02, 0.25, 20
+# Even a closure leaves a positive expectation.
+_LEAST_LIFT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -71,13 +75,13 @@ class Events:
         sums = self._sums(seen, slots, len(level))
         prior = np.array([not any(word in name.lower() for word in _CLOSURE_WORDS) for name in names], float)
         actual, usual = (np.bincount(codes, values) for values in sums)
-        shrinkage = 0.02 * level.mean()
+        shrinkage = _NAME_SHRINKAGE * level.mean()
         common = ((actual + prior * shrinkage) / (usual + shrinkage))[codes]
         pairs = pd.factorize(codes * (len(level) + 1) + self.node)[0]
         actual, usual = (np.bincount(pairs, values)[pairs] for values in sums)
-        shrinkage = (0.25 * level + 20 * unit)[self.node]
+        shrinkage = (_NODE_SHRINKAGE * level + _NODE_SHRINKAGE_UNITS * unit)[self.node]
         lifts = np.where(self.node == EVERYWHERE, common, (actual + common * shrinkage) / (usual + shrinkage))
-        return np.maximum(lifts, 1e-4).astype(np.float32)
+        return np.maximum(lifts, _LEAST_LIFT).astype(np.float32)
 
     @cached_property
     def _edges(self) -> Ints:

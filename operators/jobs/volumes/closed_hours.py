@@ -17,6 +17,8 @@ from .table import VolumeTable
 _OUTAGE_HOURS = 80
 # A node that sends no zeros is often silent with good reason.
 _PATIENCE_WITH_ZEROS = 4
+# How far back the last hour that all nodes have reported is sought, and how long a node that sent parts is awaited.
+_SEARCH_HOURS, _PARTS_HOURS = 48, 24
 
 
 class ClosedHours:
@@ -97,9 +99,9 @@ class ClosedHours:
         if self._is_counted:
             return closed
         end = table.row_of(table.end)
-        for row in reversed(range(max(table.row_of(closed or 0), end - 48), end)):
+        for row in reversed(range(max(table.row_of(closed or 0), end - _SEARCH_HOURS), end)):
             # A node that has lately sent parts of hours may always have one more to send.
-            is_whole = table.has_reported(row, row + 1) & ~table.has_parts(max(row - 24, 0), row + 1)
+            is_whole = table.has_reported(row, row + 1) & ~table.has_parts(max(row - _PARTS_HOURS, 0), row + 1)
             if is_whole.any() and not (self._has_reported_lately(row + 1) & ~is_whole).any():
                 return int(table.times[row]) + HOUR
         return closed

@@ -16,7 +16,9 @@ from .routes.effects import Effect, route_effects
 from .routes.plans import Plan, structure
 
 _EPOCH = date(1970, 1, 1)
+# How far ahead plans, events and holidays are read.
 _DAYS_AHEAD = 33
+# A node whose volume a plan moves by more than this share counts as touched by it.
 _NOTICEABLE = 0.02
 # Events at all nodes are learnt node by node up to this many entries. Earlier ones then move all nodes alike.
 MOST_SITE_WIDE_ENTRIES = 1_000_000

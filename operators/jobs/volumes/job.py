@@ -39,8 +39,12 @@ from .table import VolumeTable
 _WINDOW_DAYS = 84
 # The least that a challenge needs, set by hand: days with records, and hours with volume to fit to.
 _DAYS_TO_TRAIN, _HOURS_TO_TRAIN = 5, 30
-# Models are judged on forecasts issued in this last span, at leads up to a day.
-_HOLDOUT = 36 * HOUR
+# Models are judged on forecasts issued in this last span, at leads up to this.
+_HOLDOUT, _JUDGED_LEADS = 36 * HOUR, 24
+# A baseline that has won stands aside for this many days after a holiday, an event or a route change.
+_UNSETTLED_DAYS = 7
+# A node's hours count towards training once it has this many.
+_LEAST_NODE_HOURS = 24
 
 
 def _task(name: str) -> Task:
@@ -148,7 +152,7 @@ class VolumesJob(Job):
             return None
         history, holdout = self._history().sample_by_size(TRAINING_NODES), self.watermark - _HOLDOUT
         slot = int(slots_of(self.context.calendar, [holdout])[0])
-        drawn = [drawn_folds(day, farthest=24) for day in range(slot // 24, closed_hours.day + 1)]
+        drawn = [drawn_folds(day, farthest=_JUDGED_LEADS) for day in range(slot // 24, closed_hours.day + 1)]
         origins, leads = np.concatenate(drawn, axis=1)
         is_held_out = (slot <= origins) & (origins < history.end)
         folds = Folds(origins[is_held_out], leads[is_held_out])
@@ -189,7 +193,9 @@ class VolumesJob(Job):
         """A baseline that has won its place would ignore what is announced, and repeat what last week's did."""
         settings = self.context.settings
         has_won = self._serving.model.name in self.tasks[0].baselines and self._source not in settings.models
-        return has_won and history.covariates.has_any(history.end - 7 * 24, history.end + settings.volumes.horizon)
+        return has_won and history.covariates.has_any(
+            history.end - _UNSETTLED_DAYS * 24, history.end + settings.volumes.horizon
+        )
 
 
 def _can_train(history: HourlyPanel, holdout: int) -> bool:
@@ -197,7 +203,7 @@ def _can_train(history: HourlyPanel, holdout: int) -> bool:
     if len(days := history.reported_days()) < 2:
         return False
     hours = history.read(days[1] * 24, max(holdout, days[1] * 24))
-    useful = np.count_nonzero(hours[:, (~np.isnan(hours)).sum(axis=0) >= 24] > 0)
+    useful = np.count_nonzero(hours[:, (~np.isnan(hours)).sum(axis=0) >= _LEAST_NODE_HOURS] > 0)
     return bool(useful >= _HOURS_TO_TRAIN and (history.read(holdout, history.end) > 0).any())
 
 

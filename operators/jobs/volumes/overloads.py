@@ -24,6 +24,12 @@ _NOTICE_HOURS = 24
 _UNUSUAL_RATIO, _UNUSUAL_ERRORS = 1.25, 2.5
 _EVENTS_NAMED = 10
 _LEAST_HOURS = 48
+# Without a capacity, this quantile of a node's hours is its threshold.
+_HIGH_LOAD_QUANTILE = 0.9
+# A warning is unchanged while its peak moves by at most this share plus a margin, and its chance by less than this.
+_PEAK_TOLERANCE, _PEAK_MARGIN, _CHANCE_TOLERANCE = 0.1, 1, 0.2
+# A cause is named from this factor on, and a route change for this many days.
+_NOTABLE_FACTOR, _RECENT_ROUTE_DAYS = 1.08, 7
 
 
 def high_loads(history: HourlyPanel) -> Floats:
@@ -34,7 +40,9 @@ def high_loads(history: HourlyPanel) -> Floats:
 
 
 def _high_loads(hours: Floats) -> Floats:
-    return np.where((~np.isnan(hours)).sum(axis=0) >= _LEAST_HOURS, quantile(hours, 0.9).astype(float), np.nan)
+    return np.where(
+        (~np.isnan(hours)).sum(axis=0) >= _LEAST_HOURS, quantile(hours, _HIGH_LOAD_QUANTILE).astype(float), np.nan
+    )
 
 
 class _Episode(NamedTuple):
@@ -116,8 +124,8 @@ class Overloads:
         details = {"against": "capacity" if has_capacity else "90th percentile", "unusual": is_unusual}
         if known and (known.start, known.end) == (start, end) and details.items() <= known.details.items():
             is_steady = (
-                abs(expected - (known.expected_peak or 0)) <= 0.1 * expected + 1
-                and abs(chance - known.probability) < 0.2
+                abs(expected - (known.expected_peak or 0)) <= _PEAK_TOLERANCE * expected + _PEAK_MARGIN
+                and abs(chance - known.probability) < _CHANCE_TOLERANCE
             )
             if is_steady and (known.threshold == threshold or not has_capacity):
                 return known
@@ -152,7 +160,7 @@ class Overloads:
             factor = float(factors[nodes == column].prod())
             if profile.day * 24 < start <= slot:
                 causes.append((factor, "a route change adds about {:.0%}"))
-            elif slot - 7 * 24 < start <= slot:
+            elif slot - _RECENT_ROUTE_DAYS * 24 < start <= slot:
                 causes.append((factor, "a recent route change has added about {:.0%}"))
         planned = (
             float(profile.planned(site.slots[row : row + 1])[0, column]) if causes or profile.covariates.events else 1
@@ -162,7 +170,7 @@ class Overloads:
         reasons = [
             f"{_amount(expected)} expected at {slot % 24:02}:00, against "
             f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}",
-            *(cause.format(factor - 1) for factor, cause in sorted(causes, reverse=True) if factor >= 1.08),
+            *(cause.format(factor - 1) for factor, cause in sorted(causes, reverse=True) if factor >= _NOTABLE_FACTOR),
         ]
         reasons += [
             f"the event {name!r} is on" for name in profile.covariates.events.names_at(slot, column)[:_EVENTS_NAMED]

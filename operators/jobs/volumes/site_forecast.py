@@ -17,6 +17,9 @@ from ...forecasting.predictor import Predictor
 from .baselines import SimpleBaselines
 from .covariates import read_capacities, slots_of
 
+# The length of a shift at a site that names none.
+_DEFAULT_SHIFT_HOURS = 8
+
 
 class DayInputs(NamedTuple):
     """What a forecast takes from the history before the last midnight, whichever model serves."""
@@ -101,7 +104,11 @@ class SiteForecast:
                     sums = np.where(has_no_hours & ~profile.is_unseen[self.columns], stated, sums)
                 mean, low, high = map(self._rounded, sums)
                 # A day is staffed in shifts of the usual length.
-                worked = end - first if by == "shift" else np.mean([shift.hours for shift in shifts] or [8])
+                worked = (
+                    end - first
+                    if by == "shift"
+                    else np.mean([shift.hours for shift in shifts] or [_DEFAULT_SHIFT_HOURS])
+                )
                 people = None if rate is None else np.ceil(mean / (rate * worked))
                 totals.append(Totals(name, first + 1, end - first, mean, low, high, people))
         return sorted(totals, key=lambda total: total.lead)

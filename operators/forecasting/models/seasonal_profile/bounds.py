@@ -11,6 +11,14 @@ from .profile import Profile
 _FADE = 0.85
 # No forecast passes this many times the site's highest reading, unless a plan or an event lifts it.
 _CEILING = 2
+# The latest hour is winsorised at this many times the site's second highest hour, plus this many units.
+_LATEST_CAP, _LATEST_CAP_UNITS = 2, 10
+# Added to both losses, in units, so that a few counts show no gain.
+_LOSS_PRIOR = 20
+# The naive forecast's weight is a ramp in its gain, slope * gain - offset, up to a limit.
+_GAIN_SLOPE, _GAIN_OFFSET, _MOST_PERSISTENCE = 4, 0.2, 0.9
+# It is multiplied by a ramp in the share of volume that the profile missed.
+_MISSED_SLOPE, _MISSED_OFFSET = 10, 4
 
 
 class Bounds(NamedTuple):
@@ -31,7 +39,7 @@ def bounds_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, lead
     runner_up, highest = np.partition(filled(actual), -2, axis=0)[-2:].max(axis=-1, keepdims=True)
     # A level set by hours that are usually empty would make absurd forecasts of the usually busy ones.
     ceiling = _CEILING * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
-    actual = np.minimum(actual, 2 * runner_up + 10 * profile.unit)
+    actual = np.minimum(actual, _LATEST_CAP * runner_up + _LATEST_CAP_UNITS * profile.unit)
     persistence = _persistence(actual, usual, profile.unit.max())[which]
     persistence = persistence * _FADE ** (leads[:, None] - 1).astype(np.float32)
     return Bounds(ceiling, actual[-1][which], persistence)
@@ -49,8 +57,9 @@ def _persistence(actual: Floats, usual: Floats, unit: float) -> Floats:
     by_profile = np.minimum(_loss(actual - usual), _loss(actual - best)).sum(axis=-1, keepdims=True)
     by_repeating = _loss(filled(steps)).sum(axis=-1, keepdims=True)
     missed = share(by_profile, actual.sum(axis=(0, 2))[:, None])
-    gain = 1 - (by_repeating + 20 * unit) / (by_profile + 20 * unit)
-    return np.clip(4 * gain - 0.2, 0, 0.9) * np.clip(10 * missed - 4, 0, 1)
+    gain = 1 - (by_repeating + _LOSS_PRIOR * unit) / (by_profile + _LOSS_PRIOR * unit)
+    weight = np.clip(_GAIN_SLOPE * gain - _GAIN_OFFSET, 0, _MOST_PERSISTENCE)
+    return weight * np.clip(_MISSED_SLOPE * missed - _MISSED_OFFSET, 0, 1)
 
 
 def _loss(errors: Floats) -> Floats:

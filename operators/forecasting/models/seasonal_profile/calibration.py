@@ -42,6 +42,32 @@ _SLOPES = {
     "network_novelty": (0.5, 0.8),
     "beyond_features": (0.15, 0.15),
 }
+# No width passes the site's ceiling over this.
+_WIDEST_DIVISOR = 4
+# Hours between the origins that are hindcast at all leads, and between the starts of the totals that are scored.
+_ORIGIN_STRIDE, _TOTAL_STRIDE = 6, 8
+# The priors of a total's half interval, in deviations, and of how far a count's median lies below its centre.
+_PRIOR_TOTAL_WIDTH, _PRIOR_MEDIAN_OFFSET = 1.4, 0.25
+# The gamma regression's limits on the log of a width's factor and on an error in widths, and its iterations.
+_LOG_WIDTH_LIMIT, _LARGEST_SIZE, _SCORING_STEPS = 4, 4, 8
+# Its ridge penalties: for each row, of a network's term and a node's, and fixed, of a slope and the intercept.
+_NETWORK_ROW_PENALTY, _NODE_ROW_PENALTY, _SLOPE_PENALTY, _INTERCEPT_PENALTY = 0.5, 0.005, 30, 10
+# For a class's bias, errors are winsorised at this many widths below, and this many units beyond `_WILD` above.
+_BIAS_FLOOR, _BIAS_CAP_UNITS = 6, 2
+# The shrinkage of that bias towards zero, in units of width.
+_BIAS_SHRINKAGE = 100
+# Errors at centres of more than this many units make the pooled prior of all classes.
+_POOLED_ABOVE = 2
+# How many of the top classes count as large volumes, and the share of their skew that is removed.
+_LARGE_CLASSES, _SKEW_SHRINKAGE = 2, 0.8
+# The median's offset is chosen from a grid, on counts below this.
+_SMALL_COUNT, _MEDIAN_OFFSETS = 10, np.linspace(0, 0.5, 6)
+# The quantile by which the last days' errors are compared with all, and what is added to keep the ratio finite.
+_LATELY_QUANTILE, _LATELY_FLOOR = 0.8, 0.01
+# How far widths follow that ratio, in logs, and its limits.
+_LATELY_WEIGHT, _LEAST_RATIO, _MOST_RATIO = 0.5, 0.25, 4
+# The coverage of a total's interval, and the degrees of freedom of the Student's t that is its prior.
+_TOTAL_COVERAGE, _TOTAL_PRIOR_FREEDOM = 0.8, 4
 
 
 class PointForecast(NamedTuple):
@@ -76,13 +102,13 @@ def point_forecast(features: HourlyFeatures, centre: Floats) -> PointForecast:
         "beyond_features": np.log(np.maximum(features.leads[:, None].astype(np.float32) / FEATURE_LEADS, 1)),
     }
     scale = profile.scale(centre, features.targets, features.fit.mean * features.level_factor)
-    widest = features.bounds.ceiling.max(axis=1, keepdims=True) / 4 + profile.unit
+    widest = features.bounds.ceiling.max(axis=1, keepdims=True) / _WIDEST_DIVISOR + profile.unit
     return PointForecast(profile, features.leads, centre, scale, [terms[name] for name in _SLOPES], widest)
 
 
 def calibration_folds(day: int) -> Folds:
     """All leads from four hours of the day, and the nearest leads from every other."""
-    whole = Folds.grid(np.arange(day % 6, 24, 6), FEATURE_LEADS)
+    whole = Folds.grid(np.arange(day % _ORIGIN_STRIDE, 24, _ORIGIN_STRIDE), FEATURE_LEADS)
     others = np.setdiff1d(np.arange(24), whole.origins)
     hours = np.concatenate([whole.origins, others, others])
     return Folds(day * 24 + hours, np.concatenate([whole.leads, np.ones_like(others), others % 2 + 2]))
@@ -98,8 +124,8 @@ class HourlyCalibrator:
             quantiles=np.tile(PRIOR_ERRORS, (cells, 1)),
             means=np.zeros(cells),
             tails=np.full(cells, _TAILS[0]),
-            total_widths=np.full(len(TOTAL_HOURS), 1.4),
-            median_offset=0.25,
+            total_widths=np.full(len(TOTAL_HOURS), _PRIOR_TOTAL_WIDTH),
+            median_offset=_PRIOR_MEDIAN_OFFSET,
         )
         if scored:
             self._fit_slopes(scored)
@@ -111,7 +137,8 @@ class HourlyCalibrator:
         """Each forecast's centre, its width = scale * exp(slopes . terms), and its cell of the table."""
         bands = np.searchsorted(_BANDS, point.leads)
         terms = zip(self._slopes[bands].T, point.terms, strict=True)
-        width = point.scale * np.exp(np.clip(sum(slope[:, None] * term for slope, term in terms), -4, 4))
+        log_factor = sum(slope[:, None] * term for slope, term in terms)
+        width = point.scale * np.exp(np.clip(log_factor, -_LOG_WIDTH_LIMIT, _LOG_WIDTH_LIMIT))
         cell = bands[:, None] * _CLASSES + np.searchsorted(_EDGES, point.centre / point.profile.unit)
         return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell.astype(np.uint8)
 
@@ -125,14 +152,18 @@ class HourlyCalibrator:
             parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns]))
         rows = np.concatenate(parts, axis=1)
         # A few days say little about a term that all nodes share, however many rows they have.
-        per_row = np.array([0] + [0.5 if name.startswith("network") else 0.005 for name in list(_SLOPES)[1:]])
+        per_row = np.array(
+            [0]
+            + [_NETWORK_ROW_PENALTY if name.startswith("network") else _NODE_ROW_PENALTY for name in list(_SLOPES)[1:]]
+        )
         for band, prior in enumerate(self._slopes[:-1].copy()):
             chosen = rows.compress(rows[0] == band, axis=1)
             sizes, terms = chosen[1], chosen[2:].T
-            penalty = np.diag(np.where(per_row, 30, 10) + per_row * len(sizes))
+            penalty = np.diag(np.where(per_row, _SLOPE_PENALTY, _INTERCEPT_PENALTY) + per_row * len(sizes))
             inverse, slopes = np.linalg.inv(terms.T @ terms + penalty), prior
-            for _ in range(8):
-                residuals = np.minimum(sizes * np.exp(-np.clip(terms @ slopes, -4, 4)), 4) - 1
+            for _ in range(_SCORING_STEPS):
+                log_widths = np.clip(terms @ slopes, -_LOG_WIDTH_LIMIT, _LOG_WIDTH_LIMIT)
+                residuals = np.minimum(sizes * np.exp(-log_widths), _LARGEST_SIZE) - 1
                 slopes = slopes + inverse @ (terms.T @ residuals - penalty @ (slopes - prior))
             self._slopes[band] = slopes
         # Past the leads of hindcasts, errors keep the shape of the last band's, and grow.
@@ -148,24 +179,25 @@ class HourlyCalibrator:
         # In units, so that counts and fractions share the table.
         centre, width, actual = centre / unit, width / unit, actual / unit
         table, profile, errors = self.table, scored[-1][0].profile, (actual - centre) / width
-        capped = np.clip(actual - centre, -6 * width, _WILD * width + 2)
-        overall = _shrunk(errors[centre > 2], PRIOR_ERRORS)
+        capped = np.clip(actual - centre, -_BIAS_FLOOR * width, _WILD * width + _BIAS_CAP_UNITS)
+        overall = _shrunk(errors[centre > _POOLED_ABOVE], PRIOR_ERRORS)
         for kind in range(_CLASSES):
             is_kind = cell % _CLASSES == kind
             pooled = _shrunk(errors[is_kind], overall)
             for row in range(kind, len(table.quantiles), _CLASSES):
                 table.quantiles[row] = _shrunk(errors[cell == row], pooled, _CELL_PRIOR_ROWS)
-            if kind < _CLASSES - 2:
-                table.means[kind::_CLASSES] = capped[is_kind].sum() / (width[is_kind].sum() + 100)
+            if kind < _CLASSES - _LARGE_CLASSES:
+                table.means[kind::_CLASSES] = capped[is_kind].sum() / (width[is_kind].sum() + _BIAS_SHRINKAGE)
             else:
                 # Among large volumes, that recent days ran high or low says little of the next: so no bias,
                 # and little skew.
                 rows = table.quantiles[kind::_CLASSES]
-                rows += 0.8 * ((rows - rows[:, ::-1]) / 2 - rows)
-        if (is_small := (unit == 1) & (centre < 10)).sum() > _FEW_ROWS:
-            offsets = np.linspace(0, 0.5, 6)
-            losses = [np.abs(amounts(centre[is_small] - offset, True) - actual[is_small]).sum() for offset in offsets]
-            table.median_offset = (table.median_offset + float(offsets[np.argmin(losses)])) / 2
+                rows += _SKEW_SHRINKAGE * ((rows - rows[:, ::-1]) / 2 - rows)
+        if (is_small := (unit == 1) & (centre < _SMALL_COUNT)).sum() > _FEW_ROWS:
+            losses = [
+                np.abs(amounts(centre[is_small] - offset, True) - actual[is_small]).sum() for offset in _MEDIAN_OFFSETS
+            ]
+            table.median_offset = (table.median_offset + float(_MEDIAN_OFFSETS[np.argmin(losses)])) / 2
         # Whole numbers and certain zeros are covered more often than stated, so the tails make up for it.
         forecast, bands = HourlyForecast(table, profile, centre, width, cell, unit == 1), cell // _CLASSES
         rows, misses = np.maximum(np.bincount(bands, minlength=len(self._slopes)), 1), []
@@ -186,8 +218,9 @@ class HourlyCalibrator:
         for band, found in enumerate(sizes):
             lately, always = np.concatenate(found[-_LATELY_DAYS:]), np.concatenate(found)
             if len(lately) >= _FEW_ROWS:
-                ratio = (np.quantile(lately, 0.8) + 0.01) / (np.quantile(always, 0.8) + 0.01)
-                self._slopes[band, 0] += 0.5 * np.log(np.clip(ratio, 0.25, 4))
+                usual = np.quantile(always, _LATELY_QUANTILE) + _LATELY_FLOOR
+                ratio = (np.quantile(lately, _LATELY_QUANTILE) + _LATELY_FLOOR) / usual
+                self._slopes[band, 0] += _LATELY_WEIGHT * np.log(np.clip(ratio, _LEAST_RATIO, _MOST_RATIO))
 
     def _fit_totals(self, scored: Scored) -> None:
         """The 80% quantile of totals' absolute errors. Days that ran high or low say little of the next one's sign."""
@@ -196,12 +229,14 @@ class HourlyCalibrator:
             forecast = HourlyForecast(self.table, point.profile, *self.located(point), point.profile.unit == 1)
             for first in np.flatnonzero(point.leads == FEATURE_LEADS) + 1 - FEATURE_LEADS:
                 for found, hours in zip(errors, TOTAL_HOURS, strict=True):
-                    for rows in (slice(at, at + hours) for at in range(first, first + FEATURE_LEADS - hours + 1, 8)):
+                    for rows in (
+                        slice(at, at + hours) for at in range(first, first + FEATURE_LEADS - hours + 1, _TOTAL_STRIDE)
+                    ):
                         mean, deviation = forecast.total_moments(rows)
                         found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > point.profile.unit])
         for at, found in enumerate(map(np.concatenate, errors)):
-            sizes = _shrunk(np.abs(found[~np.isnan(found)]), stdtrit(4, 0.5 + TABLE_LEVELS / 2))
-            self.table.total_widths[at] = np.interp(0.8, TABLE_LEVELS, sizes)
+            sizes = _shrunk(np.abs(found[~np.isnan(found)]), stdtrit(_TOTAL_PRIOR_FREEDOM, 0.5 + TABLE_LEVELS / 2))
+            self.table.total_widths[at] = np.interp(_TOTAL_COVERAGE, TABLE_LEVELS, sizes)
 
 
 def _shrunk(errors: Floats, prior: Floats, prior_rows: int = _CLASS_PRIOR_ROWS) -> Floats:

@@ -14,6 +14,16 @@ _OUTLIER = 4
 _OPENING = 8
 # Less of a day than this says nothing of its total.
 _LEAST_COVERAGE = 0.02
+# Where volumes are not counts, the unit is their mean, winsorised at the cap, over the divisor, within limits.
+_UNIT_CAP, _UNIT_DIVISOR, _LEAST_UNIT, _MOST_UNIT = 1e3, 100, 1e-6, 0.99
+# The usual peak is this quantile of the days' peaks, or else a multiple of the median of the last hours.
+_PEAK_QUANTILE, _PEAK_TO_MEDIAN, _MEDIAN_HOURS = 0.7, 5, 48
+# Margins in units, so that small counts make neither an outlier nor an opening.
+_OUTLIER_UNITS, _OPENING_UNITS = 10, 5
+# A node with this many days is established, and its opening must have lasted this many.
+_ESTABLISHED_DAYS, _OPEN_DAYS = 10, 3
+# The weights of the node's shape and the network's in a day's coverage.
+_OWN_WEIGHT, _NETWORK_WEIGHT = 0.9, 0.1
 
 
 def own_units(values: Floats) -> Floats:
@@ -24,7 +34,8 @@ def own_units(values: Floats) -> Floats:
     values = filled(values)
     positive, fractions = (values > 0).sum(axis=0), (values != values.round()).sum(axis=0)
     is_counts = fractions <= np.minimum(positive * _STRAY_SHARE, _STRAY_FRACTIONS)
-    units = np.where(is_counts, 1, np.clip(np.minimum(values, 1e3).mean(axis=0) / 100, 1e-6, 0.99))
+    mean = np.minimum(values, _UNIT_CAP).mean(axis=0)
+    units = np.where(is_counts, 1, np.clip(mean / _UNIT_DIVISOR, _LEAST_UNIT, _MOST_UNIT))
     return np.where(positive > 0, units, np.nan)
 
 
@@ -48,8 +59,11 @@ def _remove_outliers(hours: Floats, unit: Floats) -> None:
     peaks = flat.reshape(hours.shape).max(axis=1)
     # The highest day is left out, or a wild reading among a node's first would set its own limit.
     peaks = np.where((peaks > 0) & (peaks < peaks.max(axis=0)), peaks, np.nan)
-    usual = filled(quantile(peaks, 0.7), 5 * quantile(np.where(flat[-48:] > 0, flat[-48:], np.nan)))
-    rows, nodes = np.nonzero(flat > _OUTLIER * usual + 10 * unit)
+    usual = filled(
+        quantile(peaks, _PEAK_QUANTILE),
+        _PEAK_TO_MEDIAN * quantile(np.where(flat[-_MEDIAN_HOURS:] > 0, flat[-_MEDIAN_HOURS:], np.nan)),
+    )
+    rows, nodes = np.nonzero(flat > _OUTLIER * usual + _OUTLIER_UNITS * unit)
     before = np.where(rows > 0, flat[rows - 1, nodes], 0)
     after = np.where(rows < len(flat) - 1, flat[(rows + 1) % len(flat), nodes], 0)
     is_outlier = flat[rows, nodes] > _OUTLIER * np.maximum(before, after)
@@ -63,7 +77,8 @@ def _remove_trial_runs(hours: Floats, unit: Floats) -> None:
     before, days_before = np.fmax.accumulate(sums)[:-1], is_seen.cumsum(axis=0)[:-1]
     since, days_since = np.fmin.accumulate(sums[::-1])[::-1][1:], is_seen[::-1].cumsum(axis=0)[::-1][1:]
     # At an established node, a day or two at such a level may be a sale.
-    is_trial = (since > _OPENING * before + 5 * unit) & ((days_before < 10) | (days_since >= 3) | (before == 0))
+    is_credible = (days_before < _ESTABLISHED_DAYS) | (days_since >= _OPEN_DAYS) | (before == 0)
+    is_trial = (since > _OPENING * before + _OPENING_UNITS * unit) & is_credible
     if is_trial.any():
         np.copyto(hours[:-1], np.nan, where=np.maximum.accumulate(is_trial[::-1])[::-1, None])
 
@@ -78,7 +93,7 @@ def day_totals(hours: Floats) -> tuple[Floats, Floats]:
     network = means[:, is_whole].sum(axis=1) + 1e-6
     network = (network / network.sum())[:, None]
     own = share(filled(means), filled(means).sum(axis=0), network)
-    shape = np.where(is_whole, 0.9 * own + 0.1 * network, network).astype(np.float32)
+    shape = np.where(is_whole, _OWN_WEIGHT * own + _NETWORK_WEIGHT * network, network).astype(np.float32)
     return by_nodes(_scaled_totals, hours, shape)
 
 

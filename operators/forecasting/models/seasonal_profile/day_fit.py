@@ -20,6 +20,18 @@ LARGEST_ERROR = 4
 _NODE_PRIOR, _HOUR_PRIOR = 50, 12
 # The weight of the latest day in a smoothed error, and the daily discount in the regression on it.
 _SMOOTHING, _DISCOUNT = 0.4, 0.9
+# The days in the seasonal median.
+_MEDIAN_DAYS = 7
+# The days in the errors' quantiles, and the ranks among them of the low, the two middle and the high one.
+_QUANTILE_DAYS, _LOW_RANK, _LOWER_MIDDLE, _UPPER_MIDDLE, _HIGH_RANK = 14, 2, 6, 7, 11
+# A day's total more than this many deviations off was at another level.
+_LEVEL_DEVIATIONS = 2
+# The ridge penalty of the slope on the smoothed error, and its limit.
+_SLOPE_PENALTY, _MOST_SLOPE = 10, 1.2
+# The VAR's ridge penalty: a multiple of the Gram matrix's mean diagonal, plus a constant.
+_VAR_RELATIVE_PENALTY, _VAR_PENALTY = 2, 100
+# Peers' weights: what keeps a norm above zero, the power of the correlation, and their sum for each node.
+_NORM_FLOOR, _PEER_POWER, _PEER_WEIGHT_SUM = 1e-3, 3, 5
 
 
 class DayFit:
@@ -28,14 +40,14 @@ class DayFit:
         self.midnight = day * 24
         self.mean = profile.level / 24
         self.peers = spread_evenly(history.nodes, _PEERS)
-        self.median = by_nodes(quantile, seasonal_values(history, self.midnight, 24, 7, 24))
+        self.median = by_nodes(quantile, seasonal_values(history, self.midnight, 24, _MEDIAN_DAYS, 24))
         by_days = slices(_DAYS, 24 * history.nodes)
         # Days by hours by nodes, in units of the usual error.
         self.errors = errors = gathered(partial(self._errors_on, history), by_days, axis=0)
         self.peer_errors = self.errors.take(self.peers, axis=-1)
         # For each hour of the day, days by days: how alike the peers' errors were.
         self.overlaps = self.peer_errors.transpose(1, 0, 2) @ self.peer_errors.transpose(1, 2, 0)
-        self.error_quantiles = by_nodes(_error_quantiles, errors[-14:])
+        self.error_quantiles = by_nodes(_error_quantiles, errors[-_QUANTILE_DAYS:])
         typicality = np.sqrt(np.pad(profile.typicality, (_DAYS, 0))[-_DAYS:, None, None])
         self.autocorrelation = _autocorrelation(*by_nodes(lambda some: _lag_products(some * typicality), errors))
         self.smoothed_error = by_nodes(lambda some: _smoothed_error(some * typicality), errors)
@@ -69,14 +81,14 @@ def _other_levels(hours: Floats, expected: Floats, profile: Profile) -> Floats:
         np.where(np.isnan(hours), 0, values).reshape(-1, 24, profile.nodes).sum(axis=1) + profile.unit
         for values in (hours, expected)
     )
-    ratio, reach = actual / usual, 1 + 2 * np.sqrt(profile.variation**2 + profile.unit / usual)
+    ratio, reach = actual / usual, 1 + _LEVEL_DEVIATIONS * np.sqrt(profile.variation**2 + profile.unit / usual)
     return np.repeat(ratio / np.clip(ratio, 1 / reach, reach), 24, axis=0)
 
 
 def _error_quantiles(errors: Floats) -> Floats:
     """The third lowest, the median and the third highest of fourteen days."""
     ordered = np.sort(errors, axis=0)
-    return np.stack([ordered[2], (ordered[6] + ordered[7]) / 2, ordered[11]])
+    return np.stack([ordered[_LOW_RANK], (ordered[_LOWER_MIDDLE] + ordered[_UPPER_MIDDLE]) / 2, ordered[_HIGH_RANK]])
 
 
 def _lag_products(errors: Floats) -> tuple[Floats, Floats]:
@@ -99,14 +111,14 @@ def _smoothed_error(errors: Floats) -> Floats:
         products = _DISCOUNT * products + (running * day).sum(axis=0)
         squares = _DISCOUNT * squares + np.square(running).sum(axis=0)
         running += _SMOOTHING * (day - running)
-    return running * np.clip(products / (squares + 10), 0, 1.2)
+    return running * np.clip(products / (squares + _SLOPE_PENALTY), 0, _MOST_SLOPE)
 
 
 def _cross_coefficients(errors_of: Callable[[Ints | slice], Floats], peers: Ints, parts: list[slice]) -> Floats:
     """Peers by nodes: a ridge VAR(1), which regresses each node's error on all the peers' an hour earlier."""
     earlier = np.asfortranarray(errors_of(peers)[:-1])
     gram = earlier.T @ earlier
-    solver = ridge(gram, earlier.T, 2 * gram.diagonal().mean() + 100)
+    solver = ridge(gram, earlier.T, _VAR_RELATIVE_PENALTY * gram.diagonal().mean() + _VAR_PENALTY)
     return gathered(lambda nodes: solver @ errors_of(nodes)[1:], parts)
 
 
@@ -118,13 +130,13 @@ def _peer_weights(
     def own(nodes: Ints | slice) -> Floats:
         errors = errors_of(nodes) - common
         errors = errors[1:] + errors[:-1]
-        return errors / (np.linalg.norm(errors, axis=0) + 1e-3)
+        return errors / (np.linalg.norm(errors, axis=0) + _NORM_FLOOR)
 
     theirs = np.ascontiguousarray(own(peers).T)
 
     def of_nodes(nodes: slice) -> Floats:
-        peer_weights = np.maximum(theirs @ own(nodes), 0) ** 3
+        peer_weights = np.maximum(theirs @ own(nodes), 0) ** _PEER_POWER
         peer_weights[peers[:, None] == np.arange(nodes.start, nodes.stop)] = 0
-        return 5 * share(peer_weights, peer_weights.sum(axis=0))
+        return _PEER_WEIGHT_SUM * share(peer_weights, peer_weights.sum(axis=0))
 
     return gathered(of_nodes, parts)

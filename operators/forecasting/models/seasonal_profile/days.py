@@ -10,6 +10,20 @@ _NODES_COMPARED = 300
 _RECENT_DAYS = 7
 # Weekdays more similar than this are of one kind.
 _SAME_KIND = 0.4
+# The prior similarity of a working day and a day of the weekend, which stands until this many days are whole.
+_PRIOR_SIMILARITY, _LEAST_DAYS = 0.1, 4
+# The quantile of distances that stands for two weekdays, and for a close pair of them.
+_DISTANCE_QUANTILE = 0.25
+# The excess distance at which similarity is a half, the power with which it falls, and its floor.
+_HALF_SIMILARITY, _SIMILARITY_POWER, _LEAST_SIMILARITY = 0.9, 3, 1e-3
+# The shrinkage of working days seen once towards their prior, and the power of the days seen by which it fades.
+_PRIOR_SHRINKAGE, _PRIOR_FADE = 0.6, 3
+# Two days are compared if they overlap by this share of the fullest, and a kind is judged once it has this many.
+_LEAST_OVERLAP, _LEAST_OF_KIND = 0.3, 3
+# The quantile of distances that stands for a day and for the usual, and the multiple of the usual that is typical.
+_TYPICAL_QUANTILE, _TYPICAL_TOLERANCE = 0.4, 1.15
+# The power with which typicality falls beyond that, and its floor.
+_TYPICALITY_POWER, _LEAST_TYPICALITY = 3, 0.003
 
 
 def weekday_similarity(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
@@ -23,25 +37,25 @@ def weekday_similarity(hours: Floats, trend: Floats, weekdays: Ints) -> Floats:
     parts = slices(len(hours), hours[0].size)
     sums = gathered(lambda days: np.where(is_whole[days, None], hours[days], 0).sum(axis=2), parts, axis=0)
     curves = np.sqrt(share(sums, size[:, None]))[size > 0]
-    prior = np.where(_WEEKEND[:, None] == _WEEKEND, 1, 0.1)
-    if len(curves) < 4:
+    prior = np.where(_WEEKEND[:, None] == _WEEKEND, 1, _PRIOR_SIMILARITY)
+    if len(curves) < _LEAST_DAYS:
         return prior.astype(np.float32)
     # Weather and sales move a day's size more than its shape, so size counts for less.
     curves = (curves + share(curves, np.linalg.norm(curves, axis=1, keepdims=True))) / 2
     distances = np.log(np.square(curves[:, None] - curves).sum(axis=2) + 1e-6)
     np.fill_diagonal(distances, np.nan)
     is_day = weekdays[size > 0] == np.arange(7)[:, None]
-    by_day = np.stack([quantile(distances[row], 0.25) for row in is_day])
-    between = np.stack([quantile(by_day.T[row], 0.25) for row in is_day])
+    by_day = np.stack([quantile(distances[row], _DISTANCE_QUANTILE) for row in is_day])
+    between = np.stack([quantile(by_day.T[row], _DISTANCE_QUANTILE) for row in is_day])
     between = (between + between.T) / 2
-    excess = np.maximum(np.exp(between - quantile(between.ravel(), 0.25)) - 1, 0)
-    similarity = filled(1 / (1 + (excess / 0.9) ** 3), prior)
+    excess = np.maximum(np.exp(between - quantile(between.ravel(), _DISTANCE_QUANTILE)) - 1, 0)
+    similarity = filled(1 / (1 + (excess / _HALF_SIMILARITY) ** _SIMILARITY_POWER), prior)
     # One odd day can be all that is known of a weekday.
     seen = np.maximum(is_day.sum(axis=1), 1)
     shortfall = np.maximum(prior * (prior > 0.5) * ~_WEEKEND - similarity, 0)
-    similarity += shortfall * 0.6 / np.minimum(seen[:, None], seen) ** 3
+    similarity += shortfall * _PRIOR_SHRINKAGE / np.minimum(seen[:, None], seen) ** _PRIOR_FADE
     np.fill_diagonal(similarity, 1)
-    return np.maximum(similarity, 1e-3).astype(np.float32)
+    return np.maximum(similarity, _LEAST_SIMILARITY).astype(np.float32)
 
 
 def day_typicality(hours: Floats, totals: Floats, weekdays: Ints, similarity: Floats) -> Floats:
@@ -59,14 +73,17 @@ def day_typicality(hours: Floats, totals: Floats, weekdays: Ints, similarity: Fl
     squares = (weight * roots**2) @ is_seen.T
     overlap = weight @ is_seen.T
     distances = share(squares + squares.T - 2 * (weight * roots) @ roots.T, overlap, np.nan)
-    distances[overlap < 0.3 * overlap.diagonal().max()] = np.nan
+    distances[overlap < _LEAST_OVERLAP * overlap.diagonal().max()] = np.nan
     has_hours = ~np.isnan(distances.diagonal())
     np.fill_diagonal(distances, np.nan)
     typicality = np.ones(len(hours), np.float32)
     for day in range(7):
         kin = np.flatnonzero((similarity[day, weekdays] > _SAME_KIND) & has_hours)
-        if len(kin) >= 3:
-            away = quantile(distances[kin[-_RECENT_DAYS:]], 0.4) + 1e-6
-            closeness = filled(np.minimum(1, 1.15 * quantile(away[kin[-2 * _RECENT_DAYS :]], 0.4) / away), 1.0)
-            typicality[weekdays == day] = closeness[weekdays == day] ** 3
-    return np.maximum(typicality, 0.003)
+        if len(kin) >= _LEAST_OF_KIND:
+            away = quantile(distances[kin[-_RECENT_DAYS:]], _TYPICAL_QUANTILE) + 1e-6
+            closeness = filled(
+                np.minimum(1, _TYPICAL_TOLERANCE * quantile(away[kin[-2 * _RECENT_DAYS :]], _TYPICAL_QUANTILE) / away),
+                1.0,
+            )
+            typicality[weekdays == day] = closeness[weekdays == day] ** _TYPICALITY_POWER
+    return np.maximum(typicality, _LEAST_TYPICALITY)

@@ -21,6 +21,8 @@ TOTAL_HOURS = (8, 24)
 _HOUR_CORRELATION, _LEVEL_WEIGHT = 0.1, 0.5
 # How many of a node's usual steps from day to day it takes to cover four days in five, and their growth by days.
 _DAY_STEPS, _DAY_GROWTH = 2, 0.2
+# The mean is no less than the centre over the first, nor than the 90th percentile over the second.
+_CENTRE_DIVISOR, _HIGH_DIVISOR = 2, 10
 
 
 @dataclass
@@ -46,8 +48,9 @@ class HourlyForecast(Forecast):
     ) -> None:
         self.table, self.profile, self.variation = table, profile, profile.variation
         self.centre, self.width, self.cell, self.is_counts = centre, width, cell, np.broadcast_to(is_counts, cell.shape)
-        # The mean is no less than a tenth of what is passed one time in ten.
-        least = np.maximum(centre / 2, self._at(table.quantiles[:, np.searchsorted(TABLE_LEVELS, HIGH)]) / 10)
+        least = np.maximum(
+            centre / _CENTRE_DIVISOR, self._at(table.quantiles[:, np.searchsorted(TABLE_LEVELS, HIGH)]) / _HIGH_DIVISOR
+        )
         super().__init__(np.maximum(centre + width * table.means[cell], least))
 
     @property

@@ -11,6 +11,12 @@ from .recent_errors import RECENT_HOURS, recent_errors
 
 # Beyond this lead only the profile and a change of level count.
 FEATURE_LEADS = 48
+# The autoregression decays no further beyond this lead.
+_DECAY_LEADS = 12
+# The seven-day median's gap from the profile is winsorised at this many usual errors.
+_LARGEST_MEDIAN_GAP = 5
+# The volume, in units, at which the medians' regressors count by half.
+_MEDIAN_HALF_UNITS = 3
 
 
 class HourlyFeatures(NamedTuple):
@@ -62,7 +68,8 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     scale = profile.scale(base, targets, fit.mean * level_factor)
     signal_to_noise = base / scale
     carried_signal, error = signal_to_noise * carries, state["last_error"] * carries
-    decayed = np.maximum(fit.autocorrelation.mean(axis=0), 0) ** np.minimum(leads[:, None], 12).astype(np.float32)
+    lags = np.minimum(leads[:, None], _DECAY_LEADS).astype(np.float32)
+    decayed = np.maximum(fit.autocorrelation.mean(axis=0), 0) ** lags
     regressors = {name: state[name] * carried_signal for name in state if "_bias_" in name}
     regressors |= {
         "last_error": error,
@@ -79,8 +86,9 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     day_before = origins - 24 + (leads - 1) % 24 - first
     was = lately[day_before] * level_factor
     yesterday = (recent[day_before] - was) / profile.scale(was, targets, fit.mean)
+    median_gap = filled((fit.median[hour] - expected) * to_standard)
     regressors |= {
-        "seven_day_median": np.clip(filled((fit.median[hour] - expected) * to_standard), -5, 5) * (planned == 1),
+        "seven_day_median": np.clip(median_gap, -_LARGEST_MEDIAN_GAP, _LARGEST_MEDIAN_GAP) * (planned == 1),
         "error_yesterday": filled(np.clip(yesterday, -LARGEST_ERROR, LARGEST_ERROR)) * is_same,
         "smoothed_error": fit.smoothed_error[hour] * is_same,
         "median_error": fit.error_quantiles[1][hour] * is_same,
@@ -88,7 +96,7 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     }
     # Medians of small counts lie far below their means, which the calibration accounts for.
     for name in ("seven_day_median", "median_error"):
-        regressors[name] = regressors[name] * (base / (base + 3 * profile.unit))
+        regressors[name] = regressors[name] * (base / (base + _MEDIAN_HALF_UNITS * profile.unit))
     conditions = {
         "hour": hour[:, None],
         "volume": base / profile.unit,

@@ -9,7 +9,7 @@ from ...backtesting import Folds
 from ...base import ForecasterError
 from ...numerics.arrays import Columns, Flags, Floats, Ints
 from .day_fit import DayFit
-from .features import HourlyFeatures, features_of
+from .features import FEATURE_LEADS, HourlyFeatures, features_of
 from .history import HourlyPanel
 from .profile import LOOK_BACK_DAYS
 from .recent_errors import RECENT_HOURS
@@ -20,7 +20,7 @@ TRAINING_NODES, _TRAINING_NODE_DAYS = 150, 3500
 _LEAD_RANGES = ((1, 1), (2, 4), (5, 12), (13, 24), (25, 48))
 
 
-def drawn_folds(day: int, farthest: int = 48) -> Folds:
+def drawn_folds(day: int, farthest: int = FEATURE_LEADS) -> Folds:
     """The same for that day whenever they are asked for."""
     rng = np.random.default_rng(abs(day))
     leads = np.concatenate([rng.integers(first, last + 1, 24) for first, last in _LEAD_RANGES if last <= farthest])

@@ -17,6 +17,12 @@ _SHARED_PENALTY = 6
 _HALF_LIFE_DAYS = 21
 # Huber's loss is quadratic up to this many usual errors.
 _HUBER = 1.2
+# A row's weight is halved where its regressors' squares sum to this.
+_HALF_LEVERAGE = 10
+# A day's misfit is of errors cut here, and its weight falls with this power of the misfit beyond the median.
+_LARGEST_MISFIT, _MISFIT_POWER = 10, 3
+# The rounds of reweighting, and the weight of a row within Huber's limit, against `_LEAST_PENALTY`.
+_ITERATIONS, _INLIER_WEIGHT = 5, 1.4
 
 Weights = dict[str, list[float]]
 
@@ -66,15 +72,15 @@ def fit_weights(
     is_shared = [name.startswith(("network", "day_type")) for name in regressors]
     relative_penalty = np.where(is_shared, _SHARED_PENALTY, 1) / (day.max() + 1)
     sizes = sizes * 0.5 ** ((days.max() - days) / _HALF_LIFE_DAYS)
-    sizes = sizes / (1 + np.square(terms).sum(axis=0) / 10)
-    misfit = np.bincount(day, np.minimum(np.abs(errors), 10)) / np.bincount(day)
-    sizes = sizes * np.minimum(1, np.quantile(misfit, 0.5) / (misfit + 1e-6))[day] ** 3
+    sizes = sizes / (1 + np.square(terms).sum(axis=0) / _HALF_LEVERAGE)
+    misfit = np.bincount(day, np.minimum(np.abs(errors), _LARGEST_MISFIT)) / np.bincount(day)
+    sizes = sizes * np.minimum(1, np.quantile(misfit, 0.5) / (misfit + 1e-6))[day] ** _MISFIT_POWER
     for band in np.unique(bands):
         rows = bands == band
         x, y, size = terms.compress(rows, axis=1).astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
         fitted = weights[:, band]
-        for _ in range(5):
-            row_weights = 1.4 * size / np.maximum(np.abs(y - fitted @ x) / _HUBER, 1)
+        for _ in range(_ITERATIONS):
+            row_weights = _INLIER_WEIGHT * size / np.maximum(np.abs(y - fitted @ x) / _HUBER, 1)
             # A product of an array with itself takes half the work.
             gram = (scaled := x * np.sqrt(row_weights)) @ scaled.T
             penalty = relative_penalty * _PENALTIES[band] * np.diag(gram) + _LEAST_PENALTY

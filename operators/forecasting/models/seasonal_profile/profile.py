@@ -17,6 +17,14 @@ LOOK_BACK_DAYS = 56
 _HOLIDAY_REST = 0.6
 # A stated total stands for a day whose known hours cover less of it than this.
 _WHOLE_DAY = 0.9
+# A route change counts as a break on the next day if it starts within this many hours of midnight.
+_LATE_HOURS = 6
+# The quantile of the network's levels that an unseen node starts at.
+_UNSEEN_QUANTILE = 0.25
+# The floors of a level, in units, and of a weekday factor.
+_LEAST_LEVEL, _LEAST_FACTOR = 0.01, 1e-3
+# A holiday tells if its weekday and the rest day differ by this share, and goes at most this far towards the latter.
+_LEAST_CONTRAST, _MOST_REST = 0.1, 1.2
 
 
 class Profile:
@@ -53,12 +61,14 @@ class Profile:
         totals, coverage = np.where(is_stated, stated, totals), np.where(is_stated, 1, coverage)
         breaks = np.zeros(totals.shape, bool)
         for start, nodes, _, touched in self.covariates.reroutings:
-            breaks[np.ix_(days == (start + 6) // 24, nodes[touched])] = True
+            breaks[np.ix_(days == (start + _LATE_HOURS) // 24, nodes[touched])] = True
         level, weekday_factors, self.variation = fit_levels(totals, coverage, typicality, weekdays, similarity, breaks)
         self.is_unseen = np.isnan(level)
-        self.level = np.maximum(filled(level, filled(quantile(level, 0.25), 24 * self.unit)), 0.01 * self.unit)
+        self.level = np.maximum(
+            filled(level, filled(quantile(level, _UNSEEN_QUANTILE), 24 * self.unit)), _LEAST_LEVEL * self.unit
+        )
         self.usual_level = float(np.median(self.level))
-        size = (self.level * np.maximum(weekday_factors, 1e-3))[:, None].astype(np.float32)
+        size = (self.level * np.maximum(weekday_factors, _LEAST_FACTOR))[:, None].astype(np.float32)
         shapes = blend_shapes(estimates, size)
         del estimates
         self.week, self.others = shapes.blend, shapes.others
@@ -140,9 +150,11 @@ class Profile:
         for at, day in enumerate(holidays):
             usual = self.week[weekday(day)]
             towards = (self.week[self.rest_day] - usual) * ~np.isnan(raw[at])
-            if np.abs(towards).sum() > 0.1 * usual.sum():
+            if np.abs(towards).sum() > _LEAST_CONTRAST * usual.sum():
                 weight = towards / (usual + self.week[self.rest_day] + self.unit)
-                seen.append(float(np.clip((weight * filled(raw[at] - usual)).sum() / (weight * towards).sum(), 0, 1.2)))
+                seen.append(
+                    float(np.clip((weight * filled(raw[at] - usual)).sum() / (weight * towards).sum(), 0, _MOST_REST))
+                )
         return float(np.mean(seen))
 
     def _fit_lifts(self, history: HourlyPanel, slots: Ints) -> Floats:

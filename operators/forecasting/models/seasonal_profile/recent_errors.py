@@ -15,6 +15,26 @@ _SPANS = ("1h", "previous_1h", "2h", "6h", "24h")
 _KERNELS = np.array([_AGES == 0, _AGES == 1, 0.5 ** (_AGES / 2), 0.5 ** (_AGES / 6), _AGES < 24], np.float32)
 # The ridge penalties of a node's or its peers' bias, and of the network's.
 _NODE_PENALTY, _NETWORK_PENALTY = 12, 50
+# The prior of a volatility: this sum of absolute errors, over this many hours.
+_VOLATILITY_PRIOR, _VOLATILITY_PRIOR_HOURS = 1.6, 2
+# No error counts for more than this many usual ones, in the type of day or in bearing out another.
+_WILD = 20
+# The type of day is judged at nodes with this share of the longest history.
+_ESTABLISHED_SHARE = 0.3
+# Its ridge penalty is this times one more than the root of their number.
+_DAY_TYPE_PENALTY = 6
+# Its limits. Only on a public holiday may it be negative.
+_LEAST_DAY_TYPE, _MOST_DAY_TYPE = -2, 1.2
+# Its credibility is a ramp in the share of errors explained, if it leaves at most this times what a level would.
+_EXPLAINED_SLOPE, _EXPLAINED_OFFSET, _LEVEL_TOLERANCE = 4, 0.4, 1.05
+# Firm thresholding: it is zero up to the threshold, and then rises with this slope to its full value.
+_THRESHOLD_SLOPE, _DAY_TYPE_THRESHOLD = 2, 0.2
+# For analogues: the hours' half-life, and the ridge penalty as a multiple of the mean diagonal plus a constant.
+_ANALOGUE_HALF_LIFE, _ANALOGUE_RELATIVE_PENALTY, _ANALOGUE_PENALTY = 4, 1.5, 30
+# With this many peers, their median error can bear out a node's.
+_LEAST_PEERS = 5
+# An error is winsorised at this many times what bears it out, plus a margin.
+_SUPPORT_FACTOR, _SUPPORT_MARGIN = 2, 4
 
 
 def recent_errors(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Columns:
@@ -53,8 +73,9 @@ def recent_errors(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, to
         "last_error": errors[-1],
         "raw_error": raw[-1],
         "cross_regression": np.clip(errors[-1][:, peers], -LARGEST_ERROR, LARGEST_ERROR) @ fit.cross_coefficients,
-        "volatility": (volatility + 1.6) / (count + 2),
-        "network_volatility": (volatility.sum(axis=-1, keepdims=True) + 1.6) / (count.sum(axis=-1, keepdims=True) + 2),
+        "volatility": (volatility + _VOLATILITY_PRIOR) / (count + _VOLATILITY_PRIOR_HOURS),
+        "network_volatility": (volatility.sum(axis=-1, keepdims=True) + _VOLATILITY_PRIOR)
+        / (count.sum(axis=-1, keepdims=True) + _VOLATILITY_PRIOR_HOURS),
         "level": level_factor,
         "has_opened": opened[-1],
         "day_type": day_type,
@@ -73,31 +94,38 @@ def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, toward
 
     profile, peers, noise = fit.profile, fit.peers, fit.profile.noise.of_nodes(fit.peers)
     scale = noise.form(expected + np.maximum(towards, 0), fit.mean[peers]) * noise.sizes[slots % 24]
-    is_established = (profile.days_seen[peers] >= 0.3 * profile.days_seen.max()) & ~profile.is_unseen[peers]
+    least_days = _ESTABLISHED_SHARE * profile.days_seen.max()
+    is_established = (profile.days_seen[peers] >= least_days) & ~profile.is_unseen[peers]
     # One hour says too little.
     is_telling = (slots >= fit.midnight) & (slots[-1] > fit.midnight)
     is_seen = ~np.isnan(actual) & is_established & is_telling[..., None]
-    towards, errors = towards / scale * is_seen, np.clip(filled(actual - expected) / scale, -20, 20) * is_seen
-    penalty = 6 * np.sqrt(is_seen.any(axis=0).sum(axis=-1, keepdims=True, dtype=np.float32)) + 6
+    towards, errors = towards / scale * is_seen, np.clip(filled(actual - expected) / scale, -_WILD, _WILD) * is_seen
+    penalty = (
+        _DAY_TYPE_PENALTY * np.sqrt(is_seen.any(axis=0).sum(axis=-1, keepdims=True, dtype=np.float32))
+        + _DAY_TYPE_PENALTY
+    )
     day_type = total(towards * errors) / (total(np.square(towards)) + penalty)
     if profile.day in profile.covariates.holidays:
-        return np.clip(day_type, -2, 1.2)
+        return np.clip(day_type, _LEAST_DAY_TYPE, _MOST_DAY_TYPE)
     # It must explain a good part of the day's errors, and no less than a plain change of level does.
     level = expected / scale * is_seen
     left = total(np.square(errors - day_type * towards))
     by_level = total(np.square(errors - level * total(level * errors) / (total(np.square(level)) + penalty)))
-    credibility = np.clip(4 * (1 - share(left, total(np.square(errors)), 1.0)) - 0.4, 0, 1) * (left <= 1.05 * by_level)
-    return credibility * np.clip(np.minimum(2 * (day_type - 0.2), day_type), 0, 1.2)
+    explained = 1 - share(left, total(np.square(errors)), 1.0)
+    is_better = left <= _LEVEL_TOLERANCE * by_level
+    credibility = np.clip(_EXPLAINED_SLOPE * explained - _EXPLAINED_OFFSET, 0, 1) * is_better
+    thresholded = np.minimum(_THRESHOLD_SLOPE * (day_type - _DAY_TYPE_THRESHOLD), day_type)
+    return credibility * np.clip(thresholded, 0, _MOST_DAY_TYPE)
 
 
 def _analogues(fit: DayFit, hours_so_far: Ints, errors: Floats) -> Floats:
     """The analogue method: a ridge regression of the peers' errors today on those of each past day's same hours."""
     ages = hours_so_far[:, None] - 1 - np.arange(24)
-    weights = ((ages >= 0) * 0.5 ** (ages / 4)).astype(np.float32)
+    weights = ((ages >= 0) * 0.5 ** (ages / _ANALOGUE_HALF_LIFE)).astype(np.float32)
     by_clock = errors[23 - np.maximum(ages, 0), np.arange(len(ages))[:, None]] * weights[..., None]
     days = fit.peer_errors.reshape(len(fit.errors), -1)
     grams = weighted(weights, fit.overlaps)
-    penalty = 1.5 * grams.trace(axis1=1, axis2=2) / len(days) + 30
+    penalty = _ANALOGUE_RELATIVE_PENALTY * grams.trace(axis1=1, axis2=2) / len(days) + _ANALOGUE_PENALTY
     matches = by_clock.reshape(len(ages), -1) @ days.T
     return ridge(grams.astype(float), matches[..., None], penalty[:, None])[..., 0].astype(np.float32)
 
@@ -105,6 +133,10 @@ def _analogues(fit: DayFit, hours_so_far: Ints, errors: Floats) -> Floats:
 def _winsorised(errors: Floats, peers: Ints) -> Floats:
     """Cuts back an error that neither the hour before nor the rest of the network bears out."""
     before = np.concatenate([errors[:1] * 0, errors[:-1]])
-    common = np.sort(errors.take(peers, axis=-1))[..., len(peers) // 2, None] * (len(peers) >= 5)
+    common = np.sort(errors.take(peers, axis=-1))[..., len(peers) // 2, None] * (len(peers) >= _LEAST_PEERS)
     least, most = np.minimum(before, np.minimum(common, 0)), np.maximum(before, np.maximum(common, 0))
-    return np.clip(errors, 2 * np.maximum(least, -20) - 4, 2 * np.minimum(most, 20) + 4)
+    return np.clip(
+        errors,
+        _SUPPORT_FACTOR * np.maximum(least, -_WILD) - _SUPPORT_MARGIN,
+        _SUPPORT_FACTOR * np.minimum(most, _WILD) + _SUPPORT_MARGIN,
+    )

@@ -25,6 +25,36 @@ _SIMILAR_HALF_LIFE, _ALL_HALF_LIFE, _WEEKDAY_HALF_LIFE, _RECENT_HALF_LIFE = 21, 
 # In hours' worth of errors: how far a node's size of error leans on the network's, and an hour's on its node's.
 _NODE_PRIOR, _HOUR_PRIOR = 12, 8
 _DISPERSIONS = np.array([1, 3, 10, 30, 100, 300, 1000, 1e4], np.float32)
+# Added to an expectation, in hourly means and in units, so that an empty hour has some noise.
+_FLOOR_MEANS, _FLOOR_UNITS = 0.02, 0.05
+# From a mean absolute error to the noise's size, as for a normal deviation, and the floor of that size.
+_SIZE_FACTOR, _LEAST_SIZE = 1.25, 0.02
+# The signal's variance: the floor of the network's, and the weights of the node's own and the network's.
+_LEAST_SIGNAL, _OWN_SIGNAL, _NETWORK_SIGNAL = 0.003, 0.7, 0.3
+# Added to both sides of a ratio of shares, so that empty hours give 1.
+_SHARE_SMOOTHING = 1e-3
+# The weights of the evidence from similar days and from the same weekday.
+_SIMILAR_EVIDENCE, _WEEKDAY_EVIDENCE = 1.5, 0.6
+# The last days, from which the usual total and the dispersion are taken.
+_PILOT_DAYS = 14
+# A day weighs as at most this many usual days, and the usual is at least the last day's total over this.
+_HEAVIEST_DAY, _LAST_DAY_DIVISOR = 2, 4
+# An hour tells of the dispersion above this residual freedom and this expectation in units.
+_LEAST_FREEDOM, _LEAST_EXPECTED = 0.5, 0.3
+# The dispersion where no hour tells, and what keeps the likelihood finite where errors are zero.
+_PRIOR_DISPERSION, _LIKELIHOOD_FLOOR = 30.0, 1e-3
+# Errors are winsorised at this many mean errors for the noise, and at these sizes below and above for the shares.
+_SIZE_LIMIT, _LOWER_LIMIT, _UPPER_LIMIT = 4, 1.7, 2
+# In a gap's variance, the floors of the share of evidence that its target lacks, and of the evidence.
+_LEAST_INDEPENDENT, _LEAST_EVIDENCE = 0.1, 0.02
+# A donor's evidence counts up to this many days, and must be this share of the strongest's.
+_FULL_STRENGTH, _DONOR_SHARE = 10, 0.3
+# Added to a node's distance from itself, which bars it as its own donor unless there is no other.
+_SELF_DISTANCE = 10
+# The kernel's bandwidth as a share of the nearest distance, and its floor.
+_BANDWIDTH, _LEAST_BANDWIDTH = 0.5, 1e-4
+# A donor weighs by the root of its units a day, up to this many.
+_DONOR_COUNT_CAP = 500
 
 
 @dataclass(frozen=True)
@@ -42,7 +72,7 @@ class NoiseModel:
         return NoiseModel(self.unit[nodes], self.dispersion, self.sizes[..., nodes])
 
     def form(self, expected: Floats, mean: Floats) -> Floats:
-        volume = expected + (0.02 * mean + 0.05 * self.unit)
+        volume = expected + (_FLOOR_MEANS * mean + _FLOOR_UNITS * self.unit)
         volume *= self.unit + volume / self.dispersion
         return np.sqrt(volume, out=volume)
 
@@ -91,7 +121,7 @@ def estimate_shapes(
     network = (total.sum() + 1) / (count.sum() + 1)
     node = (total.sum(axis=0) + _NODE_PRIOR * network) / (count.sum(axis=0) + _NODE_PRIOR)
     by_hour = (total + _HOUR_PRIOR * node) / (count + _HOUR_PRIOR)
-    noise = replace(noise, sizes=np.maximum(1.25 * by_hour, 0.02).astype(np.float32))
+    noise = replace(noise, sizes=np.maximum(_SIZE_FACTOR * by_hour, _LEAST_SIZE).astype(np.float32))
     found = gathered(lambda nodes: fit_of(nodes).estimates(kernels, noise.of_nodes(nodes)), parts)
     return ShapeEstimates(found[::2], found[1::2], noise, mean)
 
@@ -108,8 +138,8 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
     def shrunk(gap_of: Callable[[slice], _Gap]) -> Callable[[slice], Floats]:
         gap = remembering(gap_of)
         excess = gathered(lambda nodes: gap(nodes).excess(noise.of_nodes(nodes), mean[nodes]), parts)
-        typical = np.maximum(filled(quantile(excess.T), 1.0), 0.003)[:, None]
-        signal = (0.7 * np.maximum(filled(excess, typical), 0) + 0.3 * typical)[:, None]
+        typical = np.maximum(filled(quantile(excess.T), 1.0), _LEAST_SIGNAL)[:, None]
+        signal = (_OWN_SIGNAL * np.maximum(filled(excess, typical), 0) + _NETWORK_SIGNAL * typical)[:, None]
         return remembering(lambda nodes: gap(nodes).shrunk(signal[..., nodes]))
 
     borrowed = _borrowed(kind, kind_evidence, 24 * mean / noise.unit)
@@ -118,17 +148,19 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
 
     @remembering
     def target(nodes: slice) -> Floats:
-        shares = borrowed[..., nodes] * (by_every(nodes) + 1e-3) / (pooled[..., nodes] + 1e-3)
+        shares = borrowed[..., nodes] * (by_every(nodes) + _SHARE_SMOOTHING) / (pooled[..., nodes] + _SHARE_SMOOTHING)
         return share(shares, shares.sum(axis=1, keepdims=True))
 
-    by_kind = shrunk(lambda nodes: _Gap(kind[..., nodes], kind_evidence[..., nodes] * 1.5, target(nodes), 0.0))
+    by_kind = shrunk(
+        lambda nodes: _Gap(kind[..., nodes], kind_evidence[..., nodes] * _SIMILAR_EVIDENCE, target(nodes), 0.0)
+    )
 
     def own(shares: Floats, evidence: Floats, otherwise: Floats, nodes: slice) -> Floats:
         return np.where(evidence[..., nodes] > 0, shares[..., nodes], otherwise)
 
     def weekday_gap(nodes: slice) -> _Gap:
         shares, evidence = own(week, week_evidence, by_kind(nodes), nodes), week_evidence[..., nodes]
-        return _Gap(shares, evidence * 0.6, by_kind(nodes), share(evidence, kind_evidence[..., nodes]))
+        return _Gap(shares, evidence * _WEEKDAY_EVIDENCE, by_kind(nodes), share(evidence, kind_evidence[..., nodes]))
 
     by_weekday = shrunk(weekday_gap)
 
@@ -142,7 +174,7 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
             own(week, week_evidence, by_kind(nodes), nodes),
             own(recent, recent_evidence, blend, nodes),
             borrowed[..., nodes],
-            broad * (_around(by_kind(nodes)) + 1e-3) / (_around(broad) + 1e-3) - broad + blend,
+            broad * (_around(by_kind(nodes)) + _SHARE_SMOOTHING) / (_around(broad) + _SHARE_SMOOTHING) - broad + blend,
         )
         return tuple((shape * size[..., nodes]).astype(np.float32) for shape in shapes)
 
@@ -160,8 +192,9 @@ class _PilotFit:
         self._is_seen = is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
         values, totals = np.where(is_seen, hours, 0), filled(totals)
         # A day of outlying size must not outweigh the rest.
-        usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-14:]), 24 * mean)
-        day_weight = np.minimum(1, share(2 * np.maximum(usual, totals[-1] / 4), totals, 1.0))[:, None]
+        usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-_PILOT_DAYS:]), 24 * mean)
+        heaviest = _HEAVIEST_DAY * np.maximum(usual, totals[-1] / _LAST_DAY_DIVISOR)
+        day_weight = np.minimum(1, share(heaviest, totals, 1.0))[:, None]
         day_weight *= typicality[:, None, None]
         self._exposure = is_seen * (totals[:, None] * day_weight)
         self._expected = share(weighted(alike, values * day_weight), weighted(alike, self._exposure))[weekdays]
@@ -175,28 +208,31 @@ class _PilotFit:
 
     def dispersion(self, nodes: Ints | slice, unit: Floats) -> float:
         """By maximum likelihood over a grid, with the last two weeks' errors taken as Laplace."""
-        some = np.s_[-14:, :, nodes]
+        some = np.s_[-_PILOT_DAYS:, :, nodes]
         errors, expected, mean = self._errors[some], self._expected[some], self._mean[nodes]
-        is_telling = self._is_seen[some] & (self._freedom[:, None][some] > 0.5) & (expected > 0.3 * unit)
+        is_telling = (
+            self._is_seen[some] & (self._freedom[:, None][some] > _LEAST_FREEDOM) & (expected > _LEAST_EXPECTED * unit)
+        )
 
         def misfit(dispersion: float) -> float:
             form = NoiseModel(unit, dispersion, mean).form(expected, mean)
             size = share((is_telling * np.abs(errors) / form).sum(axis=(0, 1)), is_telling.sum(axis=(0, 1)), 1.0)
-            return float((is_telling * np.log(form * (size + 1e-3))).sum())
+            return float((is_telling * np.log(form * (size + _LIKELIHOOD_FLOOR))).sum())
 
-        return min(_DISPERSIONS.tolist(), key=misfit) if is_telling.any() else 30.0
+        return min(_DISPERSIONS.tolist(), key=misfit) if is_telling.any() else _PRIOR_DISPERSION
 
     def error_sizes(self, noise: NoiseModel) -> tuple[Floats, Floats]:
         """Hours of the day by nodes: the sum of the winsorised standard errors, and their number."""
         count = weighted(self._decay, self._freedom[:, None] * self._is_seen)
         sizes = np.abs(self._errors) / noise.form(self._expected, self._mean)
-        limit = 4 * share(weighted(self._decay, sizes).sum(axis=0), count.sum(axis=0), 1.0)
+        limit = _SIZE_LIMIT * share(weighted(self._decay, sizes).sum(axis=0), count.sum(axis=0), 1.0)
         return weighted(self._decay, np.minimum(sizes, limit)), count
 
     def estimates(self, kernels: list[Floats], noise: NoiseModel) -> tuple[Floats, ...]:
         """The shares and then their evidence, for each kernel of weights by day."""
         scale, day_weight = noise.form(self._expected, self._mean) * noise.sizes, self._day_weight
-        values = np.maximum(self._expected + np.clip(self._errors, -1.7 * scale, 2 * scale), 0) * day_weight
+        winsorised = np.clip(self._errors, -_LOWER_LIMIT * scale, _UPPER_LIMIT * scale)
+        values = np.maximum(self._expected + winsorised, 0) * day_weight
         values, day_mass, found = values.astype(self._errors.dtype, copy=False), day_weight[:, 0] * self._totals, []
         for kernel in kernels:
             mass = weighted(kernel, self._exposure)
@@ -218,7 +254,7 @@ class _Gap(NamedTuple):
 
     @property
     def variance(self) -> Floats:
-        return np.maximum(1 - self.overlap, 0.1) / np.maximum(self.evidence, 0.02)
+        return np.maximum(1 - self.overlap, _LEAST_INDEPENDENT) / np.maximum(self.evidence, _LEAST_EVIDENCE)
 
     def excess(self, noise: NoiseModel, mean: Floats) -> Floats:
         own, target, weight = self.own * 24 * mean, self.target * 24 * mean, np.minimum(self.evidence, 1)
@@ -236,8 +272,8 @@ def _around(shares: Floats) -> Floats:
 def _borrowed(shares: Floats, evidence: Floats, day_counts: Floats) -> Floats:
     """For each node, a kernel-weighted mean of established nodes' shapes, by Hellinger distance from its own."""
     nodes = shares.shape[2]
-    strength = np.minimum(evidence.mean(axis=(0, 1)), 10) * (evidence.max(axis=0).min(axis=0) > 0)
-    able = np.flatnonzero(strength >= max(0.3 * strength.max(), TINY))
+    strength = np.minimum(evidence.mean(axis=(0, 1)), _FULL_STRENGTH) * (evidence.max(axis=0).min(axis=0) > 0)
+    able = np.flatnonzero(strength >= max(_DONOR_SHARE * strength.max(), TINY))
     if not len(able):
         # Nobody has a whole day yet: hours that no node has seen get the mean of the others.
         known = share((shares * evidence).sum(axis=(0, 2)), evidence.sum(axis=(0, 2)), np.nan)
@@ -251,11 +287,11 @@ def _borrowed(shares: Floats, evidence: Floats, day_counts: Floats) -> Floats:
         roots, seen = np.sqrt(shares[..., some]).reshape(len(theirs), -1), (evidence[..., some] > 0)
         distance = seen.reshape(roots.shape).T.astype(np.float32) @ theirs - 2 * roots.T @ np.sqrt(theirs)
         distance = np.maximum((distance + np.square(roots).sum(axis=0)[:, None]) / 7, 0)
-        distance[np.arange(nodes)[some, None] == donors] += 10
+        distance[np.arange(nodes)[some, None] == donors] += _SELF_DISTANCE
         nearest = distance.min(axis=1, keepdims=True)
-        votes = np.exp((nearest - distance) / (0.5 * nearest + blur[some, None] + 1e-4))
-        votes *= distance < 10 + (len(donors) == 1)
-        votes *= np.sqrt(np.minimum(day_counts[donors], 500))
+        votes = np.exp((nearest - distance) / (_BANDWIDTH * nearest + blur[some, None] + _LEAST_BANDWIDTH))
+        votes *= distance < _SELF_DISTANCE + (len(donors) == 1)
+        votes *= np.sqrt(np.minimum(day_counts[donors], _DONOR_COUNT_CAP))
         return (theirs @ share(votes, votes.sum(axis=1, keepdims=True)).T).astype(np.float32)
 
     return gathered(voted, slices(nodes, len(donors))).reshape(shares.shape)

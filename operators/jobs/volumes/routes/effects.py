@@ -14,6 +14,12 @@ from .plans import Plan, flows
 _WEEK = 7 * 24
 # Route volumes are only relative weights, so no plan is believed beyond these factors.
 _LEAST, _MOST = 0.2, 3.0
+# The weeks before a change that give a node's mean, and the hours after it before its outcome is judged.
+_MEAN_WEEKS, _OUTCOME_HOURS = 2, 24
+# The prior in both sums of the slope of outcomes on expected changes, and the limit of that slope.
+_SLOPE_PRIOR, _MOST_SLOPE = 0.1, 1.5
+# The share of a node's volume that is taken to come in over its routes, where they explain little.
+_INBOUND_SHARE = 0.5
 
 
 class Effect(NamedTuple):
@@ -32,18 +38,20 @@ def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, nodes: Sequ
     """For plans with their first slots, in order, from the slots before `now`."""
     effects: list[Effect] = []
     # Sums for the slope of what happened on what was expected. They start as one clear case that came true.
-    came_true, expected = 0.1, 0.1
-    means_before = lru_cache(1)(lambda until: known_mean(history.read(until - 2 * _WEEK, until).astype(float)))
+    came_true, expected = _SLOPE_PRIOR, _SLOPE_PRIOR
+    means_before = lru_cache(1)(
+        lambda until: known_mean(history.read(until - _MEAN_WEEKS * _WEEK, until).astype(float))
+    )
     index = pd.Index(nodes if plans else ())
     for start, plan in plans:
         means = means_before(min(start, now))
         guess = _conserved(plan, nodes, means)
-        slope = np.clip(came_true / expected, 0, 1.5)
+        slope = np.clip(came_true / expected, 0, _MOST_SLOPE)
         routed = np.unique(index.get_indexer(pd.Index([*plan.graph, *(plan.before or ())], dtype=object)))
         routed = routed[routed >= 0]
         factors = np.clip(1 + slope * guess[routed], _LEAST, _MOST).astype(np.float32)
         effects.append(Effect(plan, start, routed, factors, means[routed], not np.isnan(means).all()))
-        if now - start >= 24 and guess.any():
+        if now - start >= _OUTCOME_HOURS and guess.any():
             change = _actual_change(history, start, min(now, start + _WEEK), guess)
             is_known = ~np.isnan(change)
             weight = np.minimum(share(filled(means), filled(means).mean()), 1)[is_known]
@@ -72,7 +80,7 @@ def _conserved(plan: Plan, nodes: Sequence[str], means: Floats) -> Floats:
     explained = np.clip(1 - share(left, total, 1.0), 0, 1) * is_used.sum() / (is_used.sum() + 1)
     rates = fitted[:2] / unit
     by_fit = share(rates @ (after - before), np.maximum(volume, rates @ before))
-    by_rule = 0.5 * share(after[0] - before[0], np.maximum(before[0], after[0]))
+    by_rule = _INBOUND_SHARE * share(after[0] - before[0], np.maximum(before[0], after[0]))
     return np.clip(explained * by_fit + (1 - explained) * by_rule, _LEAST - 1, _MOST - 1) * (filled(means) > 0)
 
 

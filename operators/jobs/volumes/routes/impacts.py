@@ -17,6 +17,8 @@ from .plans import Plan
 _KNOCK_ON = 0.02
 # The range is a rule of thumb: a third to one and a half times the expected change, and this much either way.
 _SLACK = 0.05
+# The ends of that range: the change over the first, and times the second.
+_NEAR_END_DIVISOR, _FAR_END_FACTOR = 3, 1.5
 _NODES_SUMMED_UP = 10
 
 
@@ -92,7 +94,7 @@ def _ranked(plan: Plan, nodes: Sequence[str], changes: dict[str, tuple[float, fl
         expected = low = high = per_day = None
         if node in changes:
             change, day = changes[node]
-            ends = change / 3, change * 1.5
+            ends = change / _NEAR_END_DIVISOR, change * _FAR_END_FACTOR
             expected, per_day = round(change, 3), round(change * day, 1)
             low, high = round(max(min(ends) - _SLACK, -1), 3), round(max(ends) + _SLACK, 3)
         added, removed = (int(measures[name][at]) for name in ("routes_added", "routes_removed"))
