@@ -25,7 +25,6 @@ from .processor import KAFKA_ERRORS, Processor
 from .services import Services
 from .shard import Shard
 from .site_queue import SiteQueue
-from .trainer import TrainingError
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +120,7 @@ class Owner(Processor):
             counters.CHALLENGES.labels("held" if evaluation.winner is None else "won").inc()
             log.info("Challenged %s of site %r: %s", challenge.task, challenge.site, evaluation.losses)
             queue.answer = challenge, evaluation
-        except TrainingError as error:
+        except Exception as error:  # Without an answer, the site would never be challenged again.
             counters.CHALLENGES.labels("failed").inc()
             log.error("The challenge for %s of site %r failed: %s", challenge.task, challenge.site, error)
             queue.answer = challenge, str(error)

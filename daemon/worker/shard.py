@@ -59,7 +59,7 @@ class Shard:
         self._loaded_at = now
         self._queues = {name: SiteQueue(site, now) for name, site in self.state.sites.items()}
         self._awaited: Snapshot | None = None
-        self._is_rewound = False
+        self._is_rewound = self._has_more = False
         self._messages: list[Message] = []
         self._statuses: dict[str, SiteStatus] = {}
         self._share_indicators(self._queues.values())
@@ -88,9 +88,10 @@ class Shard:
     def step(self, fetch: Fetch | None, snapshot: Snapshot | None, may_train: bool, now: float) -> Commit:
         self.commit_id, self.has_work_left = None, False
         if not (fetch and self._read(fetch, now)):
+            has_passed = self._follow(snapshot)
+            self._has_more = fetch.has_more if fetch else self._has_more and not has_passed
             # While the partition itself has a backlog, results would be out of date at once.
-            may_publish = self._follow(snapshot) or not (fetch and fetch.has_more)
-            self._give_turns(may_publish, may_train, now)
+            self._give_turns(has_passed or not self._has_more, may_train, now)
         self._gather_turns()
         return self.pending()
 
@@ -113,7 +114,10 @@ class Shard:
         if first < self.position:
             log.error("Partition %d of the internal topic starts over at offset %d", self.number, first)
             self._start_over(now)
-        elif first > self.position and not self._is_rewound:
+            # The sites' offsets are cleared in a commit of their own, which none can miss by being in a turn.
+            self._rewind(first)
+            return True
+        if first > self.position and not self._is_rewound:
             log.error(
                 "Messages %d to %d of internal partition %d expired before they were stored, and cannot be "
                 "recovered. Import an export, or feed the history again.",
@@ -173,7 +177,9 @@ class Shard:
             self._rewind(0)
             self.passed = None
         elif name not in state.sites:
-            self._queues.pop(name, None)
+            for record in self._queues.pop(name).waiting if queue else ():
+                if label_of(record).kind == COMMAND and (overtaken := _command_of(record)):
+                    state.reply(overtaken, "the site was dropped")
         elif queue:
             queue.note_command(now)
         self.has_work_left = True
@@ -181,8 +187,8 @@ class Shard:
 
     def _rewind(self, offset: int) -> None:
         """Other sites pass over what they have."""
-        self.position, self._is_rewound, self._awaited = min(self.position, offset), True, None
-        self.has_work_left = True
+        self.position, self._awaited = min(self.position, offset), None
+        self._is_rewound = self._has_more = self.has_work_left = True
 
     def _lose_state(self) -> None:
         self.state.has_lost_state = True
@@ -197,7 +203,6 @@ class Shard:
         for queue in self._queues.values():
             queue.skipped_from = None
         self.state.start_over()
-        self._awaited = None
 
     def _follow(self, newest: Snapshot | None) -> bool:
         """Holds on to a snapshot until it is reached, or a busy partition would never reach one."""
@@ -212,7 +217,9 @@ class Shard:
     def _give_turns(self, may_publish: bool, may_train: bool, now: float) -> None:
         """A site gets one command or one turn, so that a commit never holds a part of what it has done."""
         deadline = time.monotonic() + _STEP_SECONDS
-        running = sum(queue.running is not None for queue in self._queues.values())
+        turns = [queue.running[0] for queue in self._queues.values() if queue.running]
+        # One turn at a time may make a training set, since each is a copy of its site's history.
+        running, may_train = len(turns), may_train and not (self.challenges or any(turn.may_train for turn in turns))
         for name, queue in list(self._queues.items()):
             if time.monotonic() > deadline:
                 self.has_work_left = True
@@ -223,7 +230,7 @@ class Shard:
                 record = queue.pop()
                 if (command := _command_of(record)) and self._apply(name, command, record.offset(), now):
                     return
-            elif turn := queue.next_turn(self.passed, may_publish, may_train and not self.challenges, now):
+            elif turn := queue.next_turn(self.passed, may_publish, may_train, now):
                 # It goes to the back, so that sites take turns.
                 self._queues[name] = self._queues.pop(name)
                 queue.running = turn, (future := self._threads.submit(queue.run, turn))
@@ -232,7 +239,7 @@ class Shard:
                 if wait([future], budget).not_done:
                     future.add_done_callback(lambda _: self.wake())
                     running += 1
-                may_train = may_train and turn.challenge is None
+                may_train = may_train and not (turn.may_train and (not future.done() or turn.challenge is not None))
 
     def _gather_turns(self) -> None:
         for name, queue in list(self._queues.items()):

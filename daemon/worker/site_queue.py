@@ -216,9 +216,10 @@ class SiteQueue:
 
     def _take_answer(self, challenge: Challenge, answer: Evaluation | str, now: float) -> None:
         try:
-            if isinstance(answer, str):
-                self.site.fail_challenge(challenge.task, answer, now)
-            else:
-                self.site.accept(answer, now)
+            with self.site.changing_models():
+                if isinstance(answer, str):
+                    self.site.fail_challenge(challenge.task, answer, now)
+                else:
+                    self.site.accept(answer, now)
         except RefusedError as error:
-            log.warning("The challenge for %s came too late: %s", challenge.task, error)
+            log.warning("The challenge for %s could not be taken in: %s", challenge.task, error)

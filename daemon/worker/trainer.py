@@ -32,7 +32,7 @@ class Trainer:
         self._process: BaseProcess | None = None
         self._pipe: Any = None
         self._guard: MemoryGuard | None = None
-        # Held from asking a site for its challenge until the evaluation has been handed back.
+        # Held by whoever is running a challenge.
         self.turn = threading.Lock()
 
     def run(self, challenge: Challenge) -> Evaluation:

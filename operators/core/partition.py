@@ -39,6 +39,8 @@ class Ledger(Struct):
     commanded: dict[str, int] = field(default_factory=dict)
     # By command id: None for done, or why not.
     replies: dict[str, str | None] = field(default_factory=dict)
+    # Sites that were refused when the topic was made anew, and so still hold an offset of the old one.
+    outdated: list[str] = field(default_factory=list)
 
 
 class PartitionState:
@@ -68,7 +70,10 @@ class PartitionState:
                 self._open(name, fields, now)
             except Exception as error:
                 self.refused[name] = f"its state cannot be read ({type(error).__name__}: {error})"
-        for name in self._ledger.held.keys() & self.sites.keys():
+        for name in self.sites.keys() & set(self._ledger.outdated):
+            self.sites[name].store.put("offset", None)
+        self._ledger.outdated = [name for name in self._ledger.outdated if name in self.refused]
+        for name in self._ledger.held.keys() - self.refused.keys():
             self.offset = min(self.offset, self._ledger.held.pop(name))
 
     def wants(self, name: str, offset: int) -> bool:
@@ -89,7 +94,6 @@ class PartitionState:
     def set_aside(self, name: str, error: BaseException, offset: int) -> None:
         """Its uncommitted changes go with it, and are replayed from `offset` once it opens again."""
         del self.sites[name]
-        self._unstored.discard(name)
         self.refused[name] = f"its records could not be stored ({type(error).__name__}: {error})"
         self._ledger.held[name] = offset
 
@@ -118,16 +122,20 @@ class PartitionState:
             elif name in self.refused:
                 raise RefusedError(f"site {name!r} is refused: {self.refused[name]}")
             else:
-                self._steer(self.sites[name], command, now)
+                with self.sites[name].changing_models():
+                    self._steer(self.sites[name], command, now)
         except RefusedError as error:
             reply = str(error)
             log.warning("Did not %s for site %r: %s", command.action, name, reply)
-        self._ledger.replies = dict([*self._ledger.replies.items(), (command.id, reply)][-_KEPT_REPLIES:])
+        self.reply(command, reply)
         return command.action == "import" and reply is None
+
+    def reply(self, command: Command, refusal: str | None) -> None:
+        self._ledger.replies = dict([*self._ledger.replies.items(), (command.id, refusal)][-_KEPT_REPLIES:])
 
     def start_over(self) -> None:
         """The topic is a new one, so no stored offset means anything."""
-        self.offset, self._ledger = 0, Ledger(replies=self._ledger.replies)
+        self.offset, self._ledger = 0, Ledger(replies=self._ledger.replies, outdated=sorted(self.refused))
         for site in self.sites.values():
             site.store.put("offset", None)
 

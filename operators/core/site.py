@@ -1,6 +1,7 @@
 """A site: one terminal, port or sorting network. Every command and the daemon drive this one object."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -90,6 +91,19 @@ class Site:
 
     def fail_challenge(self, task: str, reason: str, now: float) -> None:
         self.runner_of(task).start().versions[task].fail(reason, now)
+
+    @contextmanager
+    def changing_models(self) -> Iterator[None]:
+        """A job that cannot even be loaded refuses the change, and is left as it was."""
+        try:
+            with self.store.all_or_nothing():
+                yield
+        except RefusedError:
+            raise
+        except Exception as error:
+            for runner in self.runners.values():
+                runner.reset()
+            raise RefusedError(f"its job failed ({type(error).__name__}: {error})") from error
 
     def runner_of(self, task: str) -> Runner:
         tasks = {

@@ -26,6 +26,10 @@ class Turns(Executor):
             self._run(*self._unfinished.pop())
         return future
 
+    @property
+    def unfinished(self):
+        return [turn for _, _, turn in self._unfinished]
+
     def finish(self):
         self.slow.clear()
         while self._unfinished:
@@ -41,7 +45,7 @@ class Turns(Executor):
 class ShardBench:
     def __init__(self, now=NOW, stored=None, refused=None, **settings):
         self.now, self.topic, self.published = now, [], []
-        self.own, self.stored, self._refused = {}, stored or {}, refused or {}
+        self.own, self.stored, self.refused = {}, stored or {}, refused or {}
         # By input partition, the time at which its intake stands, where it is not up to date.
         self.lagging = {}
         self._settings = SiteSettings(**settings)
@@ -58,8 +62,8 @@ class ShardBench:
 
     def load(self):
         names = Store(self.own).read("sites", list[str], [])
-        assert set(names) - self._refused.keys() <= self.stored.keys()
-        return dict(self.own), {name: dict(fields) for name, fields in self.stored.items()}, self._refused
+        assert set(names) - self.refused.keys() <= self.stored.keys()
+        return dict(self.own), {name: dict(fields) for name, fields in self.stored.items()}, self.refused
 
     def of_site(self, _):
         return self._settings
@@ -78,7 +82,8 @@ class ShardBench:
         snapshot, statuses = Snapshot(self.now, ends, inputs | self.lagging, ["sites"]), {}
         while True:
             start = self.shard.position
-            fetch = Fetch(Partition("by-site", 0), start, self.topic[start:], len(self.topic), not is_caught_up)
+            records = self.topic[start:] if start <= len(self.topic) else self.topic
+            fetch = Fetch(Partition("by-site", 0), start, records, len(self.topic), not is_caught_up)
             commit = self.shard.step(fetch if fetch.records or fetch.has_more else None, snapshot, False, self.now)
             self._keep(commit)
             statuses |= commit.statuses

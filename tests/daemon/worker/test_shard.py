@@ -7,8 +7,11 @@ from quaycast.daemon.worker import shard, site_queue
 from quaycast.daemon.worker.fetches import Partition
 from quaycast.daemon.worker.watermarks import InputProgress, Watermark
 from quaycast.operators.core import partition as state
+from quaycast.operators.core.partition import Ledger
 from quaycast.operators.core.site import Site
 from quaycast.operators.core.warnings import WarningResult
+from quaycast.operators.history.store import Store
+from quaycast.operators.jobs.volumes.job import VolumesJob
 
 from tests.support.shards import ShardBench
 from tests.support.sites import NOW, volumes
@@ -43,6 +46,10 @@ def warning(site, key, revision=0):
     fields = dict.fromkeys(("subject", "start", "end", "valid_until"), "") | {"threshold": 1.0, "expected_peak": 2.0}
     fields |= {"kind": "load", "severity": "alert", "lead_hours": 1, "probability": 1, "why": []}
     return WarningResult(site=site, key=key, revision=revision, **fields)
+
+
+def replies(bench):
+    return Store(bench.own).read("ledger", Ledger, Ledger()).replies
 
 
 def news(bench):
@@ -207,14 +214,69 @@ def test_a_site_can_be_dropped_in_the_middle_of_its_turn():
     assert (bench.stored, news(bench), bench.state.has_lost_state) == ({}, {"open": "cleared"}, False)
 
 
-def test_a_topic_made_anew_is_read_from_its_start():
-    bench = with_sites("a", "b")
+@pytest.mark.parametrize("state", ["idle", "busy", "refused"])
+def test_a_topic_made_anew_is_read_from_its_start_also_through_a_crash(state):
+    bench = with_sites("first", "a", "b")
+    if state == "refused":
+        kept, bench.refused = bench.stored.pop("a"), {"a": "it is damaged"}
+        bench.restart()
+    bench.turns.slow |= {"a"} if state == "busy" else set()
     bench.topic.clear()
     bench.send("volumes", volumes("a", [3]), "a")
-    fetch = shard.Fetch(Partition("by-site", 0), 2, bench.topic, 1, False)
-    commit = bench.shard.step(fetch, None, False, NOW)
-    assert (len(bench.state.sites["a"].history.facts["volumes"].read()), bench.state.offset) == (8, 1)
-    assert commit.sites["b"] == {"offset": None}
+    bench.step()
+    if state == "refused":
+        bench.stored["a"], bench.refused = kept, {}
+    bench.restart()
+    bench.step()
+    assert (count(bench, "a"), bench.state.offset) == (8, 1)
+
+
+def test_a_new_site_whose_first_turn_fails_is_replayed_once_it_can_store(monkeypatch):
+    bench = with_sites("neighbour")
+    with monkeypatch.context() as patched:
+        patched.setattr(Site, "add", lambda *_: 1 / 0)
+        bench.send("volumes", volumes("a", [3]), "a")
+        bench.step()
+    bench.restart()
+    bench.step()
+    assert count(bench, "a") == 2
+
+
+def test_a_command_for_a_job_that_cannot_be_loaded_is_refused(monkeypatch):
+    bench = with_sites("a")
+    bench.restart()
+    monkeypatch.setattr(VolumesJob, "__init__", lambda *_: 1 / 0)
+    bench.command("a", "rollback", task="volumes")
+    bench.step()
+    assert "ZeroDivisionError" in replies(bench)["command-1"]
+
+
+def test_a_command_that_a_drop_overtakes_is_answered():
+    bench = with_sites("slow")
+    bench.turns.slow.add("slow")
+    bench.send("volumes", volumes("slow", [3]), "slow")
+    bench.step()
+    bench.command("slow", "retrain", task="volumes")
+    bench.command("slow", "drop")
+    bench.step()
+    assert replies(bench) == {"command-2": "the site was dropped", "command-3": None}
+
+
+def test_a_step_between_two_fetches_of_a_backlog_publishes_nothing():
+    bench = with_sites("a")
+    bench.send("volumes", volumes("a", [3]), "a")
+    bench.step(1, is_caught_up=False)
+    assert bench.shard.step(None, None, False, bench.now).outbox == []
+    bench.step(1)
+    assert hours(bench, "a") == {4}
+
+
+def test_only_one_turn_at_a_time_may_make_a_training_set():
+    bench = with_sites("a", "b", "c")
+    bench.turns.slow |= {"a", "b", "c"}
+    for _ in range(2):
+        bench.shard.step(None, None, True, bench.now)
+    assert sum(turn.may_train for turn in bench.turns.unfinished) == 1
 
 
 @pytest.mark.parametrize("site", ["a", "lost"])
