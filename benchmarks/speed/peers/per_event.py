@@ -6,12 +6,10 @@ from collections import defaultdict
 from datetime import datetime
 
 import faust
-from quaycast.daemon.kafka.pacing import pace_empty_fetches
 from redis.asyncio import Redis
 
 from .windows import GRACE_SECONDS, WINDOW_SECONDS, classed
 
-pace_empty_fetches()
 kafka, redis_url, prefix, folder = sys.argv[1:]
 app = faust.App(prefix, broker=f"kafka://{kafka}", datadir=folder, web_enabled=False, topic_disable_leader=True)
 results = app.topic(f"{prefix}complexity")
