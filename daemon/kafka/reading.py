@@ -26,7 +26,13 @@ FETCH_OPTIONS = {
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 10,
 }
-_PATIENCE_SECONDS = 10
+_PATIENCE_SECONDS, _RETRY_SECONDS = 10, 0.2
+_BETWEEN_LEADERS = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+)
 # librdkafka's own codes are negative, and named with a leading underscore.
 _END_OF_PARTITION, _ALL_BROKERS_DOWN = "_PARTITION_EOF", "_ALL_BROKERS_DOWN"
 
@@ -82,17 +88,21 @@ class TopicReader:
 
     def _spans(self) -> list[Any]:
         """Each partition's first offset, and the one after its last."""
-        try:
-            spans = [
-                self._consumer.get_watermark_offsets(TopicPartition(self._topic, number), timeout=_PATIENCE_SECONDS)
-                for number in self._partitions
-            ]
-        except KafkaException as failure:
-            self._cause = self._cause or cause_of(failure.args[0])
-            raise self._trouble() from None
-        if None in spans:
-            raise self._trouble()
-        return spans
+        return [self._span(TopicPartition(self._topic, number)) for number in self._partitions]
+
+    def _span(self, partition: TopicPartition) -> Any:
+        """librdkafka does not ask again when the partition is new, or its leader has just moved."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                if span := self._consumer.get_watermark_offsets(partition, timeout=_PATIENCE_SECONDS):
+                    return span
+                raise self._trouble()
+            except KafkaException as failure:
+                if failure.args[0].code() not in _BETWEEN_LEADERS or time.monotonic() > deadline:
+                    self._cause = self._cause or cause_of(failure.args[0])
+                    raise self._trouble() from None
+            time.sleep(_RETRY_SECONDS)
 
     def _watch(self, before: list[int], reached: list[int], ends: list[int]) -> list[int]:
         """Tells a quiet topic from fetches that librdkafka retries without a word. Returns the new ends."""

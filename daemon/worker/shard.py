@@ -31,6 +31,8 @@ _STEP_SECONDS = 0.5
 # A site's budget. A turn that takes longer goes on beside the others, and joins whichever commit follows its end.
 TURN_SECONDS = 0.25
 _MOST_BUDGETS = 4
+# A turn that takes longer, as with a model that hangs, no longer keeps the other sites from training.
+_TRAINING_SET_SECONDS = 10
 
 
 class Shard:
@@ -219,7 +221,8 @@ class Shard:
         deadline = time.monotonic() + _STEP_SECONDS
         turns = [queue.running[0] for queue in self._queues.values() if queue.running]
         # One turn at a time may make a training set, since each is a copy of its site's history.
-        running, may_train = len(turns), may_train and not (self.challenges or any(turn.may_train for turn in turns))
+        is_making_one = any(turn.may_train and now < turn.now + _TRAINING_SET_SECONDS for turn in turns)
+        running, may_train = len(turns), may_train and not (self.challenges or is_making_one)
         for name, queue in list(self._queues.items()):
             if time.monotonic() > deadline:
                 self.has_work_left = True

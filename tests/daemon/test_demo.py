@@ -20,6 +20,8 @@ def running(folder, *arguments):
     with socket.create_server(("127.0.0.1", 0)) as taken, log.open("w") as output:
         environment = os.environ | {"QUAYCAST_PORT": str(taken.getsockname()[1])}
         options = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, "start_new_session": True}
+        # Tests that run as a background job ignore Ctrl-C, and a child would inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         with subprocess.Popen([*QUAYCAST, *arguments], env=environment, cwd=folder, **options) as process:
             try:
                 yield process, log.read_text
