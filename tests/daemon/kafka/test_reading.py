@@ -40,6 +40,12 @@ def test_reading_gives_every_partition_and_no_tombstone(deployment):
     assert list(read_topic(deployment.settings, deployment.settings.topic("warnings"), from_start=False)) == []
 
 
+def test_a_topic_is_read_while_its_partitions_still_get_their_leaders(deployment):
+    # The broker names itself as their leader well before it has made so many logs.
+    deployment.create_topic("warnings", {}, partitions=200)
+    assert deployment.read("warnings") == []
+
+
 @pytest.mark.parametrize(("topic", "reason"), [("absent", "has no topic absent"), ("a b", "INVALID_TOPIC")])
 def test_a_topic_that_cannot_exist_is_an_error_and_not_empty(deployment, topic, reason):
     with pytest.raises(UserError, match=reason) as raised:
