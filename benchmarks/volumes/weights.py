@@ -8,9 +8,9 @@ import pandas as pd
 from quaycast.operators.forecasting.covariates import Covariates
 from quaycast.operators.forecasting.metrics import wape
 from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import drawn_folds, features_at, training_rows
-from quaycast.operators.forecasting.models.seasonal_profile.history import HourlyPanel
 from quaycast.operators.forecasting.models.seasonal_profile.linear import PRIOR, Weights, correction, fit_weights
 from quaycast.operators.forecasting.panel import HOURS, ArraySource, Panel
+from quaycast.operators.forecasting.volume_panel import VolumePanel
 
 from .networks import NETWORKS, Network
 
@@ -48,13 +48,13 @@ class Experiment:
         return pd.Series({name: wape(points[rows], self._actuals[rows]) for name, rows in bands.items()})
 
 
-def _panel(network: Network) -> HourlyPanel:
+def _panel(network: Network) -> VolumePanel:
     table = network.table()
     hours = table.where(table.cumsum() > 0).to_numpy(np.float32)
     start = int(table.index[0].timestamp()) // 3600
     source = ArraySource(start, hours)
     panel = Panel(period=HOURS, names=list(table), start=start, end=start + len(hours), source=source)
-    return HourlyPanel.of(panel, Covariates())
+    return VolumePanel.of(panel, Covariates())
 
 
 def _mean(fits: list[Weights]) -> Weights:

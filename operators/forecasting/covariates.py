@@ -16,10 +16,12 @@ class Rerouting(NamedTuple):
     nodes: Ints
     factors: Floats
     touched: Flags
+    # The standard deviation of each factor.
+    deviations: Floats
 
     def of_nodes(self, nodes: Ints) -> "Rerouting":
         _, places, kept = np.intersect1d(nodes, self.nodes, return_indices=True)
-        return Rerouting(self.start, places, self.factors[kept], self.touched[kept])
+        return Rerouting(self.start, places, self.factors[kept], self.touched[kept], self.deviations[kept])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from ..core.periods import HOUR, WINDOW, Calendar
+from ..core.periods import DAY, HOUR, MINUTE, WINDOW, Calendar, Seconds
 from .covariates import Covariates
 from .numerics.arrays import Floats, Ints
 
@@ -24,6 +24,20 @@ class Period(NamedTuple):
     # One period, as a NumPy datetime unit.
     unit: str
 
+    @property
+    def seconds(self) -> int:
+        """On the local clock. A month has no such length."""
+        return int(self.unit.removesuffix("s"))
+
+    @property
+    def per_day(self) -> int:
+        return DAY // self.seconds
+
+    def slots(self, calendar: Calendar, instants: Sequence[int] | Seconds) -> Seconds:
+        """The number of the period that holds each instant."""
+        # Far-off plans are brought within the years that the calendar can name.
+        return calendar.wall(np.clip(instants, -(2**32), 2**32)) // self.seconds
+
     def starts(self, numbers: Ints) -> pd.DatetimeIndex:
         """As the local clock shows them."""
         return pd.DatetimeIndex(numbers.astype(f"datetime64[{self.unit}]").astype("datetime64[s]"))
@@ -31,7 +45,13 @@ class Period(NamedTuple):
 
 HOURS = Period("hour", (24, 168), f"{HOUR}s")
 WINDOWS = Period("window", (72, 504), f"{WINDOW}s")
+DAYS = Period("day", (7,), f"{DAY}s")
 MONTHS = Period("month", (12,), "M")
+# What volumes can be forecast by, under the names of the setting `volumes.period`.
+VOLUME_PERIODS = {
+    f"{minutes}min": Period(f"{minutes}min", (1440 // minutes, 10080 // minutes), f"{minutes * MINUTE}s")
+    for minutes in (5, 10, 15, 30)
+} | {"1h": HOURS, "1d": DAYS}
 
 
 class Source(Protocol):

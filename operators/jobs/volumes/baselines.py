@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...forecasting.metrics import OTHER_BASELINE
-from ...forecasting.models.seasonal_profile.history import seasonal_values
 from ...forecasting.numerics.arrays import Floats, Ints, quantile
 from ...forecasting.numerics.slicing import by_nodes
 from ...forecasting.panel import Panel
+from ...forecasting.volume_panel import seasonal_values
 
 # By column: the hours in a season, and how many seasons the median is taken of.
 _MEDIANS = {

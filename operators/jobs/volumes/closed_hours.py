@@ -6,11 +6,10 @@ import numpy as np
 
 from ...core.job import Context
 from ...core.periods import HOUR
-from ...forecasting.models.seasonal_profile.history import HourlyPanel
 from ...forecasting.numerics.arrays import Flags, Floats, Ints
 from ...forecasting.numerics.slicing import slices
 from ...forecasting.panel import HOURS, ArraySource
-from .covariates import slots_of
+from ...forecasting.volume_panel import VolumePanel
 from .table import VolumeTable
 
 # Longer than a long weekend, during which a site may really handle nothing.
@@ -32,7 +31,7 @@ class ClosedHours:
         self.watermark = self._find_watermark(closed)
         # How many of the table's hours have closed.
         self.rows = 0 if self.watermark is None else table.row_of(self.watermark)
-        self.slot = int(slots_of(context.calendar, [self.watermark or 0])[0])
+        self.slot = int(HOURS.slots(context.calendar, [self.watermark or 0])[0])
         self.day = self.slot // 24
 
     @cached_property
@@ -73,10 +72,10 @@ class ClosedHours:
             hours[places[part]] = block
         return hours
 
-    def panel(self) -> HourlyPanel:
+    def panel(self) -> VolumePanel:
         """Its hours are read from the table on demand, so it is good only until that changes."""
         first_day = self._table.first_day
-        return HourlyPanel(
+        return VolumePanel(
             period=HOURS,
             names=self._table.names[self.known].tolist(),
             start=first_day * 24,

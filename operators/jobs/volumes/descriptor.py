@@ -21,7 +21,7 @@ _VOLUMES = JobDescriptor(
 _EQUIPMENT = replace(
     _VOLUMES,
     name="equipment",
-    job="job:EquipmentJob",
+    job="equipment:EquipmentJob",
     kinds=("moves", "capacities", "events"),
     topics=("node-forecasts",),
     title="Equipment load",

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
-from ...core.periods import ALL_TIME, DAY, HOUR, Span
+from ...core.periods import DAY, HOUR, Span
 from ...core.results import Result
 from ...forecasting.backtesting import Folds
 from ...forecasting.base import Model
@@ -17,22 +17,22 @@ from ...forecasting.metrics import wape
 from ...forecasting.models.seasonal_profile.boosted import Boosted
 from ...forecasting.models.seasonal_profile.forecaster import Blend, SevenDayMedian
 from ...forecasting.models.seasonal_profile.hindcasts import TRAINING_NODES, drawn_folds
-from ...forecasting.models.seasonal_profile.history import HourlyPanel
 from ...forecasting.panel import HOURS
 from ...forecasting.predictor import Predictor
 from ...forecasting.registry import SEASONAL_NAIVE, Task
 from ...forecasting.selection import PanelTrainingSet, TrainingSet
+from ...forecasting.volume_panel import VolumePanel
 from ...papers.node_forecasting.forest import NodeForest
 from .baselines import SimpleBaselines
 from .closed_hours import ClosedHours
-from .covariates import read_covariates, slots_of
+from .covariates import read_covariates
 from .messages import node_forecasts
 from .overloads import Overloads, high_loads
 from .routes.effects import Effect
 from .routes.impacts import impact_news, impact_summary
 from .routes.plans import Plan, build_plans
 from .site_forecast import DayInputs, SiteForecast
-from .sources import Readings, read_moves, read_volumes
+from .sources import Readings, read_volumes
 from .table import VolumeTable
 
 # Twelve weeks: the profile's eight, before each of the days that models are fitted and calibrated on.
@@ -47,7 +47,7 @@ _UNSETTLED_DAYS = 7
 _LEAST_NODE_HOURS = 24
 
 
-def _task(name: str) -> Task:
+def volume_task(name: str) -> Task:
     return Task(
         name,
         online={"blend": Blend, "naive": SevenDayMedian},
@@ -72,7 +72,7 @@ class _Day:
 class VolumesJob(Job):
     """Its caches are layers, each dropped when what it rests on changes: table, day, forecast."""
 
-    tasks = (_task("volumes"),)
+    tasks = (volume_task("volumes"),)
     baseline_name = "median of 7 days"
     scored_leads = (1, 6, 24)
     patience_seconds = DAY
@@ -151,7 +151,7 @@ class VolumesJob(Job):
         if self.watermark is None or len(np.unique(table.slots[heard] // 24)) < _DAYS_TO_TRAIN:
             return None
         history, holdout = self._history().sample_by_size(TRAINING_NODES), self.watermark - _HOLDOUT
-        slot = int(slots_of(self.context.calendar, [holdout])[0])
+        slot = int(HOURS.slots(self.context.calendar, [holdout])[0])
         drawn = [drawn_folds(day, farthest=_JUDGED_LEADS) for day in range(slot // 24, closed_hours.day + 1)]
         origins, leads = np.concatenate(drawn, axis=1)
         is_held_out = (slot <= origins) & (origins < history.end)
@@ -179,7 +179,7 @@ class VolumesJob(Job):
             self._day = _Day(inputs, plans, effects)
         return self._day
 
-    def _history(self) -> HourlyPanel:
+    def _history(self) -> VolumePanel:
         return replace(self._of_day().inputs.history, end=self._closed_hours.slot, source=self._closed_hours)
 
     def _current(self) -> SiteForecast | None:
@@ -189,7 +189,7 @@ class VolumesJob(Job):
             self._forecast = SiteForecast(self.context, inputs, serving, self._default, active, self.watermark)
         return self._forecast
 
-    def _is_baseline_blind(self, history: HourlyPanel) -> bool:
+    def _is_baseline_blind(self, history: VolumePanel) -> bool:
         """A baseline that has won its place would ignore what is announced, and repeat what last week's did."""
         settings = self.context.settings
         has_won = self._serving.model.name in self.tasks[0].baselines and self._source not in settings.models
@@ -198,33 +198,10 @@ class VolumesJob(Job):
         )
 
 
-def _can_train(history: HourlyPanel, holdout: int) -> bool:
+def _can_train(history: VolumePanel, holdout: int) -> bool:
     """Whether there is anything to learn from after the first day, and anything to judge by."""
     if len(days := history.reported_days()) < 2:
         return False
     hours = history.read(days[1] * 24, max(holdout, days[1] * 24))
     useful = np.count_nonzero(hours[:, (~np.isnan(hours)).sum(axis=0) >= _LEAST_NODE_HOURS] > 0)
     return bool(useful >= _HOURS_TO_TRAIN and (history.read(holdout, history.end) > 0).any())
-
-
-class EquipmentJob(VolumesJob):
-    """Moves per quay crane (`crane:NAME`) and yard block (`block:NAME`): zero in every closed hour without any."""
-
-    tasks = (_task("equipment"),)
-    _source = "equipment"
-    _kind = "moves"
-    _closed = ALL_TIME.first
-
-    def update(self, changes: Mapping[str, Span], now: float) -> None:
-        """Moves are read only once their hour has closed, so most batches of them cost nothing here."""
-        changes, before = dict(changes), self._closed
-        self._closed = self.context.closed_until("moves", HOUR) or before
-        revised = changes.pop("moves", None)
-        first = min(revised.first, before) if revised else before
-        if first < self._closed:
-            changes["moves"] = Span(first, self._closed - 1)
-        if changes or self._has_new_model():
-            super().update(changes, now)
-
-    def _read(self, since: int, until: int) -> Iterator[Readings]:
-        return read_moves(self.context.facts["moves"], self.context.calendar, since, min(until, self._closed))

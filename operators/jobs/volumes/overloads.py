@@ -9,10 +9,10 @@ import numpy as np
 from ...core.periods import HOUR
 from ...core.results import result_key
 from ...core.warnings import WarningResult
-from ...forecasting.models.seasonal_profile.history import HourlyPanel
 from ...forecasting.models.seasonal_profile.profile import LOOK_BACK_DAYS
 from ...forecasting.numerics.arrays import Floats, quantile
 from ...forecasting.numerics.slicing import gathered, slices
+from ...forecasting.volume_panel import VolumePanel
 from .site_forecast import SiteForecast
 
 # A warning stays while the chance is at least this share of what it takes to raise one.
@@ -32,7 +32,7 @@ _PEAK_TOLERANCE, _PEAK_MARGIN, _CHANCE_TOLERANCE = 0.1, 1, 0.2
 _NOTABLE_FACTOR, _RECENT_ROUTE_DAYS = 1.08, 7
 
 
-def high_loads(history: HourlyPanel) -> Floats:
+def high_loads(history: VolumePanel) -> Floats:
     """Each node's 90th percentile before the last midnight, once it has two days of hours."""
     end = history.end // 24 * 24
     start = max(end - LOOK_BACK_DAYS * 24, history.start)
@@ -156,7 +156,7 @@ class Overloads:
         profile, column, slot = site.profile, site.columns[node], site.slots[row]
         expected, usual = site.median[row, node], float(self._usual[row, node])
         causes: list[tuple[float, str]] = []
-        for start, nodes, factors, _ in profile.covariates.reroutings:
+        for start, nodes, factors, *_ in profile.covariates.reroutings:
             factor = float(factors[nodes == column].prod())
             if profile.day * 24 < start <= slot:
                 causes.append((factor, "a route change adds about {:.0%}"))

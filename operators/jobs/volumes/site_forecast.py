@@ -11,11 +11,12 @@ from ...core.periods import DAY, HOUR
 from ...forecasting.calibration import LEVELS
 from ...forecasting.distribution import Forecast
 from ...forecasting.models.seasonal_profile.distribution import HourlyForecast, amounts, day_total
-from ...forecasting.models.seasonal_profile.history import HourlyPanel
 from ...forecasting.numerics.arrays import Flags, Floats, filled
+from ...forecasting.panel import HOURS
 from ...forecasting.predictor import Predictor
+from ...forecasting.volume_panel import VolumePanel
 from .baselines import SimpleBaselines
-from .covariates import read_capacities, slots_of
+from .capacities import read_capacities
 
 # The length of a shift at a site that names none.
 _DEFAULT_SHIFT_HOURS = 8
@@ -24,7 +25,7 @@ _DEFAULT_SHIFT_HOURS = 8
 class DayInputs(NamedTuple):
     """What a forecast takes from the history before the last midnight, whichever model serves."""
 
-    history: HourlyPanel
+    history: VolumePanel
     baselines: SimpleBaselines
     # Each node's 90th percentile, or NaN.
     high_load: Floats
@@ -50,7 +51,7 @@ class SiteForecast:
         self.context, self.origin, self.columns = context, origin, np.flatnonzero(is_active)
         self.names = np.array(history.names, object)[is_active]
         self.times = origin + HOUR * np.arange(settings.horizon)
-        self.slots = slots_of(context.calendar, self.times)
+        self.slots = HOURS.slots(context.calendar, self.times)
         # An hour that the clock repeats has its row twice, and one that it skips has none.
         rows = np.maximum(self.slots - self.slots[0], 0)
         forecast = own = serving.predict(history, history.covariates, int(rows.max()) + 1)

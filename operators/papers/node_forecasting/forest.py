@@ -9,11 +9,11 @@ from ...forecasting.base import Artifact
 from ...forecasting.models.seasonal_profile.features import FEATURE_LEADS, HourlyFeatures
 from ...forecasting.models.seasonal_profile.forecaster import ProfileForecaster
 from ...forecasting.models.seasonal_profile.hindcasts import inputs_of, training_rows
-from ...forecasting.models.seasonal_profile.history import HourlyPanel, weekday
 from ...forecasting.models.seasonal_profile.recent_errors import RECENT_HOURS
 from ...forecasting.numerics.arrays import Columns, Floats, Ints, filled, spread_evenly
 from ...forecasting.numerics.trees import apply_trees, feature_names, fit_trees
 from ...forecasting.panel import Panel
+from ...forecasting.volume_panel import VolumePanel, weekday
 from .similarity import closest_nodes
 
 # The hours that a row looks back over, as in the paper.
@@ -68,7 +68,7 @@ class NodeForest(ProfileForecaster):
     """A random forest (Breiman, 2001) over all nodes. It takes the profile only to compare nodes and to calibrate."""
 
     def fit(self, history: Panel, threads: int) -> Artifact:
-        rows = training_rows(HourlyPanel.of(history, history.covariates), _inputs)
+        rows = training_rows(VolumePanel.of(history, history.covariates), _inputs)
         # The first lead is the paper's task, so its rows are the likeliest to be kept.
         draws = np.random.default_rng(0).random(len(rows["lead"])) * np.where(rows["lead"] == 1, 0.25, 1)
         chosen, actual = np.sort(np.argsort(draws)[:_MOST_ROWS]), rows.pop("actual")

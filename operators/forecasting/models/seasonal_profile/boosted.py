@@ -10,10 +10,10 @@ from ...base import Artifact
 from ...numerics.arrays import Columns, Floats
 from ...numerics.trees import apply_trees, feature_names, fit_trees
 from ...panel import Panel
+from ...volume_panel import VolumePanel
 from .features import HourlyFeatures
 from .forecaster import ProfileForecaster
 from .hindcasts import check_names, inputs_of, training_rows
-from .history import HourlyPanel
 from .linear import Weights, correction, fit_weights
 from .stored_names import current_name
 
@@ -47,7 +47,7 @@ class Boosted(ProfileForecaster):
             when = {"day": features.origins[:, None] // 24, "lead": features.leads[:, None]}
             return features.regressors | features.conditions | when | {"base": features.base, "scale": features.scale}
 
-        rows = training_rows(HourlyPanel.of(history, history.covariates), columns_of)
+        rows = training_rows(VolumePanel.of(history, history.covariates), columns_of)
         scale, days, leads = rows.pop("scale"), rows.pop("day"), rows.pop("lead")
         errors, is_next = (rows.pop("actual") - rows.pop("base")) / scale, leads == 1
         sizes = np.minimum(scale, np.quantile(scale, _HEAVIEST))

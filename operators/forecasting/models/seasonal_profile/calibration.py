@@ -8,9 +8,9 @@ from scipy.special import stdtrit
 from ...backtesting import Folds
 from ...calibration import shrunk_quantiles
 from ...numerics.arrays import Floats, Ints
+from ...volume_panel import weekday
 from .distribution import PRIOR_ERRORS, TABLE_LEVELS, TOTAL_HOURS, ErrorTable, HourlyForecast, amounts
 from .features import FEATURE_LEADS, HourlyFeatures
-from .history import weekday
 from .profile import Profile
 
 # The last lead of each band. One more band holds all later leads.

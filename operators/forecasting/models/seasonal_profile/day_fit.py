@@ -8,7 +8,7 @@ import numpy as np
 from ...numerics.arrays import Floats, Ints, filled, quantile, share, spread_evenly
 from ...numerics.ridge import ridge
 from ...numerics.slicing import by_nodes, gathered, node_slices, slices
-from .history import HourlyPanel, seasonal_values
+from ...volume_panel import VolumePanel, seasonal_values
 from .profile import Profile
 
 _DAYS = 28
@@ -35,7 +35,7 @@ _NORM_FLOOR, _PEER_POWER, _PEER_WEIGHT_SUM = 1e-3, 3, 5
 
 
 class DayFit:
-    def __init__(self, history: HourlyPanel, day: int) -> None:
+    def __init__(self, history: VolumePanel, day: int) -> None:
         self.profile = profile = Profile(history, day)
         self.midnight = day * 24
         self.mean = profile.level / 24
@@ -64,7 +64,7 @@ class DayFit:
         """Frees most of its memory. The profile's expectations still serve, but no more features can be made."""
         del self.errors, self.peer_weights, self.cross_coefficients, self.profile.others
 
-    def _errors_on(self, history: HourlyPanel, days: slice) -> Floats:
+    def _errors_on(self, history: VolumePanel, days: slice) -> Floats:
         profile, slots = self.profile, self.midnight + np.arange((days.start - _DAYS) * 24, (days.stop - _DAYS) * 24)
         hours, expected = history.read(slots[0], slots[-1] + 1), profile.expected(slots)
         expected *= _other_levels(hours, expected, profile)

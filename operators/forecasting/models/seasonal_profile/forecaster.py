@@ -10,13 +10,13 @@ from ...covariates import Covariates
 from ...numerics.arrays import Flags, Floats, Ints, filled, spread_evenly
 from ...numerics.slicing import gathered, slices
 from ...panel import Panel
+from ...volume_panel import VolumePanel
 from .calibration import HourlyCalibrator, PointForecast, calibration_folds, point_forecast
 from .cleaning import own_units
 from .day_fit import DayFit
 from .distribution import HourlyForecast
 from .features import HourlyFeatures, features_of
 from .hindcasts import TRAINING_NODES, digest_of, features_at, had_reported
-from .history import HourlyPanel
 from .linear import PRIOR, correction
 from .recent_errors import RECENT_HOURS
 
@@ -43,7 +43,7 @@ class ProfileForecaster(Forecaster):
         """The point forecast before calibration, as (origin, lead) pairs by nodes."""
 
     def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> HourlyForecast:
-        fit, calibrator = self._of_day(artifact, HourlyPanel.of(history, future))
+        fit, calibrator = self._of_day(artifact, VolumePanel.of(history, future))
         recent = history.read(fit.midnight - RECENT_HOURS, fit.midnight + 24).astype(np.float32, copy=False)
 
         def part(rows: slice) -> tuple[Floats, Floats, Ints]:
@@ -61,7 +61,7 @@ class ProfileForecaster(Forecaster):
 
     def hindcast(self, artifact: Artifact, history: Panel, future: Covariates, origins: Ints, leads: Ints) -> Floats:
         """Uncalibrated, with one fit for all the origins of a day."""
-        history, points = HourlyPanel.of(history, future), np.empty((len(origins), len(history.names)))
+        history, points = VolumePanel.of(history, future), np.empty((len(origins), len(history.names)))
         for day in np.unique(origins // 24):
             pairs, shared = origins // 24 == day, history.shared_features
             if (key := origins[pairs].tobytes() + leads[pairs].tobytes()) not in shared:
@@ -69,7 +69,7 @@ class ProfileForecaster(Forecaster):
             points[pairs] = np.where(had_reported(shared[key]), self.centre(artifact, shared[key]), np.nan)
         return points
 
-    def _of_day(self, artifact: Artifact, history: HourlyPanel) -> tuple[DayFit, HourlyCalibrator]:
+    def _of_day(self, artifact: Artifact, history: VolumePanel) -> tuple[DayFit, HourlyCalibrator]:
         if artifact != self._artifact:
             self._artifact, self._days, self._hindcasts = artifact, {}, {}
         day = history.end // 24
@@ -79,7 +79,7 @@ class ProfileForecaster(Forecaster):
             self._days[key] = DayFit(history, day), self._calibrate(artifact, history.before(day * 24))
         return self._days[key]
 
-    def _calibrate(self, artifact: Artifact, history: HourlyPanel) -> HourlyCalibrator:
+    def _calibrate(self, artifact: Artifact, history: VolumePanel) -> HourlyCalibrator:
         history = history.sample_by_size(TRAINING_NODES)
         history = history.of_series(spread_evenly(history.nodes, _CALIBRATION_NODES))
         kept, scored = {}, []
@@ -91,7 +91,7 @@ class ProfileForecaster(Forecaster):
         self._hindcasts = kept
         return HourlyCalibrator(scored)
 
-    def _hindcast_day(self, artifact: Artifact, history: HourlyPanel, folds: Folds) -> tuple[PointForecast, Flags]:
+    def _hindcast_day(self, artifact: Artifact, history: VolumePanel, folds: Folds) -> tuple[PointForecast, Flags]:
         features = features_at(history, *folds)
         point = point_forecast(features, self.centre(artifact, features))
         features.fit.release_feature_sources()

@@ -8,9 +8,9 @@ import numpy as np
 from ...backtesting import Folds
 from ...base import ForecasterError
 from ...numerics.arrays import Columns, Flags, Floats, Ints
+from ...volume_panel import VolumePanel
 from .day_fit import DayFit
 from .features import FEATURE_LEADS, HourlyFeatures, features_of
-from .history import HourlyPanel
 from .profile import LOOK_BACK_DAYS
 from .recent_errors import RECENT_HOURS
 
@@ -27,7 +27,7 @@ def drawn_folds(day: int, farthest: int = FEATURE_LEADS) -> Folds:
     return Folds(day * 24 + np.arange(len(leads)) % 24, leads)
 
 
-def features_at(history: HourlyPanel, origins: Ints, leads: Ints) -> HourlyFeatures:
+def features_at(history: VolumePanel, origins: Ints, leads: Ints) -> HourlyFeatures:
     """For origins within one day."""
     fit = DayFit(history, int(origins[0]) // 24)
     return features_of(fit, history.read(fit.midnight - RECENT_HOURS, fit.midnight + 24), origins, leads)
@@ -39,7 +39,7 @@ def had_reported(features: HourlyFeatures) -> Flags:
     return lately[RECENT_HOURS + features.origins - features.fit.midnight - 1] | ~features.fit.profile.is_unseen
 
 
-def training_rows(history: HourlyPanel, columns_of: Callable[[HourlyFeatures], Columns]) -> Columns:
+def training_rows(history: VolumePanel, columns_of: Callable[[HourlyFeatures], Columns]) -> Columns:
     """Named columns with a row for each hindcast whose target is known, which is the column `actual`."""
     history, parts = history.sample_by_size(TRAINING_NODES), []
     for day in history.reported_days()[1:][-(_TRAINING_NODE_DAYS // history.nodes) :].tolist():
@@ -66,7 +66,7 @@ def check_names(names: list[str], columns: Columns) -> None:
         raise ForecasterError(f"The stored model needs features that this version lacks: {', '.join(unknown)}")
 
 
-def digest_of(history: HourlyPanel, day: int, end: int) -> str | None:
+def digest_of(history: VolumePanel, day: int, end: int) -> str | None:
     """Of all that the day's fit rests on, and the hours from its midnight to `end`."""
     first = day - LOOK_BACK_DAYS
     return joblib.hash((day, history.read(first * 24, end), history.day_totals(first, day), history.covariates))

@@ -92,7 +92,7 @@ def _priors(profile: Profile, first: Ints, opened: Flags) -> tuple[Ints, Floats]
     if profile.covariates.reroutings or profile.covariates.events:
         events = profile.covariates.events
         news = events.combined(np.maximum, events.start, first.min() - 1, last.ravel(), profile.nodes)
-        for start, nodes, _, touched in profile.covariates.reroutings:
+        for start, nodes, _, touched, _ in profile.covariates.reroutings:
             if (is_recent := (first <= start) & (start <= last)).any():
                 cells = np.ix_(is_recent.ravel(), nodes[touched])
                 news[cells] = np.maximum(news[cells], start)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...numerics.arrays import Flags, Floats, Ints, filled, quantile
 from ...numerics.slicing import by_nodes, slices
+from ...volume_panel import VolumePanel, weekday
 from .cleaning import clean, day_totals, units_of
 from .days import day_typicality, weekday_similarity
-from .history import HourlyPanel, weekday
 from .levels import fit_levels, trend_of
 from .shapes import blend_shapes, estimate_shapes
 
@@ -30,7 +30,7 @@ _LEAST_CONTRAST, _MOST_REST = 0.1, 1.2
 class Profile:
     """A multiplicative seasonal model: level * weekday factor * the hour's share of the day * what is planned."""
 
-    def __init__(self, history: HourlyPanel, day: int) -> None:
+    def __init__(self, history: VolumePanel, day: int) -> None:
         self.day, self.covariates, self.nodes = day, history.covariates, history.nodes
         stated = history.day_totals(day - LOOK_BACK_DAYS, day)
         hours = history.read((day - LOOK_BACK_DAYS) * 24, day * 24).reshape(LOOK_BACK_DAYS, 24, -1)
@@ -60,7 +60,7 @@ class Profile:
         is_stated = ~np.isnan(stated) & (coverage < _WHOLE_DAY)
         totals, coverage = np.where(is_stated, stated, totals), np.where(is_stated, 1, coverage)
         breaks = np.zeros(totals.shape, bool)
-        for start, nodes, _, touched in self.covariates.reroutings:
+        for start, nodes, _, touched, _ in self.covariates.reroutings:
             breaks[np.ix_(days == (start + _LATE_HOURS) // 24, nodes[touched])] = True
         level, weekday_factors, self.variation = fit_levels(totals, coverage, typicality, weekdays, similarity, breaks)
         self.is_unseen = np.isnan(level)
@@ -136,7 +136,7 @@ class Profile:
 
     def _routing(self, slots: Ints) -> Floats:
         factors, midnight = np.ones((len(slots), self.nodes), np.float32), self.day * 24
-        for start, nodes, change, _ in self.covariates.reroutings:
+        for start, nodes, change, *_ in self.covariates.reroutings:
             is_past = start <= midnight
             if len(rows := np.flatnonzero(slots < start if is_past else slots >= start)):
                 row = np.ones(self.nodes, np.float32)
@@ -157,7 +157,7 @@ class Profile:
                 )
         return float(np.mean(seen))
 
-    def _fit_lifts(self, history: HourlyPanel, slots: Ints) -> Floats:
+    def _fit_lifts(self, history: VolumePanel, slots: Ints) -> Floats:
         events = self.covariates.events
         if not events:
             return np.empty(0, np.float32)

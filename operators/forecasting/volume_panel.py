@@ -1,4 +1,4 @@
-"""The panel that the hourly forecaster reads."""
+"""The panel that the forecasters of volumes read."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,23 +6,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...covariates import Covariates
-from ...numerics.arrays import Floats, Ints, spread_evenly
-from ...panel import ALL_SERIES, ArraySource, Panel
+from .covariates import Covariates
+from .numerics.arrays import Floats, Ints, spread_evenly
+from .panel import ALL_SERIES, ArraySource, Panel
 
 
 @dataclass(frozen=True, kw_only=True)
-class HourlyPanel(Panel):
-    """Hours in single precision, which halves a large site's memory, with the totals that were stated for days."""
+class VolumePanel(Panel):
+    """Periods in single precision, which halves a large site's memory, with the longer history by day."""
 
+    # By local day. Within the panel's own periods it holds only the totals that were stated, and before them every
+    # whole day that is known. A panel of days has all its history in its own periods, and none here.
     totals: ArraySource
     # The same object for as long as the covariates and all before the last midnight stay the same. It spares
     # the forecaster a digest of the whole history each hour.
     revision: object = None
 
     @classmethod
-    def of(cls, history: Panel, covariates: Covariates) -> "HourlyPanel":
-        if isinstance(history, HourlyPanel):
+    def of(cls, history: Panel, covariates: Covariates) -> "VolumePanel":
+        if isinstance(history, VolumePanel):
             is_same = history.covariates is covariates
             return history if is_same else replace(history, covariates=covariates, revision=None)
         plain = {name: getattr(history, name) for name in ("period", "names", "start", "end", "source", "calendar")}

@@ -1,0 +1,27 @@
+"""The capacities that a site has stated."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ...core.job import Context
+from ...core.periods import ALL_TIME, HOUR, Seconds
+from ...forecasting.numerics.arrays import Floats
+
+
+def read_capacities(context: Context, names: Sequence[str], times: Seconds) -> Floats:
+    """Hours by nodes, and NaN where none is stated."""
+    capacities = np.full((len(times), len(names)), np.nan)
+    if not context.facts["capacities"]:
+        return capacities
+    rows = context.facts["capacities"].read()
+    starts = rows["valid_from"].fill_null(ALL_TIME.first).to_numpy()
+    columns = pd.Index(names).get_indexer(pd.Index(rows["node"].to_numpy()))
+    stated, order = rows["capacity"].to_numpy(), np.argsort(starts, kind="stable")
+    order = order[columns[order] >= 0]
+    firsts = np.searchsorted(times + HOUR, starts[order], "right")
+    for first in np.unique(firsts):
+        chosen = order[firsts == first]
+        capacities[first:, columns[chosen]] = stated[chosen]
+    return capacities

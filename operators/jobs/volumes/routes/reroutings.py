@@ -1,0 +1,48 @@
+"""Route plans as the forecaster takes them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....core.job import Context
+from ....core.periods import HOUR
+from ....forecasting.covariates import Rerouting
+from ....forecasting.numerics.arrays import Flags, Floats, Ints
+from ....forecasting.panel import Panel
+from .effects import Effect, route_effects
+from .plans import Plan, structure
+
+# A node whose volume a plan moves by more than this share counts as touched by it.
+_NOTICEABLE = 0.02
+
+
+def read_reroutings(
+    context: Context, plans: Sequence[Plan], history: Panel, first: int, last: int
+) -> tuple[tuple[Rerouting, ...], dict[str, Floats], list[Effect]]:
+    """The changes from the day `first` to before `last`, each node's place in the network, and every plan's effect."""
+    names, day = history.names, history.end // 24
+    starts = history.period.slots(context.calendar, [plan.valid_from + HOUR // 2 for plan in plans]).tolist()
+    dated = list(zip(starts, plans, strict=True))
+    old = sum(start < first * 24 for start in starts)
+    effects = route_effects(dated[max(old - 1, 0) :], history, names, day * 24)
+    reroutings = tuple(
+        Rerouting(
+            start,
+            nodes,
+            factors,
+            _is_among(names, nodes, plan.touched) | (np.abs(factors - 1) > _NOTICEABLE),
+            np.zeros_like(factors),
+        )
+        for plan, start, nodes, factors, *_ in effects
+        if plan.touched and first * 24 <= start < last * 24
+    )
+    topology = {}
+    if plans:
+        latest = plans[max(sum(start < last * 24 for start in starts) - 1, 0)]
+        topology = structure(latest.before or latest.graph, names) | latest.measures(names)
+    return reroutings, topology, effects
+
+
+def _is_among(names: Sequence[str], nodes: Ints, chosen: Sequence[str]) -> Flags:
+    wanted = set(chosen)
+    return np.array([names[node] in wanted for node in nodes.tolist()], bool)
