@@ -11,11 +11,10 @@ from ....forecasting.numerics.arrays import Floats, Ints, filled, known_mean, sh
 from ....forecasting.panel import Panel
 from .plans import Plan, flows
 
-_WEEK = 7 * 24
 # Route volumes are only relative weights, so no plan is believed beyond these factors.
 _LEAST, _MOST = 0.2, 3.0
-# The weeks before a change that give a node's mean, and the hours after it before its outcome is judged.
-_MEAN_WEEKS, _OUTCOME_HOURS = 2, 24
+# The weeks before a change that give a node's mean, and the days after it before its outcome is judged.
+_MEAN_WEEKS, _OUTCOME_DAYS = 2, 1
 # The prior in both sums of the slope of outcomes on expected changes, and the limit of that slope.
 _SLOPE_PRIOR, _MOST_SLOPE = 0.1, 1.5
 # The share of a node's volume that is taken to come in over its routes, where they explain little.
@@ -28,7 +27,7 @@ class Effect(NamedTuple):
     # Those on the routes of this plan or the one before. No other node's volume changes.
     nodes: Ints
     factors: Floats
-    # Their hourly means before the change, or NaN.
+    # Their daily means before the change, or NaN.
     means: Floats
     # Whether any node of the site has such a mean.
     has_history: bool
@@ -39,8 +38,9 @@ def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, nodes: Sequ
     effects: list[Effect] = []
     # Sums for the slope of what happened on what was expected. They start as one clear case that came true.
     came_true, expected = _SLOPE_PRIOR, _SLOPE_PRIOR
+    day = history.period.per_day
     means_before = lru_cache(1)(
-        lambda until: known_mean(history.read(until - _MEAN_WEEKS * _WEEK, until).astype(float))
+        lambda until: day * known_mean(history.read(until - _MEAN_WEEKS * 7 * day, until).astype(float))
     )
     index = pd.Index(nodes if plans else ())
     for start, plan in plans:
@@ -51,8 +51,8 @@ def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, nodes: Sequ
         routed = routed[routed >= 0]
         factors = np.clip(1 + slope * guess[routed], _LEAST, _MOST).astype(np.float32)
         effects.append(Effect(plan, start, routed, factors, means[routed], not np.isnan(means).all()))
-        if now - start >= _OUTCOME_HOURS and guess.any():
-            change = _actual_change(history, start, min(now, start + _WEEK), guess)
+        if now - start >= _OUTCOME_DAYS * day and guess.any():
+            change = _actual_change(history, start, min(now, start + 7 * day), guess)
             is_known = ~np.isnan(change)
             weight = np.minimum(share(filled(means), filled(means).mean()), 1)[is_known]
             came_true += float(weight @ (guess * change)[is_known])
@@ -85,8 +85,9 @@ def _conserved(plan: Plan, nodes: Sequence[str], means: Floats) -> Floats:
 
 
 def _actual_change(history: Panel, start: int, end: int, guess: Floats) -> Floats:
-    """Difference in differences, as ratios: against the same hours a week before, and the nodes least affected."""
-    after, before = history.read(start, end), history.read(start - _WEEK, end - _WEEK)
+    """Difference in differences, as ratios: against the same periods a week before, and the nodes least affected."""
+    week = 7 * history.period.per_day
+    after, before = history.read(start, end), history.read(start - week, end - week)
     is_pair = ~np.isnan(after + before)
     ratio = share(np.where(is_pair, after, 0).sum(axis=0), np.where(is_pair, before, 0).sum(axis=0), np.nan)
     calm = ratio[(np.abs(guess) <= np.median(np.abs(guess))) & (filled(ratio) > 0)]

@@ -25,7 +25,7 @@ _NODES_SUMMED_UP = 10
 def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteImpact:
     plan = effect.plan
     changes = {
-        names[int(node)]: (float(factor) - 1, 24 * float(mean))
+        names[int(node)]: (float(factor) - 1, float(mean))
         for node, factor, mean in zip(effect.nodes, effect.factors, effect.means, strict=True)
         if not np.isnan(mean)
     }

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....core.job import Context
-from ....core.periods import HOUR
 from ....forecasting.covariates import Rerouting
 from ....forecasting.numerics.arrays import Flags, Floats, Ints
 from ....forecasting.panel import Panel
@@ -20,11 +19,12 @@ def read_reroutings(
     context: Context, plans: Sequence[Plan], history: Panel, first: int, last: int
 ) -> tuple[tuple[Rerouting, ...], dict[str, Floats], list[Effect]]:
     """The changes from the day `first` to before `last`, each node's place in the network, and every plan's effect."""
-    names, day = history.names, history.end // 24
-    starts = history.period.slots(context.calendar, [plan.valid_from + HOUR // 2 for plan in plans]).tolist()
+    names, period = history.names, history.period
+    first, last, midnight = (day * period.per_day for day in (first, last, history.end // period.per_day))
+    starts = period.slots(context.calendar, [plan.valid_from + period.seconds // 2 for plan in plans]).tolist()
     dated = list(zip(starts, plans, strict=True))
-    old = sum(start < first * 24 for start in starts)
-    effects = route_effects(dated[max(old - 1, 0) :], history, names, day * 24)
+    old = sum(start < first for start in starts)
+    effects = route_effects(dated[max(old - 1, 0) :], history, names, midnight)
     reroutings = tuple(
         Rerouting(
             start,
@@ -34,11 +34,11 @@ def read_reroutings(
             np.zeros_like(factors),
         )
         for plan, start, nodes, factors, *_ in effects
-        if plan.touched and first * 24 <= start < last * 24
+        if plan.touched and first <= start < last
     )
     topology = {}
     if plans:
-        latest = plans[max(sum(start < last * 24 for start in starts) - 1, 0)]
+        latest = plans[max(sum(start < last for start in starts) - 1, 0)]
         topology = structure(latest.before or latest.graph, names) | latest.measures(names)
     return reroutings, topology, effects
 
