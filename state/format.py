@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Mapping
 
-FORMAT = 2
-# Format 2 only adds optional fields and columns. So format 1's fields are read as they are, and may be sealed anew.
-_READABLE = ("1", "2")
+FORMAT = 3
+# A site upgrades an earlier format's fields when it opens them, and its next commit seals them anew.
+_READABLE = ("1", "2", "3")
 SEAL = "#"
 
 
@@ -34,7 +34,7 @@ def sealed(fields: Mapping[str, bytes]) -> dict[str, bytes]:
 
 def check_format(version: str, subject: str) -> None:
     if version not in _READABLE:
-        raise StateError(f"{subject} has format {version}, and this release reads format {' or '.join(_READABLE)}")
+        raise StateError(f"{subject} has format {version}, and this release reads formats 1 to {FORMAT}")
 
 
 def unsealed(stored: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -17,7 +17,9 @@ REQUIRED = {
     "indicators": ("month", "name", "value"),
     "throughput": ("month", "teu"),
     "volumes": ("node", "time", "volume"),
+    "covariates": ("name", "time", "value"),
     "capacities": ("node", "capacity"),
+    "groups": ("node", "group"),
     "heartbeats": ("complete_until",),
     "sites": ("site", "timezone"),
 }

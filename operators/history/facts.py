@@ -11,6 +11,7 @@ from ..core.periods import ALL_TIME, Seconds, Span
 from ..records.columns import BOOKKEEPING, stored_schema
 from ..records.decode import Provenance
 from ..records.kinds import Kind
+from ..records.upgrade import is_outdated, upgraded
 from .spelling import ASIDE, in_force, is_aside, with_column, without_blanks
 from .store import Store
 from .versions import identity_numbers, latest_versions, sent_by
@@ -56,6 +57,10 @@ class Facts:
         self._blocks = set(map(int, store.names()))
         self._decoded: dict[int, pa.Table] = {}
         self._block_of_id: dict[int, int] | None = None
+        # All blocks are upgraded in one commit, so any one speaks for the rest.
+        if self._blocks and is_outdated(kind, pa.ipc.open_stream(store.get(str(min(self._blocks)))).schema):
+            for block in sorted(self._blocks):
+                self._put(block, upgraded(kind, self._block(block)))
 
     def __bool__(self) -> bool:
         return bool(self._blocks)

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from ..core.arrow import pack, unpack
 from ..records.kinds import KINDS, Kind
+from ..records.upgrade import upgraded
 from .store import Store
 
 # For each site. Both sizes were set by hand.
@@ -47,7 +48,7 @@ class HeldRows:
         if reason == "rejected":
             last = next((batch for batch in reversed(self._sizes[reason]) if batch.kind == kind.name), None)
             if last and self._sizes[reason][last] < _SMALL_BYTES:
-                rows = pa.concat_tables([unpack(self._pop(reason, last)), rows])
+                rows = pa.concat_tables([upgraded(kind, unpack(self._pop(reason, last))), rows])
         self._count += 1
         batch, data = _HeldBatch(self._count, kind.name, float(now)), pack(rows)
         self._store.put(_name(reason, batch), data)
@@ -60,7 +61,7 @@ class HeldRows:
     def take(self, reason: HoldReason, until: float = float("inf")) -> Iterator[tuple[Kind, pa.Table]]:
         """Removes the batches that came by `until` at once, and decodes them one at a time."""
         taken = [(batch.kind, self._pop(reason, batch)) for batch in list(self._sizes[reason]) if batch.since <= until]
-        return ((KINDS[kind], unpack(data)) for kind, data in taken)
+        return ((KINDS[kind], upgraded(KINDS[kind], unpack(data))) for kind, data in taken)
 
     def _pop(self, reason: HoldReason, batch: _HeldBatch) -> bytes:
         data = self._store.get(_name(reason, batch)) or b""

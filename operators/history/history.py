@@ -13,9 +13,11 @@ from ..core.periods import ALL_TIME, Calendar, Span
 from ..core.settings import Assumed, SiteSettings
 from ..records.decode import Provenance, Rejection
 from ..records.kinds import KINDS, Kind
+from ..records.upgrade import upgraded
 from .admission import Admission
 from .closing import PeriodCloser
 from .facts import Facts, anchors_of
+from .groups import refuse_cycles
 from .held import HeldRows, HoldReason
 from .limits import Limits
 from .retention import RetentionMarks
@@ -47,6 +49,7 @@ class History:
 
     def add(self, kind: Kind, rows: pa.Table, now: float) -> tuple[Changes, list[Rejection]]:
         """A row that only the site's zone speaks against is neither stored nor rejected until `judge_doubted`."""
+        rows = upgraded(kind, rows)
         rejections = self._add_settings(rows, now) if kind.name == "sites" else self._admit(kind, rows, now)
         return self._take_changes(), rejections
 
@@ -182,6 +185,8 @@ class History:
             reason = f"it is older than the site's retained history, which starts at {self.calendar.text(oldest)}"
             admission.refuse(is_old, reason)
         self._withdrawals.refuse_forgotten(admission, self.facts[kind.name])
+        if kind.name == "groups":
+            refuse_cycles(admission, self.facts["groups"])
         withdrawn = pc.sum(admission.rows["deleted"]).as_py()
         if self._limits.may_exceed(kind.name, admission.rows):
             self._merge(kind, admission.rows.filter(pc.field("deleted")), now)

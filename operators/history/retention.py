@@ -19,9 +19,10 @@ class RetentionMarks:
         self._paused_until = store.read("expiry_paused", dict[str, int], {})
 
     def oldest(self, kind: Kind, days: Retention) -> int:
-        if kind.name not in self.newest:
+        mark, kept = ("volumes", max(days.days, days.volumes)) if kind.name == "covariates" else (kind.name, None)
+        if mark not in self.newest:
             return ALL_TIME.first
-        oldest = self.newest[kind.name] - getattr(days, kind.name) * DAY
+        oldest = self.newest[mark] - (kept or getattr(days, mark)) * DAY
         return oldest - oldest % kind.block_seconds
 
     def advance(self, kind: Kind, rows: pa.Table, is_live: np.ndarray) -> None:

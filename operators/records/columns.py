@@ -38,6 +38,7 @@ _ARROW_TYPES: dict[Any, pa.DataType] = {
     types.Month | None: _MONTH,
     types.Amount | None: pa.float64(),
     types.Reading | None: pa.float64(),
+    types.Factor | None: pa.float64(),
     types.Count | None: pa.int16(),
     bool | None: pa.bool_(),
     list[types.Route] | None: _ROUTES,
@@ -156,6 +157,8 @@ def _fill_in(kind: Kind, columns: dict[str, pa.Array], dates: dict[str, np.ndarr
         columns["period"] = pc.if_else(dates["time"], "day", pc.fill_null(columns["period"], "hour"))
     elif kind.name == "events" and "to" in dates:
         columns["to"] = pc.add(columns["to"], dates["to"].astype(np.int64) * DAY)
+    elif kind.name == "groups":
+        columns["group"] = pc.replace_substring_regex(columns["group"], f"^{types.GROUP_PREFIX}", "")
     elif kind.name == "throughput":
         columns["flow"] = pc.fill_null(columns["flow"], "total")
     elif kind.name == "moves":

@@ -78,7 +78,18 @@ def decode_messages(
         else:
             records.append(decoded)
             origins += sent, offset, 0
-    return _by_site(kind, records, _origin_table(topic, partition, origins, clock), default_site, rejections)
+    found = _by_site(kind, records, _origin_table(topic, partition, origins, clock), default_site, rejections)
+    if kind.name == "covariates":
+        found.sites.update({site: _known_when_sent(rows) for site, rows in found.sites.items()})
+    return found
+
+
+def _known_when_sent(rows: pa.Table) -> pa.Table:
+    """Null is left for a withdrawal of every vintage, and for a value that states `KNOWN_AHEAD`."""
+    stated, nothing = rows["known_from"], pa.scalar(None, pa.int64())
+    known = pc.coalesce(stated, pc.if_else(rows["deleted"], nothing, pc.divide(rows["sent"], 1000)))
+    known = pc.if_else(pc.equal(known, 0), nothing, known)
+    return rows.set_column(rows.schema.get_field_index("known_from"), "known_from", known)
 
 
 def decode_rows(

@@ -34,6 +34,15 @@ KINDS = {
         Kind("routes", types.RoutePlan, ("valid_from", "part"), ("valid_from",), known_at=("known_from", "valid_from")),
         Kind("capacities", types.Capacity, ("node", "valid_from")),
         Kind("events", types.Event, ("name", "from", "node")),
+        Kind(
+            "covariates",
+            types.CovariateValue,
+            identity=("name", "node", "time", "known_from"),
+            anchors=("time",),
+            block_seconds=7 * DAY,
+            known_at=("known_from",),
+        ),
+        Kind("groups", types.Membership, ("group", "node")),
         Kind("moves", types.Move, ("id", "container", "kind", "time"), ("time",), 2 * HOUR, ("time",), "id", ("time",)),
         Kind(
             "calls",

@@ -7,12 +7,17 @@ from msgspec import Meta, Struct, field
 
 MAX_NAME_LENGTH = 200
 MAX_AMOUNT = 1e12
+# A group's series is named by this and the group's name.
+GROUP_PREFIX = "group:"
+# As a covariate's `known_from`, this says that the value was always known.
+KNOWN_AHEAD = "1970-01-01T00:00:00Z"
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | int
 Label = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | int
 Time = Annotated[str, Meta(max_length=40, description="ISO 8601, or epoch seconds or milliseconds")] | float
 Month = Annotated[str, Meta(max_length=40, description="YYYY-MM, or any date in the month")]
 Amount = Annotated[float, Meta(ge=0, lt=MAX_AMOUNT)]
+Factor = Annotated[float, Meta(ge=0, le=1000)]
 Count = Annotated[int, Meta(ge=1, le=1000)]
 Reading = Annotated[float, Meta(gt=-1e18, lt=1e18)]
 
@@ -120,13 +125,59 @@ class Capacity(Record, kw_only=True):
 
 
 class Event(Record, kw_only=True):
-    """A sale, a closure or the like, at one node or at all. A date in `to` includes that day."""
+    """A sale, a closure or the like, at one node or at all. A date in `to` includes that day.
+
+    `factor` multiplies the volume, and 0 closes. `volume` is one node's total over the event. `send_to` names the node
+    that takes what is lost. The name only ties an event to earlier ones.
+    """
 
     name: Name
     start: Time = field(name="from")
     to: Time | None = None
     node: Label | None = None
+    factor: Factor | None = None
+    volume: Amount | None = None
+    send_to: Label | None = None
     needs = ("to",)
+
+    def __post_init__(self) -> None:
+        Record.__post_init__(self)
+        if self.deleted:
+            return
+        if self.volume is not None and self.node in (None, ""):
+            raise ValueError("`volume` is one node's total, so it needs `node`")
+        if self.volume is not None and self.factor is not None:
+            raise ValueError("an event has `factor` or `volume`, not both")
+        if self.send_to not in (None, ""):
+            if self.volume is None and (self.factor is None or self.factor >= 1):
+                raise ValueError("`send_to` takes what is lost, so it needs a `factor` below 1 or a `volume`")
+            if self.node is not None and str(self.send_to) == str(self.node):
+                raise ValueError("`send_to` is the event's own node")
+
+
+class CovariateValue(Record, kw_only=True):
+    """The weather, orders or the like at `time`, at one node or at all, as it was known from `known_from` on.
+
+    In a message, `known_from` defaults to the Kafka timestamp. A withdrawal without it withdraws every vintage.
+    """
+
+    name: Name
+    time: Time
+    value: Reading | None = None
+    node: Label | None = None
+    known_from: Time | None = None
+    needs = ("value",)
+
+
+class Membership(Record, kw_only=True):
+    """Puts a node in a group. `node` may name another group, as `group:NAME`."""
+
+    node: Name
+    group: Name
+
+    def __post_init__(self) -> None:
+        if self.group == GROUP_PREFIX:
+            raise ValueError("`group` has no name")
 
 
 class Move(Record, kw_only=True):
@@ -176,6 +227,9 @@ class Call(Record, kw_only=True):
     discharge_special: Amount | None = None
     load_special: Amount | None = None
     weather: Amount | None = None
+    # Metres along the quay, in either order.
+    position_from: Reading | None = None
+    position_to: Reading | None = None
     needs = ("discharge_moves", "load_moves")
 
 

@@ -115,6 +115,8 @@ VALID = {
     },
     "capacities": {"node": names, "capacity": amounts, "valid_from": times},
     "events": {"name": names, "from": times, "to": times, "node": names},
+    "covariates": {"name": names, "time": times, "value": st.floats(-1e9, 1e9), "node": names, "known_from": times},
+    "groups": {"node": names, "group": st.text("abc", min_size=1)},
     "moves": {"time": times, "container": names, "id": names, "vehicle": names, "twin": st.booleans()},
     "calls": {"call": names, "arrival": times, "discharge_moves": amounts, "load_moves": amounts},
     "throughput": {"month": months, "flow": names, "teu": amounts},

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import msgspec
 import pytest
-from quaycast.operators.core.arrow import unpack
+from quaycast.daemon.kafka.envelope import Label, rows_of
 from quaycast.operators.core.inspection import as_stored, describe_history
 from quaycast.operators.core.site import Site
+from quaycast.operators.history.store import Store
 from quaycast.operators.jobs.catalogue import JOBS
-from quaycast.operators.records.columns import stored_schema
 from quaycast.operators.records.kinds import KINDS
 from quaycast.state.connection import connect
 from quaycast.state.export import read_export
@@ -19,6 +19,7 @@ from quaycast.state.keys import Keys
 from quaycast.state.lease import Commit, Lease
 
 from scripts.make_export import END, EXPORTS, SETTINGS, contents
+from tests.support.messages import Message
 from tests.support.sites import Bench
 
 
@@ -77,7 +78,7 @@ def test_format_1_in_redis_opens_whole_and_again_once_a_commit_has_sealed_it_ane
     assert client.hget(keys.site("test"), SEAL).startswith(b"1 ")
     bench = Bench(SETTINGS, now=int(END.timestamp()))
     bench.site = site = Site("test", SETTINGS, bench.now, lease.site("test"))
-    assert (contents(site), site.store.take_writes()) == (expected, {})
+    assert contents(site) == expected
     assert bench.send("volumes", {"node": "new", "time": "2025-03-10T12:00Z", "period": "day", "volume": 1}) == []
     lease.commit(Commit(sites={"test": site.store.take_writes()}, counts={"test": len(site.store.fields)}))
     assert client.hget(keys.site("test"), SEAL).startswith(b"%d " % FORMAT)
@@ -87,11 +88,12 @@ def test_format_1_in_redis_opens_whole_and_again_once_a_commit_has_sealed_it_ane
 
 def test_batches_that_format_1_left_on_the_internal_topic_can_be_added():
     """Its blocks are Arrow streams of the very schema that it sent there."""
+    ((_, fields),) = read_export(EXPORTS / "format-1.zip")
     old, new = opened(1).site, Bench(SETTINGS, jobs=[])
-    for name, kind in KINDS.items():
-        blocks = old.store.within(f"history/facts/{name}")
-        for rows in map(unpack, map(blocks.get, blocks.names())):
-            assert rows.schema == stored_schema(kind)
+    for name in KINDS:
+        blocks = Store(fields).within(f"history/facts/{name}")
+        for block in blocks.names():
+            rows = rows_of(Message(0, b"test", blocks.get(block), Label(name).headers()))
             assert new.site.add(name, rows, new.now) == []
     assert digests(new.site) == digests(old)
 

@@ -91,7 +91,7 @@ def test_a_full_redis_takes_none_of_a_commit(client):
     [
         (lambda c, key: c.hset(key, "x", c.hget(key, "x")[:-1]), "its field 'x' is damaged"),
         (lambda c, key: c.hdel(key, "x"), "it has 1 fields, and should have 2"),
-        (lambda c, key: c.hset(key, SEAL, "7 2"), "its state has format 7, and this release reads format 1"),
+        (lambda c, key: c.hset(key, SEAL, "7 2"), "its state has format 7, and this release reads formats 1 to"),
         (lambda c, key: c.delete(key), "missing from Redis"),
         (lambda c, key: c.set(key, "text"), "holds something else"),
     ],
