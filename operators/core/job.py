@@ -15,7 +15,7 @@ from ..history.store import Store
 from .periods import Calendar, Span
 from .results import Result
 from .settings import SiteSettings
-from .warnings import OpenWarnings
+from .warnings import Incident, OpenWarnings, Outcome, WarningResult
 
 FORECAST_COLUMNS = ["series", "origin", "time", "lead", "forecast", "low", "high", "baseline"]
 
@@ -74,7 +74,8 @@ class Job(ABC):
         """What to publish after an update: forecasts for the newest origin only, and warnings' news.
 
         The site holds back a result that repeats what was just said under its key. It reads them once and
-        at once, so a job with many may make them as they are read.
+        at once, so a job with many may make them as they are read. A backtest reads none, so warnings go to
+        `context.warnings` before this returns.
         """
 
     @abstractmethod
@@ -93,6 +94,25 @@ class Job(ABC):
     @abstractmethod
     def training_set(self, task: str) -> TrainingSet | None:
         """A snapshot to train on, or (quickly) None while there is too little history."""
+
+    def came_true(self, warning: WarningResult) -> bool | None:
+        """Whether the trouble came, or None while that cannot be told. Kinds earn the severity `alert` by this.
+
+        It is asked from when a warning is cleared until it answers, or `patience_seconds` after the warning's end.
+        The warning is as last told, but its span is all that it has ever covered.
+        """
+        return None
+
+    def incidents(self, since: int) -> Iterable[Incident]:
+        """For recall: the trouble that has become known since the watermark was `since`, each only once."""
+        return ()
+
+    def hindcast_warnings(self, until: int) -> Iterable[Outcome]:
+        """How warnings would have fared before `until`, oldest first, where that is cheap to work out.
+
+        It is asked once, when the job first proposes an alert of a kind with too short a record.
+        """
+        return ()
 
     def model_label(self) -> str:
         """Of the model that made the current forecasts, which may have stood in for the serving one."""

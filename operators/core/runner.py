@@ -14,6 +14,7 @@ from .descriptor import JobDescriptor
 from .job import Context, Job
 from .periods import HOUR, Span
 from .results import Emitter, Message
+from .track_record import TrackRecord
 from .warnings import OpenWarnings
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class LoadedJob:
         }
         self.scored = self.versions[job_type.tasks[0].name]
         self.live_scores = LiveScores(store.within("scores"), job_type.scored_leads, job_type.patience_seconds)
+        self.track_record = TrackRecord(store, lambda: self.job)
         context = Context(
             site=site,
             settings=history.settings,
@@ -39,7 +41,7 @@ class LoadedJob:
             facts=history.facts,
             closed_until=history.closing.until,
             model=lambda task: self.versions[task].serving,
-            warnings=OpenWarnings(store),
+            warnings=self.track_record,
             memo=store.within("memo"),
         )
         self.job = job_type(context)
@@ -98,7 +100,7 @@ class Runner:
             self._guarded(partial(self._update, now), now)
 
     def issue(self, revision: int | None, now: float) -> list[Message]:
-        """Puts the current forecasts into the live scores and, given a revision, into messages."""
+        """Puts the current forecasts and warnings into the live scores and, given a revision, into messages."""
         if self.running is None or not self._is_unpublished:
             return []
         return self._guarded(partial(self._issue, self.running, revision), now) or []
@@ -145,7 +147,9 @@ class Runner:
     def _issue(self, running: LoadedJob, revision: int | None) -> list[Message]:
         if running.job.watermark is not None:
             running.live_scores.issue(running.job.forecasts())
-        messages = [] if revision is None else self.emitter.issue(running.job.results(), revision)
+        with running.track_record.issuing():
+            results = running.job.results()
+            messages = [] if revision is None else self.emitter.issue(results, revision)
         self._is_unpublished, self.failure = False, None
         self.edition += 1
         return messages

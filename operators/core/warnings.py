@@ -1,13 +1,17 @@
 """Warnings of every kind, and the book that raises, changes and clears them."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 from msgspec import field
 from msgspec.structs import replace
 
 from ..history.store import Store
 from .results import Result
+
+# Load is scored as three kinds: against a stated capacity, unusual for its time, and an ordinary peak.
+LOAD_CAPACITY, LOAD_UNUSUAL, LOAD_PEAK = "load-capacity", "load-unusual", "load-peak"
 
 
 class WarningResult(Result, kw_only=True):
@@ -19,7 +23,7 @@ class WarningResult(Result, kw_only=True):
     kind: Literal["load", "complexity", "overrun"]
     subject: str
     status: Literal["raised", "changed", "cleared"] = "raised"
-    # `alert` is worth waking someone for; a `notice` is not.
+    # `alert` is worth waking someone for; a `notice` is not. A job proposes it, and its `TrackRecord` may lower it.
     severity: Literal["notice", "alert"]
     start: str = field(name="from")
     end: str = field(name="to")
@@ -31,6 +35,39 @@ class WarningResult(Result, kw_only=True):
     valid_until: str
     details: dict[str, Any] = field(default_factory=dict)
     topic = "warnings"
+
+
+class Incident(NamedTuple):
+    """Trouble that came, whether or not it was warned of. A warning of its subject that meets its span caught it."""
+
+    # As `scored_kind` names it.
+    kind: str
+    subject: str
+    start: int
+    end: int
+
+
+class Outcome(NamedTuple):
+    """A warning that a hindcast would have raised."""
+
+    # As `scored_kind` names it.
+    kind: str
+    came_true: bool
+    # Whether the job would have proposed it as an alert.
+    is_alert: bool
+
+
+def scored_kind(warning: WarningResult) -> str:
+    if warning.kind != "load":
+        return warning.kind
+    if warning.details.get("against") == "capacity":
+        return LOAD_CAPACITY
+    return LOAD_UNUSUAL if warning.details.get("unusual") else LOAD_PEAK
+
+
+def span_of(warning: WarningResult) -> tuple[int, int]:
+    """Its `from` and `to` as instants."""
+    return int(datetime.fromisoformat(warning.start).timestamp()), int(datetime.fromisoformat(warning.end).timestamp())
 
 
 def unstamped(warning: WarningResult) -> WarningResult:

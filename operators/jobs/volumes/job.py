@@ -11,6 +11,7 @@ import pandas as pd
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, HOUR, Span
 from ...core.results import Result
+from ...core.warnings import Incident, Outcome, WarningResult
 from ...forecasting.backtesting import Folds
 from ...forecasting.base import Model
 from ...forecasting.metrics import wape
@@ -26,6 +27,7 @@ from ...papers.node_forecasting.forest import NodeForest
 from .baselines import SimpleBaselines
 from .closed_hours import ClosedHours
 from .covariates import read_covariates
+from .load_outcomes import LoadOutcomes
 from .messages import node_forecasts
 from .overloads import Overloads, high_loads
 from .routes.effects import Effect
@@ -158,10 +160,22 @@ class VolumesJob(Job):
         folds = Folds(origins[is_held_out], leads[is_held_out])
         return PanelTrainingSet(self.tasks[0], history, holdout, folds, wape) if _can_train(history, slot) else None
 
+    def came_true(self, warning: WarningResult) -> bool | None:
+        return self._outcomes().came_true(warning)
+
+    def incidents(self, since: int) -> Iterable[Incident]:
+        return self._outcomes().incidents(since, self.context.settings.volumes.horizon)
+
+    def hindcast_warnings(self, until: int) -> Iterable[Outcome]:
+        return self._outcomes().hindcast(self.tasks[0].create(self.tasks[0].default), until)
+
     def view(self) -> Mapping[str, Any]:
         if self._current() is None or not (day := self._of_day()).effects or day.effects[-1].plan.before is None:
             return {}
         return {"route_impact": impact_summary(self.context, day.effects[-1], day.inputs.history.names)}
+
+    def _outcomes(self) -> LoadOutcomes:
+        return LoadOutcomes(self.context, self._history(), self._of_day().inputs.high_load)
 
     def _has_new_model(self) -> bool:
         return self._serving.model.label != self.context.model(self._source).label

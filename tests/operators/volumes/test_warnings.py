@@ -19,13 +19,38 @@ def test_one_overload_is_one_warning_from_hours_ahead_until_it_is_over(network):
     assert len(told) <= 6
 
 
-def test_a_daily_peak_is_a_notice_and_unusual_load_an_alert(network):
+def test_a_daily_peak_is_a_notice_and_so_is_unusual_load_without_a_record(network):
     site = network()
     values = site.counts(12)
     values[-24:, 0] *= 2
     warnings = site.load(values).publish("warnings")
-    assert {one["subject"] for one in warnings if one["severity"] == "alert" and one["details"]["unusual"]} == {"n0"}
-    assert {one["severity"] for one in warnings if one["subject"] != "n0"} == {"notice"}
+    assert {one["subject"] for one in warnings if one["details"]["unusual"]} == {"n0"}
+    assert {one["severity"] for one in warnings} == {"notice"}
+
+
+def test_unusual_load_is_an_alert_after_a_backfill_in_which_surges_lasted(network):
+    site = network()
+    values = site.counts(24, nodes=30)
+    for node in range(1, 30):
+        values[(17 + node % 5) * 24 :, node] *= 2
+    values[-24:, 0] *= 2
+    assert "n0" in {one["subject"] for one in alerts(site.load(values))}
+    assert {one.severity for one in site.site.open_warnings() if not one.details["unusual"]} == {"notice"}
+
+
+def test_load_warnings_are_judged_by_what_came(network):
+    site = network(volumes={"horizon": 18})
+    values = site.counts(8.6, nodes=3)
+    site.send("capacities", [{"node": f"n{node}", "capacity": limit} for node, limit in enumerate((310, 370, 2000))])
+    # On the last morning n0 peaks as warned, n1 does not, and n2 breaches out of the blue.
+    values[8 * 24 :, 1] = 100
+    values[8 * 24 + 12, 2] = 2500
+    site.load(values[: 7 * 24 + 19]).publish()
+    for hour in range(7 * 24 + 19, len(values)):
+        site.load(values[hour : hour + 1], hour).publish()
+    score = site.site.runners["volumes"].start().track_record.tallies["load-capacity"].score("")
+    assert (score.warnings, score.precision, score.incidents, score.recall) == (2, 0.5, 2, 0.5)
+    assert score.lead_hours in (12, 13)
 
 
 def test_a_capacity_applies_from_its_date_and_raising_it_clears_the_warning(network):
