@@ -8,13 +8,8 @@ import numpy as np
 from quaycast.operators.forecasting.base import Model
 from quaycast.operators.forecasting.numerics.trees import apply_trees
 from quaycast.operators.jobs.complexity.training import ClassTrainingSet
-from quaycast.operators.papers.handling_complexity.classes import (
-    classify,
-    consensus,
-    fit_classifier,
-    nearest,
-    standard_scale,
-)
+from quaycast.operators.papers.handling_complexity.classes import classify, fit_classifier, standard_scale
+from quaycast.operators.papers.handling_complexity.medoids import consensus, nearest
 from quaycast.operators.papers.handling_complexity.series import NETWORKS
 
 from .logs import FRESH_SEEDS, Log, print_header, print_row, simulated, tianjin

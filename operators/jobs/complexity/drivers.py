@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.periods import WINDOW
 from ...forecasting.models.workload.panel import TerminalPanel
-from ...forecasting.models.workload.projection import Workload
+from ...forecasting.models.workload.projection import Workload, cranes_ahead
 from ...forecasting.models.workload.ships import Crews
 from ...papers.handling_complexity.series import Network
 
@@ -24,7 +24,8 @@ def explain(history: TerminalPanel, work: Workload, names: Mapping[int, str]) ->
         return names[history.calls["call"][crews.call].item(row)]
 
     last, at_work = horizon - 1, int(history.windows["cranes"][-1, 0])
-    quay = [f"Quay cranes at work: {at_work} now, and about {work.cranes[-1, last]:.0f} expected at {clock(last)}."]
+    cranes = cranes_ahead(history, work)[last]
+    quay = [f"Quay cranes at work: {at_work} now, and about {cranes:.0f} expected at {clock(last)}."]
     crews = work.working
     ending = np.flatnonzero((crews.origin == now) & (crews.moves_left > 0) & (crews.chance[:, -1] < 0.5))
     for row in ending[:_MOST_SHIPS].tolist():

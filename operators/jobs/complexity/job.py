@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -15,26 +16,27 @@ from ...forecasting.base import Model
 from ...forecasting.covariates import Covariates
 from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.naive import seasonal_naive
-from ...forecasting.models.workload.forecaster import WorkloadForecast
+from ...forecasting.models.workload.forecaster import WorkloadForecast, WorkloadForecaster
 from ...forecasting.models.workload.panel import WINDOWS_A_DAY, between
 from ...forecasting.models.workload.projection import Workload
+from ...forecasting.numerics.arrays import Floats
 from ...forecasting.predictor import Predictor
 from ...forecasting.registry import PLUGINS, SEASONAL_NAIVE
 from ...forecasting.selection import TrainingSet
-from ...papers.handling_complexity.series import NETWORKS, NODES, SERIES, by_network
+from ...papers.handling_complexity.classes import high_from
+from ...papers.handling_complexity.series import MEASURES, NETWORKS, SERIES
+from .advice import Advice, advise
 from .drivers import explain
 from .messages import coming_windows, describe
 from .panel import read_panel
 from .published import PublishedWindows
 from .results import ComplexityResult
 from .scenarios import Scenarios
+from .settings import LONGEST_HORIZON
 from .training import CLASSES_TASK, COMPLEXITY_TASK, ClassTrainingSet, WindowTrainingSet
 from .view import rolling_view
 from .warnings import warn
 from .window_cache import WindowCache
-
-# Nodes above this quantile of the look-back make a warning an alert. Set by hand: about one window a day.
-_UNUSUAL = 0.98
 
 
 class _Issue:
@@ -44,6 +46,7 @@ class _Issue:
         self._context, self._cache, self._classes, self.time = context, cache, classes, cache.until
         self._horizon = context.settings.complexity.horizon
         self.history, self._call_names = read_panel(context, cache)
+        self._is_known = cache.is_known(self.history.windows[-1:])[0]
         self._forecast = predictor.predict(self.history, Covariates(), self._horizon)
         self._label, self._scenarios = predictor.label, Scenarios.of(self._forecast, predictor.model, self.history)
 
@@ -58,7 +61,8 @@ class _Issue:
             OTHER_BASELINE + SEASONAL_NAIVE: seasonal_naive(self.history, self._horizon).ravel(),
             OTHER_BASELINE + "mean": np.resize(np.nanmean(day, axis=0), len(leads)),
         }
-        return pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)) | others)
+        rows = pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)) | others)
+        return rows.loc[np.resize(self._is_known.repeat(len(MEASURES)), len(rows))]
 
     @cached_property
     def newest(self) -> list[ComplexityResult]:
@@ -73,8 +77,25 @@ class _Issue:
                 forecast=coming_windows(self._scenarios, chances, network, self.time, context.calendar),
                 drivers=drivers[network],
             )
-            for network in NETWORKS
+            for network in compress(NETWORKS, self._is_known)
         ]
+
+    def advice(self, newest: ComplexityResult, crowded: slice) -> Advice:
+        """Where the published windows have no room, the `workload` model looks further."""
+        limit = high_from(self._classes.artifact, newest.network)
+        likely = self._context.settings.complexity.warning_probability
+        advice = advise(newest, newest.forecast, crowded, limit, likely)
+        if advice.room or self._horizon >= LONGEST_HORIZON:
+            return advice
+        scenarios, chances = self._further
+        later = coming_windows(scenarios, chances, newest.network, self.time, self._context.calendar)[self._horizon :]
+        return advise(newest, [*newest.forecast, *later], crowded, limit, likely)
+
+    @cached_property
+    def _further(self) -> tuple[Scenarios, Floats]:
+        forecast = WorkloadForecaster().predict({}, self.history, Covariates(), LONGEST_HORIZON)
+        scenarios = Scenarios.of(forecast, Model(COMPLEXITY_TASK.default), self.history)
+        return scenarios, scenarios.chances(self._classes.artifact)
 
 
 class ComplexityJob(Job):
@@ -135,10 +156,10 @@ class ComplexityJob(Job):
         if self.watermark is not None:
             first = max(self.context.calendar.floor(since, WINDOW), int(cache.windows["time"][0]))
             times = np.arange(first, self.watermark, WINDOW)
-        actual = cache.at(times)["measures"].ravel()
-        return pd.DataFrame(
-            {"series": np.tile(SERIES, len(times)), "time": np.repeat(times, len(SERIES)), "actual": actual}
-        )
+        rows = cache.at(times)
+        columns = {"series": np.tile(SERIES, len(times)), "time": np.repeat(times, len(SERIES))}
+        is_known = cache.is_known(rows).repeat(len(MEASURES))
+        return pd.DataFrame(columns | {"actual": rows["measures"].ravel()}).loc[is_known]
 
     def training_set(self, task: str) -> TrainingSet | None:
         if self.watermark is None:
@@ -166,17 +187,15 @@ class ComplexityJob(Job):
         rows, is_news = PublishedWindows(context.memo, context.calendar.zone.key).take_news(cache)
         if self.watermark is not None:
             is_news[rows["time"] == self.watermark - WINDOW] = False
+        is_news &= cache.is_known(rows)
         results = []
         for network, news in zip(NETWORKS, (rows[column] for column in is_news.T), strict=True):
             results += zip(news["time"].tolist(), describe(context, network, news, cache.names), strict=True)
         return [result for _, result in sorted(results, key=lambda pair: pair[0])]
 
     def _warnings(self) -> Sequence[Result]:
-        current = []
-        if (issue := self._issue) is not None:
-            unusual = np.quantile(by_network(issue.history.values)[..., NODES], _UNUSUAL, axis=0)
-            pairs = zip(issue.newest, unusual.tolist(), strict=True)
-            current = [warn(self.context, newest, issue.time, nodes) for newest, nodes in pairs]
+        issue = self._issue
+        current = [warn(self.context, newest, issue.time, issue.advice) for newest in issue.newest] if issue else []
         return self.context.warnings.replace_all(filter(None, current))
 
     def _look(self) -> dict[str, Any]:
@@ -187,10 +206,11 @@ class ComplexityJob(Job):
             if not blocks:
                 return {}
             end = blocks[-1]["time"][-1].as_py() // MINUTE * MINUTE + MINUTE
-        networks = rolling_view(context, end)
+        networks = rolling_view(context, self._cache, end)
         for view in networks.values():
             view["forecast"] = []
         for newest in self._issue.newest if self._issue else []:
-            networks[newest.network]["forecast"] = msgspec.to_builtins(newest.forecast)
+            if newest.network in networks:
+                networks[newest.network]["forecast"] = msgspec.to_builtins(newest.forecast)
         span = {"from": context.calendar.text(end - WINDOW), "to": context.calendar.text(end)}
         return {**span, "live": self._live_minute is not None, "networks": networks}

@@ -4,9 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+# Six hours.
+LONGEST_HORIZON = 18
+
 
 class ComplexitySettings(Struct, frozen=True, forbid_unknown_fields=True):
-    horizon: Annotated[int, Meta(ge=1, le=18, description="How many windows ahead to forecast.")] = 6
+    horizon: Annotated[int, Meta(ge=1, le=LONGEST_HORIZON, description="How many windows ahead to forecast.")] = 6
     crane_order: Annotated[
         tuple[str, ...], Meta(description="Quay cranes in their order along the quay. Others follow, sorted naturally.")
     ] = ()

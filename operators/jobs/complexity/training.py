@@ -17,6 +17,7 @@ from ...forecasting.registry import SEASONAL_NAIVE, Task
 from ...forecasting.selection import PanelTrainingSet
 from ...papers.handling_complexity.classes import fit_classes, inertia
 from ...papers.handling_complexity.forecasters import ArimaLightgbm, ArimaLstm, BaggedArima, PlainArima
+from ...papers.handling_complexity.ranked import fit_bands, load_of
 from ...papers.handling_complexity.series import NETWORKS, by_network, possible
 
 COMPLEXITY_TASK = Task(
@@ -28,9 +29,13 @@ COMPLEXITY_TASK = Task(
     period=WINDOWS,
     baselines=("persistence", SEASONAL_NAIVE),
 )
-# `classify` applies either model. Each factory makes the function that fits one network's classes.
+# `classify` applies any of these. Each factory makes the function that fits one network's classes.
 CLASSES_TASK = Task(
-    "classes", {"provisional": lambda: None}, {"k-lightgbm": lambda: fit_classes}, ("k-lightgbm",), 2 * DAY
+    "classes",
+    online={"provisional": lambda: None},
+    batch={"k-medoids": lambda: fit_bands, "k-lightgbm": lambda: fit_classes},
+    challengers=("k-medoids",),
+    retrain_seconds=2 * DAY,
 )
 
 # All of these were set by hand.
@@ -109,4 +114,5 @@ class ClassTrainingSet:
             for place, rows in busy.items()
             if len(rows) >= _FEWEST_TO_CLUSTER
             and len(np.unique(rows["measures"][:, place], axis=0)) >= _FEWEST_DISTINCT
+            and np.ptp(load_of(rows["measures"][:, place])) > 0
         }

@@ -1,5 +1,6 @@
 """The rolling view: both networks over the last 20 minutes, small enough to draw."""
 
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -11,20 +12,21 @@ from ...papers.handling_complexity.moves import MOVE_COLUMNS, Moves
 from ...papers.handling_complexity.networks import Graphs
 from ...papers.handling_complexity.series import NETWORKS
 from .messages import describe
+from .window_cache import WindowCache
 from .windows import WINDOW_ROW, measure_windows
 
 MOST_NODES = 300
 MOST_EDGES = 900
 
 
-def rolling_view(context: Context, end: int) -> dict[str, dict[str, Any]]:
-    """By network, for the 20 minutes before `end`."""
+def rolling_view(context: Context, cache: WindowCache, end: int) -> dict[str, dict[str, Any]]:
+    """By network that is known, for the 20 minutes before `end`."""
     settings = context.settings.complexity
     moves = Moves.of(context.facts["moves"].read(end - WINDOW, end, MOVE_COLUMNS), settings.crane_order)
     found = measure_windows(moves, np.full(len(moves.time), end - WINDOW), settings.community_tasks)
     rows = found.windows if len(found.windows) else np.zeros(1, WINDOW_ROW)
     views = {}
-    for place, network in enumerate(NETWORKS):
+    for place, network in compress(enumerate(NETWORKS), cache.is_known(rows)[0]):
         window = msgspec.to_builtins(describe(context, network, rows, found.names)[0])
         shown = ("nodes", "degree", "clustering", "communities", "class", "provisional", "cranes", "tasks")
         views[network] = {name: window[name] for name in (*shown, "busiest_cranes", "busiest_blocks")}

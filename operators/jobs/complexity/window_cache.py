@@ -5,12 +5,15 @@ import numpy as np
 from ...core.job import Context
 from ...core.periods import ALL_TIME, DAY, WINDOW, Span
 from ...forecasting.models.workload.panel import WORK_ROW, Records, between
+from ...forecasting.numerics.arrays import Flags
 from ...history.limits import MAX_EQUIPMENT
 from ...papers.handling_complexity.moves import MOVE_COLUMNS, Moves
 from .windows import WINDOW_ROW, measure_windows
 
 # Moves are decoded this much at a time, which bounds memory and keeps the arrays in the processor's cache.
 _CHUNK = 3 * DAY
+# So many lifts at the quay do not pass without one in the yard, so there the yard cranes went unnamed.
+_LIFTS_THAT_NEED_THE_YARD = 20
 
 
 class WindowCache:
@@ -56,6 +59,13 @@ class WindowCache:
         rows[is_busy] = self.windows[np.searchsorted(self.windows["time"], times[is_busy])]
         rows["time"] = times
         return rows
+
+    def is_known(self, rows: Records) -> Flags:
+        """By window and network. Work whose cranes the log never names is unknown, and not idle."""
+        has_work = np.array([self.windows["carried"].any(), len(self.windows) > 0])
+        is_known = (rows["cranes"] > 0) | self.windows["cranes"].any(axis=0) | ~has_work
+        is_known[:, 1] &= (rows["cranes"][:, 1] > 0) | (rows["tasks"][:, 0] < _LIFTS_THAT_NEED_THE_YARD)
+        return is_known
 
     def _measure(self, since: int, until: int) -> None:
         settings = self._context.settings.complexity

@@ -31,6 +31,8 @@ WINDOW_ROW = np.dtype(
         ("busiest_blocks", np.int64, (len(NETWORKS), BUSIEST, 2)),
         # Yard cranes' moves that involve no quay crane: gate moves and housekeeping.
         ("landside", np.int64),
+        # Moves that name a vehicle or a call, as a ship's do and a gate's need not.
+        ("carried", np.int64),
     ]
 )
 PUBLISHED_FIELDS = ("measures", "cranes", "tasks", "busiest_cranes", "busiest_blocks")
@@ -53,6 +55,8 @@ def measure_windows(moves: Moves, starts: Seconds, community_tasks: int) -> Meas
     rows["time"] = starts[is_first]
     is_landside = (moves.quay_crane.codes == BLANK) & (moves.yard_crane.codes != BLANK)
     rows["landside"] = np.bincount(window[is_landside], minlength=count)
+    is_carried = (moves.vehicle.codes != BLANK) | (moves.call.codes != BLANK)
+    rows["carried"] = np.bincount(window[is_carried], minlength=count)
     graphs = [build_graphs(moves, network, window, count) for network in NETWORKS]
     for place, (network, graph) in enumerate(zip(NETWORKS, graphs, strict=True)):
         cranes = np.flatnonzero(graph.tasks)

@@ -131,8 +131,10 @@ amounts = st.sampled_from([0, 1, 40, 9e11])
 def test_any_facts_give_possible_forecasts(drawn, calls):
     bench = bench_with([move(seconds, n, crane, call=name) for n, (seconds, crane, name) in enumerate(drawn)])
     bench.send("calls", calls)
-    quay, yard = bench.publish("complexity")[-2:]
-    assert_possible(quay, cranes=2)
+    results = bench.publish("complexity")
+    yard = of(results, "yard")[-1]
+    if any(crane for _, crane, _ in drawn):
+        assert_possible(of(results)[-1], cranes=2)
     assert_possible(yard, cranes=1)
 
 

@@ -7,6 +7,8 @@ from scipy.signal import lfilter
 
 from ....core.periods import HOUR, WINDOW
 from ...numerics.arrays import TINY, Flags, Floats, Ints
+from ...numerics.ridge import ridge
+from ..rolling import by_lead
 from .arrivals import Arrivals
 from .panel import WINDOWS_A_DAY, TerminalPanel, Timetable
 from .ships import Crews, Ships
@@ -19,6 +21,8 @@ _SHIFT_PRIOR_LIFTS, _SLOT_PRIOR_LIFTS = 150, 300
 _LANDSIDE_RATE, _LANDSIDE_PRIOR_MOVES, _FIRST_DAY_RATE = 0.2, 3, 0.5
 # A window's index rests on windows this much earlier, so that no origin within the longest horizon sees its future.
 _INDEX_LAG = 6 * HOUR // WINDOW
+# The prior of each correction in `cranes_ahead`. Errors run together for hours, so the penalty is some days' windows.
+_REFILL_PRIOR, _REFILL_PENALTY = np.array([0, 0, 0.5]), 3.0 * WINDOWS_A_DAY
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,22 @@ class Workload:
             cranes * pace[:, None] * ahead,
             _landside(timetable, history.windows["landside"]),
         )
+
+
+def cranes_ahead(history: TerminalPanel, work: Workload) -> Floats:
+    """By lead, the quay cranes to expect from the newest origin.
+
+    The projection sees cranes stop, but not those that start unannounced. So a ridge regression of its past errors adds
+    a constant, and a share of the fall that it foresees. Without counts of moves, that share starts at a half.
+    """
+    at_work, count = history.windows["cranes"][:, 0].astype(float), len(history.windows)
+    fall = (at_work[:, None] - work.cranes).T
+    is_counted = work.is_counted
+    inputs = np.stack([np.ones_like(fall), fall * is_counted, np.maximum(fall, 0) * ~is_counted], axis=1)
+    errors = (by_lead(at_work[:, None], len(fall))[..., 0] - work.cranes).T - _REFILL_PRIOR @ inputs
+    known = inputs * np.isfinite(errors)[:, None]
+    fitted = ridge(known @ known.swapaxes(1, 2), known @ np.nan_to_num(errors)[..., None], _REFILL_PENALTY)[..., 0]
+    return np.maximum(work.cranes[-1] + ((_REFILL_PRIOR + fitted) * inputs[..., count - 1]).sum(axis=1), 0)
 
 
 def smooth(values: Floats | Ints, weight: float) -> Floats:
