@@ -94,7 +94,9 @@ def backtest(
     inputs = _read(data, options)
     found = list(inputs.backtests(inputs.jobs([job] if job else None), start, every, horizon, model))
     rows = pd.concat([rows.assign(job=name) for name, rows, _ in found], ignore_index=True)
-    scores = {str(name): score(part) for name, part in rows.groupby("job", sort=False)}
+    scores = {
+        str(name): score(part) | inputs.warnings.scores(str(name)) for name, part in rows.groupby("job", sort=False)
+    }
     zone = _shared_zone([calendar for _, _, calendar in found])
     times = {name: pd.to_datetime(rows[name], unit="s", utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
     return Backtest(rows.assign(**times).loc[:, [*_BACKTEST_COLUMNS, "model", "baseline_name"]], scores)

@@ -119,7 +119,7 @@ def backtest(
 
     from ..offline.backtest_files import BacktestFiles
     from ..offline.inputs import check_time
-    from .console import errors, printable, progress, show_table
+    from .console import errors, printable, progress, show_records, show_table
     from .inputs import read_inputs
 
     check_time(since)
@@ -135,7 +135,7 @@ def backtest(
         for found in inputs.backtests(jobs, since, every, horizon, model, start_bar):
             files.add(*found)
         bars.add_task("Scoring", total=None)
-        scores = files.write(out)
+        scores = files.write(out, inputs.warnings)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
         (
@@ -149,4 +149,6 @@ def backtest(
         for name, own in scores.items()
     ]
     show_table("Scores", [*header, "baseline"], rows)
+    if kinds := inputs.warnings.rows(scores):
+        show_records("Warnings, each counted once", list(kinds[0]), kinds)
     errors.print(printable(f"Wrote forecasts.csv, scores.json and report.html to {out}."))

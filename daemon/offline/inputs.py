@@ -21,6 +21,7 @@ from ..files.reader import Data, Reading, read_files
 from ..plugins.discovery import register_plugins
 from ..settings import Settings
 from .backtest import backtest
+from .backtest_warnings import BacktestWarnings
 from .model_failures import ModelFailures, plugin_failures_unlogged
 from .playback import Playback
 from .recording import DEFAULT_SITE, Tables, record_sources
@@ -68,6 +69,7 @@ class Inputs:
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
         register_plugins(settings.plugin_limits)
+        self.warnings = BacktestWarnings()
         self._model_failures = ModelFailures(reporter.note)
         self.sources = read_files(data, reading, self._zone_of)
         self.recording = record_sources(self.sources, settings.site, share_indicators)
@@ -156,6 +158,7 @@ class Inputs:
                 advance = start_bar(f"{playback.site.name}: {job}", len(playback.origins(job, start, every)))
                 if len(rows := backtest(playback, job, start, every, advance)):
                     is_empty = False
+                    self.warnings.add(job, playback.site.runners[job])
                     yield job, rows, playback.calendar
                 elif len(steps := playback.steps()):
                     spans += playback.calendar.texts(steps[[0, -1]] - 1)

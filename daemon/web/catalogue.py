@@ -25,6 +25,7 @@ LABELS = {
     "node": "A sorting centre, or for the `equipment` job a crane or block.",
     "lead": "For a forecast, periods from the one that holds the scrape, which is 0. For a score, the lead at issue.",
     "kind": "Of a warning: `load`, `complexity` or `overrun`. Of a record: its input topic, without the prefix.",
+    "scored_kind": "A warning's kind, with `load` split into `load-capacity`, `load-unusual` and `load-peak`.",
     "severity": "`alert` is worth waking someone for, and `notice` is not.",
     "subject": "The node, network or call that a warning is about.",
     "network": "`quay` or `yard`.",
@@ -114,6 +115,11 @@ ACCURACY_BIAS = _score("accuracy_bias", "The mean of the forecast less the outco
 ACCURACY_COVERAGE = _score("accuracy_coverage_ratio", "The share of outcomes inside the 80% interval.")
 ACCURACY_OUTCOMES = _score("accuracy_outcomes", "How many outcomes these scores rest on, after fading.")
 WARNING_OUTCOMES = _score("warning_outcomes_total", "Scored periods, by how warnings fared.", "outcome", type="counter")
+_record = _Group("Live accuracy", "site", "job_name", "scored_kind")
+WARNINGS_JUDGED = _record("warnings_judged_total", "Warnings whose outcome is known, each once.", type="counter")
+WARNING_PRECISION = _record("warning_precision_ratio", "The share of those that came true.")
+WARNING_RECALL = _record("warning_recall_ratio", "The share of the trouble that came which had been warned of.")
+WARNING_MEDIAN_LEAD = _record("warning_median_lead_hours", "The median notice that the true warnings gave.")
 
 _task = _Group("Models", "site", "job_name", "task")
 MODEL_INFO = _task("model_info", "Always 1: names the serving model.", "model")

@@ -113,6 +113,12 @@ def _quality(site: str, name: str, job: JobStatus, now: float) -> Iterator[Sampl
         yield c.ACCURACY_OUTCOMES, labels, score.outcomes
         for outcome, count in (("hit", score.hit), ("missed", score.missed), ("false", score.false)):
             yield c.WARNING_OUTCOMES, (*labels, outcome), count
+    for kind in job.warning_scores:
+        labels = (site, name, kind.kind)
+        yield c.WARNINGS_JUDGED, labels, kind.warnings
+        yield c.WARNING_PRECISION, labels, kind.precision
+        yield c.WARNING_RECALL, labels, kind.recall
+        yield c.WARNING_MEDIAN_LEAD, labels, kind.lead_hours
 
 
 def _nodes(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:

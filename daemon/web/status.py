@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
+from ...operators.core.warning_scores import WarningScore
 from ...operators.core.warnings import WarningResult
 
 Floats = NDArray[np.float64]
@@ -78,6 +79,7 @@ class JobStatus(Struct, frozen=True):
     view: dict[str, Any] = field(default_factory=dict)
     models: list[ModelStatus] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
+    warning_scores: list[WarningScore] = field(default_factory=list)
 
 
 class WarningCount(Struct, frozen=True):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...operators.core.runner import LoadedJob, Runner
 from ...operators.core.site import Site
+from ...operators.core.warning_scores import warning_scores
 from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.metrics import ErrorSums
 from ...operators.forecasting.versions import ModelVersions
@@ -135,6 +136,7 @@ class _JobStatusBuilder:
             view=msgspec.json.decode(as_json(job.view())),
             models=[_model(running, versions) for versions in running.versions.values()],
             scores=[_score(lead, sums, job.baseline_name) for lead, sums in running.live_scores.leads.items()],
+            warning_scores=warning_scores([running.track_record.tallies]),
         )
         self._forecasts = None if forecasts is None else weakref.ref(forecasts)
         return status

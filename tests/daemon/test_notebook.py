@@ -84,3 +84,17 @@ def test_mistakes_name_their_cause(history):
         forecast(history, zone=ZONE)
     with pytest.raises(TypeError, match="DataFrames or paths"):
         forecast([history])
+
+
+def test_a_backtest_scores_each_kind_of_warning_by_warning():
+    times = pd.date_range("2025-03-01", periods=10 * 24, freq="h")
+    # Three hours over the capacity each morning, but for the last.
+    volume = 100 + 200 * (times.hour.isin([7, 8, 9]) & (times.day < 10))
+    data = (
+        pd.DataFrame({"node": "hub", "time": times, "volume": volume}),
+        pd.DataFrame({"node": ["hub"], "capacity": 200}),
+    )
+    scores = backtest(*data, since="2025-03-07", horizon=6, every=6, model="blend", timezone=ZONE).scores["volumes"]
+    counts = {"warnings": 4, "precision": 0.75, "alerts": 4, "alert_precision": 0.75, "incidents": 3, "recall": 1}
+    assert scores["warnings_by_kind"] == {"load-capacity": counts | {"lead_hours": 1}}
+    assert sum(lead["hit"] for lead in scores["warnings"].values()) == 9

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.daemon.offline.backtest_files import BacktestFiles
+from quaycast.daemon.offline.backtest_warnings import BacktestWarnings
 from quaycast.daemon.report.axes import number_ticks, time_ticks
 from quaycast.daemon.report.backtest import render_report
 from quaycast.daemon.report.forecast import render_forecast
@@ -89,7 +90,7 @@ def test_backtests_of_two_sites_are_told_apart(tmp_path):
     files, rows = BacktestFiles(), forecasts()
     for site in ("north", "south"):
         files.add("volumes", rows.assign(site=site, time=rows["instant"], origin=rows["instant"]), Calendar("UTC"))
-    files.write(tmp_path)
+    files.write(tmp_path, BacktestWarnings())
     assert {"north: a", "south: a"} < plots((tmp_path / "report.html").read_text()).keys()
 
 
