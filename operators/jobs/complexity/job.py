@@ -1,6 +1,6 @@
 """The complexity job: measures each closed window, classes it, and forecasts the next ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
-from ...core.periods import DAY, MINUTE, WINDOW, Span
+from ...core.periods import DAY, MINUTE, WINDOW, Seconds, Span
 from ...core.results import Result
+from ...core.warnings import Incident, WarningResult, span_of
 from ...forecasting.base import Model
 from ...forecasting.covariates import Covariates
 from ...forecasting.metrics import OTHER_BASELINE
@@ -19,12 +20,12 @@ from ...forecasting.models.naive import seasonal_naive
 from ...forecasting.models.workload.forecaster import WorkloadForecast, WorkloadForecaster
 from ...forecasting.models.workload.panel import WINDOWS_A_DAY, between
 from ...forecasting.models.workload.projection import Workload
-from ...forecasting.numerics.arrays import Floats
+from ...forecasting.numerics.arrays import Flags, Floats
 from ...forecasting.predictor import Predictor
 from ...forecasting.registry import PLUGINS, SEASONAL_NAIVE
 from ...forecasting.selection import TrainingSet
-from ...papers.handling_complexity.classes import high_from
-from ...papers.handling_complexity.series import MEASURES, NETWORKS, SERIES
+from ...papers.handling_complexity.classes import HIGH, classify, high_from
+from ...papers.handling_complexity.series import MEASURES, NETWORKS, NODES, SERIES, by_network
 from .advice import Advice, advise
 from .drivers import explain
 from .messages import coming_windows, describe
@@ -37,6 +38,9 @@ from .training import CLASSES_TASK, COMPLEXITY_TASK, ClassTrainingSet, WindowTra
 from .view import rolling_view
 from .warnings import warn
 from .window_cache import WindowCache
+
+# Nodes above this quantile of the look-back make a warning worth an alert. Set by hand: about one window a day.
+_UNUSUAL = 0.98
 
 
 class _Issue:
@@ -171,6 +175,19 @@ class ComplexityJob(Job):
         has_plugin = not PLUGINS.keys().isdisjoint({*self._named, self._predictor.model.name})
         return WindowTrainingSet.of(history, settings.complexity.horizon, task in settings.models, has_plugin)
 
+    def came_true(self, warning: WarningResult) -> bool | None:
+        start, end = span_of(warning)
+        was_high = self._was_high(warning.subject, np.arange(start, min(end, self._cache.until), WINDOW)).any()
+        return True if was_high else False if end <= self._cache.until else None
+
+    def incidents(self, since: int) -> Iterator[Incident]:
+        """Each run of `high` windows, by its first."""
+        times = np.arange(max(since, self._cache.since) - WINDOW, self._cache.until, WINDOW)
+        for network in NETWORKS:
+            is_high = self._was_high(network, times)
+            for start in times[1:][is_high[1:] & ~is_high[:-1]].tolist():
+                yield Incident("complexity", network, start, start + WINDOW)
+
     def view(self) -> Mapping[str, Any]:
         if self._view is None:
             self._view = self._look()
@@ -181,6 +198,10 @@ class ComplexityJob(Job):
         if self._issued is None and self.watermark is not None:
             self._issued = _Issue(self.context, self._cache, self._predictor, self._classes)
         return self._issued
+
+    def _was_high(self, subject: str, times: Seconds) -> Flags:
+        place = NETWORKS.index(subject)
+        return classify(self._classes.artifact, NETWORKS[place], self._cache.at(times)["measures"][:, place]) == HIGH
 
     def _earlier_windows(self) -> list[ComplexityResult]:
         context, cache = self.context, self._cache
@@ -194,8 +215,11 @@ class ComplexityJob(Job):
         return [result for _, result in sorted(results, key=lambda pair: pair[0])]
 
     def _warnings(self) -> Sequence[Result]:
-        issue = self._issue
-        current = [warn(self.context, newest, issue.time, issue.advice) for newest in issue.newest] if issue else []
+        current = []
+        if (issue := self._issue) is not None:
+            nodes = np.quantile(by_network(issue.history.values)[..., NODES], _UNUSUAL, axis=0)
+            unusual = dict(zip(NETWORKS, nodes.tolist(), strict=True))
+            current = [warn(self.context, new, issue.time, unusual[new.network], issue.advice) for new in issue.newest]
         return self.context.warnings.replace_all(filter(None, current))
 
     def _look(self) -> dict[str, Any]:

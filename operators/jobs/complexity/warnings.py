@@ -17,9 +17,13 @@ _HOLD = 0.75
 
 
 def warn(
-    context: Context, newest: ComplexityResult, origin: int, advise: Callable[[ComplexityResult, slice], Advice]
+    context: Context,
+    newest: ComplexityResult,
+    origin: int,
+    unusual_nodes: float,
+    advise: Callable[[ComplexityResult, slice], Advice],
 ) -> WarningResult | None:
-    """Covers the first run of windows in which `high` is likely."""
+    """Covers the first run of windows in which `high` is likely. Many days have some, so few are alerts."""
     coming, text = newest.forecast, context.calendar.text
     known = next((warning for warning in context.warnings.open().values() if warning.subject == newest.network), None)
     likely = context.settings.complexity.warning_probability
@@ -45,7 +49,7 @@ def warn(
         key=known.key if known else result_key(context.site, "complexity", newest.network, coming[first].time),
         kind="complexity",
         subject=newest.network,
-        severity="notice",
+        severity="alert" if peak > unusual_nodes and not newest.provisional else "notice",
         start=coming[first].time,
         end=text(origin + end * WINDOW),
         lead_hours=round(first * WINDOW / HOUR, 2),

@@ -11,7 +11,7 @@ from quaycast.operators.jobs.catalogue import JOBS
 from quaycast.operators.papers.handling_complexity.classes import classify
 from quaycast.operators.papers.handling_complexity.series import NETWORKS
 
-from tests.operators.complexity.driving import as_of, bench_with, deliver, move, of, steady, text
+from tests.operators.complexity.driving import START, as_of, bench_with, deliver, move, of, steady, text
 
 
 def regimes(*cranes):
@@ -161,6 +161,18 @@ def test_advice_looks_past_the_horizon_for_room():
 
 def test_the_drivers_do_not_foretell_fewer_cranes_where_none_has_ever_left():
     assert "6 now, and about 6 expected" in of(bench_with(steady(200, cranes=6)).publish())[-1]["drivers"][0]
+
+
+@pytest.mark.parametrize(("cranes", "expected"), [(14, True), (1, False)])
+def test_a_warning_came_true_if_one_of_its_windows_was_high(cranes, expected):
+    bench = bench_with(steady(12, cranes=14))
+    bench.publish()
+    warning = next(each for each in bench.site.open_warnings() if each.subject == "quay")
+    assert bench.job("complexity").came_true(warning) is None
+    deliver(bench, steady(1, 1, first=12) + steady(5, cranes, first=13))
+    assert bench.job("complexity").came_true(warning) is expected
+    began = [each.start for each in bench.job("complexity").incidents(START + 12 * WINDOW) if each.subject == "quay"]
+    assert began == [START + 13 * WINDOW] * expected
 
 
 def test_a_quiet_quay_raises_no_warning():
