@@ -14,7 +14,7 @@ ZoneOf = Callable[[str], str]
 
 
 def settle_clock_changes(table: Table, kind: str, zone_of: ZoneOf) -> None:
-    if kind not in ("volumes", "moves") or "time" not in table.columns:
+    if kind not in ("volumes", "moves", "covariates") or "time" not in table.columns:
         return
     zones = each(table.get("site"), zone_of)
     is_void = np.zeros(len(table), bool)
@@ -24,7 +24,7 @@ def settle_clock_changes(table: Table, kind: str, zone_of: ZoneOf) -> None:
         codes, texts = pd.factorize(table.columns["time"][rows])
         wall = np.array(texts, "datetime64[s]").astype(np.int64)
         first, second = calendar.from_wall(wall, "first"), calendar.from_wall(wall, "second")
-        if kind == "volumes":
+        if kind != "moves":
             skipped = rows[(calendar.wall(first) != wall)[codes]]
             is_void[skipped] = np.isin(table.get("volume")[skipped], np.array([0, ""], object))
         if not (is_twice := (first != second)[codes]).any():
@@ -32,7 +32,7 @@ def settle_clock_changes(table: Table, kind: str, zone_of: ZoneOf) -> None:
         # Some exports put the newest row first.
         direction = 1 if np.sign(np.diff(wall[codes])).sum() >= 0 else -1
         rows, codes = rows[is_twice][::direction], codes[is_twice][::direction]
-        passes = (_passes_of_volumes if kind == "volumes" else _passes_of_moves)(table, rows, wall[codes])
+        passes = (_passes_of_moves if kind == "moves" else _passes_of_volumes)(table, rows, wall[codes])
         if (is_settled := passes > 0).any():
             instants = np.where(passes == 1, first[codes], second[codes])[is_settled]
             table.columns["time"][rows[is_settled]] = calendar.texts(instants)
@@ -46,7 +46,7 @@ def _is_local(text: str) -> bool:
 
 def _passes_of_volumes(table: Table, rows: np.ndarray, wall: np.ndarray) -> np.ndarray:
     """1 or 2 for the first or second time that the clock showed this, and 0 where that cannot be told."""
-    alike = pd.Series(wall).groupby([table.get("site")[rows], table.get("node")[rows], wall])
+    alike = pd.Series(wall).groupby([*(table.get(name)[rows] for name in ("site", "node", "name", "known_from")), wall])
     return np.where(alike.transform("size") == 2, alike.cumcount() + 1, 0)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from ...operators.records.columns import stored_schema, time_columns
 from ...operators.records.kinds import KINDS
 from . import wide
+from .covariates import CARRIED, as_figures, gives_only_covariates
 from .dates import LOCAL_LENGTH, parse_dates, with_hours
 from .layouts import Headings, Layout
 from .navis import derive_fields
@@ -16,21 +17,28 @@ from .numbers import holds_numbers, parse_numbers
 from .outlines import flatten
 from .periods import settle_periods
 from .source import NESTED, Reading, nested
-from .table import Column, Table, distinct, each, listed, quoted
+from .table import FLAGS, Column, Table, distinct, each, listed, quoted
 from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
 
-_FLAGS: dict[str, bool] = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x"), True)
-_FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
 _NAMES = [("origin", "destination"), *zip(("site", "node", "flow", "name", "vessel", "quay_crane", "yard_crane"))]
 _LABELS = {*(name for names in _NAMES for name in names), "vehicle", "block", "berth", "call", "container", "id"}
+_LABELS |= {"group", "send_to"}
 _TELLING_FIELDS = 3
 _WHOLE = re.compile(r"\d+\.0", re.ASCII)
 
 
 def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
     kinds = [stated_kind] if stated_kind else list(REQUIRED)
+    if not stated_kind and "time" in headings.layout("volumes").fields:
+        # A region beside a node's figures only describes it.
+        kinds.remove("groups")
     layout = headings.best(kinds)
-    may_be_wide = headings.listed or (layout.kind == "throughput" and wide.has_flows(headings.table))
+    if not stated_kind:
+        # Figures under any headings are volumes, unless the user says otherwise.
+        kinds.remove("covariates")
+    may_be_wide = (
+        headings.listed or layout.kind == "groups" or (layout.kind == "throughput" and wide.has_flows(headings.table))
+    )
     # A move log that lacks its containers has figures too, but they are no nodes.
     words = [name for name, *_ in layout.fields.values() if not holds_numbers(headings.samples[name])]
     if layout.missing and layout.kind not in wide.SHAPES and len(words) >= _TELLING_FIELDS:
@@ -47,6 +55,29 @@ def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
         fields = ", ".join(fields_of(layout.kind))
         raise headings.table.error(f"{layout.kind} have no field {min(strange)!r}; they have {fields}.")
     _join_minutes(headings, layout)
+    return layout
+
+
+def layout_with_covariates(headings: Headings, reading: Reading, has_volumes_elsewhere: bool) -> Layout | None:
+    """For a table of volumes that has a column that `--covariate` names, or one with nothing else but times."""
+    table, whole = headings.table, headings.best([reading.kind] if reading.kind else list(REQUIRED))
+    named = {column: name for name in reading.covariates for column in headings.find([name])}
+    if not named or (not whole.missing and whole.kind not in ("volumes", "groups")):
+        return None
+    carried = {CARRIED + name: as_figures(table, column) for column, name in named.items()}
+    known = [name for name in headings.layout("covariates").fields.get("known_from", ()) if name not in named]
+    others = {name: cells for name, cells in table.columns.items() if name not in (*named, *known)}
+    carried |= {"known_from": table.columns[known[0]]} if known else {}
+    table.columns = others
+    rest = Headings(table, dict(reading.columns), headings.fixed)
+    layout = rest.layout("volumes")
+    has_figures = any(holds_numbers(rest.samples[name]) for name in others if name not in layout.used)
+    if "time" not in layout.fields or "volume" not in layout.missing or (has_figures and not has_volumes_elsewhere):
+        layout = choose_layout(rest, "volumes")
+    else:
+        _join_minutes(rest, layout)
+    table.columns |= carried
+    layout.carried = list(carried)
     return layout
 
 
@@ -70,6 +101,7 @@ def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
     if layout.across:
         wide.lengthen(table, layout)
     fields = {name: _joined(table, layout, name) for name in fields_of(layout.kind) if name in layout.fields}
+    fields |= {name: table.columns[name] for name in layout.carried}
     table.columns = fields | {name: table.filled(value) for name, value in layout.fixed.items()}
     times = [name for name in time_columns(KINDS[layout.kind]) if name in table.columns]
     parse_dates(table, times, [name for name in table.columns if name == "month"], reading.dates)
@@ -78,7 +110,7 @@ def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
     for name in times:
         if any(IN_UTC.search(heading) for heading in layout.fields.get(name, ())):
             table.columns[name] = each(table.columns[name], lambda text: text + "+00:00" * (len(text) == LOCAL_LENGTH))
-    if layout.kind == "volumes" and "period" not in table.columns:
+    if layout.kind == "volumes" and "period" not in table.columns and "volume" in table.columns:
         settle_periods(table)
     _refuse_incomplete(table, layout.kind)
     _note_lookalikes(table)
@@ -92,7 +124,8 @@ def _summary(table: Table, layout: Layout) -> str:
     if table.unused:
         how.append(f"not used: {listed(table.unused)}")
     details = "; ".join(filter(None, how))
-    return f"{table.name}: {len(table):,} row{'s' * (len(table) != 1)} of {layout.kind}{details and f' ({details})'}."
+    kind = "covariates" if layout.carried and not layout.across and "volume" in layout.missing else layout.kind
+    return f"{table.name}: {len(table):,} row{'s' * (len(table) != 1)} of {kind}{details and f' ({details})'}."
 
 
 def _joined(table: Table, layout: Layout, name: str) -> Column:
@@ -104,7 +137,8 @@ def _joined(table: Table, layout: Layout, name: str) -> Column:
         joined = joined + "-" + part
     if hours is None:
         return joined
-    return with_hours(table, joined, hours, layout.kind == "volumes", "ending" in key(layout.fields[name][-1]))
+    is_hourly = layout.kind in ("volumes", "covariates")
+    return with_hours(table, joined, hours, is_hourly, "ending" in key(layout.fields[name][-1]))
 
 
 @cache
@@ -115,7 +149,7 @@ def _numbers_of(kind: str) -> set[str]:
 def _parse_the_rest(table: Table) -> None:
     for name in list(table.columns):
         if name in ("deleted", "twin"):
-            table.parse(name, lambda cell: "" if means_nothing(cell) else _FLAGS.get(cell.lower()), "yes or no")
+            table.parse(name, lambda cell: "" if means_nothing(cell) else FLAGS.get(cell.lower()), "yes or no")
         elif name in ("period", "absent", "kind"):
             table.columns[name] = each(table.columns[name], str.lower)
         elif name in NESTED:
@@ -131,6 +165,7 @@ def _refuse_incomplete(table: Table, kind: str) -> None:
     for name in REQUIRED[kind] if kind != "sites" else ():
         if name in table.columns and (is_empty := table.columns[name] == "").any():
             is_excused = each(table.get("deleted"), bool, bool) | (table.get("routes") != "")
+            is_excused |= gives_only_covariates(table) & (name != "time")
             table.refuse(is_empty & ~is_excused, lambda _, name=name: f"`{name}` is missing")
 
 

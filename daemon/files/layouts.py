@@ -10,7 +10,7 @@ from ...operators.records.kinds import KINDS
 from ..errors import UserError
 from .dates import holds_clocks, holds_days, holds_months, holds_times
 from .numbers import holds_numbers
-from .table import Column, Table, distinct, listed, sample
+from .table import Column, Table, distinct, groups_of, listed, sample
 from .vocabulary import REQUIRED, fields_of, key, names_of, names_of_part
 
 
@@ -28,10 +28,12 @@ class Layout:
     # In a wide table: the field that the headings give (or `hour`, or `month of year`), and each one's value.
     across: str | None = None
     headings: dict[str, str] = field(default_factory=dict)
+    # Columns beside volumes that give covariates, and when those were known.
+    carried: list[str] = field(default_factory=list)
 
     @property
     def used(self) -> list[str]:
-        return [*(name for names in self.fields.values() for name in names), *self.headings]
+        return [*(name for names in self.fields.values() for name in names), *self.headings, *self.carried]
 
     @property
     def missing(self) -> list[str]:
@@ -56,11 +58,11 @@ class Headings:
         self.listed: dict[str, list[str]] = {}
         self.matched: set[str] = set()
         for name, theirs in stated.items():
-            if found := self._find([theirs]) or self._find(theirs.split("+")):
+            if found := self.find([theirs]) or self.find(theirs.split("+")):
                 self.stated[name] = found
-            elif found := self._find(theirs.split(",")):
+            elif found := self.find(theirs.split(",")):
                 self.listed[name] = found
-            elif day := self._find(theirs.split("+")[:1]):
+            elif day := self.find(theirs.split("+")[:1]):
                 # Daily totals are read along with hourly files.
                 self.stated[name] = day
             if found:
@@ -123,7 +125,7 @@ class Headings:
             + f"give one value for all rows after the file's name, as in FILE:{missing[0]}=VALUE."
         )
 
-    def _find(self, names: list[str]) -> list[str]:
+    def find(self, names: list[str]) -> list[str]:
         found = []
         for name in (" ".join(name.split()) for name in names):
             exact = [column for column in self.table.columns if column.casefold() == name.casefold()]
@@ -162,6 +164,14 @@ class Headings:
         found = [column for name in names for column in self.part(name)]
         return found if len(found) == len(names) else []
 
+    def _names_its_nodes(self, layout: Layout, is_ours: bool) -> bool:
+        """`Station, Name, Date, Value` holds volumes, with each station's name beside its number."""
+        if not {"name", "node"} <= layout.fields.keys():
+            return False
+        names, nodes = (self.table.columns[layout.fields[name][0]] for name in ("name", "node"))
+        pairs = groups_of([names, nodes], len(self.table)).max() + 1
+        return pairs == len(distinct(names)) == len(distinct(nodes)) and not is_ours
+
     def _fit(self, layout: Layout) -> tuple[int, ...]:
         required = REQUIRED[layout.kind]
         found = {name: columns for name, columns in layout.fields.items() if name in required}
@@ -169,6 +179,12 @@ class Headings:
         is_sound = "from" not in found or holds_times(self.samples[found["from"][0]])
         is_sound &= "month" not in found or not self._has_days
         is_ours = all(name in self.stated or key(columns[0]) == key(name) for name, columns in found.items())
+        if layout.kind == "covariates":
+            # Monthly figures are indicators.
+            is_monthly = "time" in found and holds_months(self.samples[found["time"][0]], 3)
+            is_sound &= not is_monthly and not self._names_its_nodes(layout, is_ours)
+        # Any other kind that fits says more.
+        is_sound &= layout.kind != "groups"
         stated = len({*self.stated, *self.listed, *self.fixed} & set(fields_of(layout.kind)))
         if layout.missing:
             return 0, stated, len(found), len(layout.fields), layout.kind == "volumes", -len(layout.missing)

@@ -16,10 +16,12 @@ import pandas as pd
 
 from ...operators.records.kinds import KINDS
 from ...operators.records.types import check_place
+from ...operators.records.upgrade import closure_note
 from ..errors import UserError
 from .clocks import ZoneOf, settle_clock_changes
+from .covariates import CARRIED, nodes_by_site, split_off
 from .duplicates import settle_duplicates
-from .fields import choose_layout, to_fields
+from .fields import choose_layout, layout_with_covariates, to_fields
 from .formats import read_tables, table_of_frame
 from .layouts import Headings, NoKindError
 from .plans import date_plans, gather_plans, refuse_broken_routes
@@ -45,11 +47,22 @@ class _ParsedTable:
 def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> list[RecordSource]:
     """A source for each table. Raises `UserError` for whatever is not a fault of single rows."""
     opened = [_open(data, number, reading) for number, data in enumerate(files, 1)]
-    _check_columns_exist(reading, [headings for sheets, _ in opened for headings in sheets])
-    parsed_tables = [parsed for sheets, its_reading in opened for parsed in _understand(sheets, its_reading)]
-    date_plans(*([parsed.table for parsed in parsed_tables if parsed.kind == kind] for kind in ("routes", "volumes")))
-    zones = dict(_stated_zones(parsed_tables))
-    return [_finish(parsed, lambda site: zones.get(site) or zone_of(site)) for parsed in parsed_tables]
+    every_sheet = [headings for sheets, _ in opened for headings in sheets]
+    columns = listed(dict.fromkeys(name for headings in every_sheet for name in headings.table.columns), 30)
+    _check_columns_exist(reading, every_sheet, columns)
+    has_volumes = bool(reading.covariates) and any(
+        not headings.layout("volumes").missing for sheets, _ in opened for headings in sheets
+    )
+    parsed_tables = [parsed for sheets, its in opened for parsed in _understand(sheets, its, has_volumes)]
+    _check_covariates_exist(reading, parsed_tables, columns)
+    routes, volumes = ([one.table for one in parsed_tables if one.kind == kind] for kind in ("routes", "volumes"))
+    date_plans(routes, volumes)
+    zones, nodes = dict(_stated_zones(parsed_tables)), nodes_by_site(volumes if reading.covariates else [])
+    return [
+        source
+        for parsed in parsed_tables
+        for source in _finish(parsed, lambda site: zones.get(site) or zone_of(site), nodes)
+    ]
 
 
 def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> RecordSource:
@@ -82,19 +95,26 @@ def _as_text(argument: str) -> str:
     return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _check_columns_exist(reading: Reading, sheets: list[Headings]) -> None:
+def _check_columns_exist(reading: Reading, sheets: list[Headings], columns: str) -> None:
     for field, theirs in reading.columns.items():
         if not any(field in headings.matched for headings in sheets):
-            columns = dict.fromkeys(name for headings in sheets for name in headings.table.columns)
-            raise UserError(f"--column {field}={theirs} matches no file; the columns are {listed(columns, 30)}.")
+            raise UserError(f"--column {field}={theirs} matches no file; the columns are {columns}.")
 
 
-def _understand(sheets: list[Headings], reading: Reading) -> list[_ParsedTable]:
+def _check_covariates_exist(reading: Reading, parsed_tables: list[_ParsedTable], columns: str) -> None:
+    for name in reading.covariates:
+        tables = [parsed.table for parsed in parsed_tables if parsed.kind in ("volumes", "covariates")]
+        if not any(CARRIED + name in table.columns or (table.get("name") == name).any() for table in tables):
+            raise UserError(f"--covariate {name} matches no column beside volumes; the columns are {columns}.")
+
+
+def _understand(sheets: list[Headings], reading: Reading, has_volumes: bool) -> list[_ParsedTable]:
     """A workbook's sheets of notes or charts are passed over, as long as one holds records."""
     parsed_tables, refusals = [], []
     for headings in sheets:
         try:
-            layout = choose_layout(headings, reading.kind)
+            layout = layout_with_covariates(headings, reading, has_volumes) if reading.covariates else None
+            layout = layout or choose_layout(headings, reading.kind)
         except NoKindError as error:
             refusals.append(error)
             continue
@@ -114,7 +134,7 @@ def _stated_zones(parsed_tables: list[_ParsedTable]) -> Iterator[tuple[str, str]
                 yield site, zone
 
 
-def _finish(parsed: _ParsedTable, zone_of: ZoneOf) -> RecordSource:
+def _finish(parsed: _ParsedTable, zone_of: ZoneOf, nodes: dict[str, set[str]]) -> Iterator[RecordSource]:
     table, kind, duplicates = parsed.table, parsed.kind, parsed.reading.duplicates
     if kind == "calls" and "call" not in table.columns:
         _name_calls(table)
@@ -123,9 +143,16 @@ def _finish(parsed: _ParsedTable, zone_of: ZoneOf) -> RecordSource:
     if kind == "routes":
         refuse_broken_routes(table)
     settle_clock_changes(table, kind, zone_of)
+    covariates = split_off(table, parsed.reading, nodes)
     settle_duplicates(table, kind, duplicates)
+    if kind == "events" and (note := closure_note(row for _, row in TableRows(table))):
+        table.note(note)
     rows = gather_plans(TableRows(table)) if kind == "routes" else TableRows(table)
-    return RecordSource(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
+    yield RecordSource(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
+    if (found := covariates) is not None:
+        yield RecordSource(
+            found.name, KINDS["covariates"], TableRows(found), found.rejections, found.summary, found.notes
+        )
 
 
 def _name_calls(table: Table) -> None:

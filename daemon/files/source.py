@@ -1,6 +1,6 @@
 """How to read files, and what comes of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +76,8 @@ class Reading:
     decimal: str | None = None
     duplicates: str | None = None
     sheet: str | None = None
+    # Columns beside volumes that are covariates.
+    covariates: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():

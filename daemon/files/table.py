@@ -14,6 +14,9 @@ from ..errors import UserError
 # Cells of text, "" where empty, until a field has been parsed.
 Column = np.ndarray
 
+FLAGS: dict[str, bool] = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "x"), True)
+FLAGS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
+
 _SAMPLE = 500
 _QUOTED_LENGTH = 60
 

@@ -49,6 +49,10 @@ _NAMES = {
     "capacity": "hourly capacity, capacity per hour, max volume, limit, 产能",
     "from": "start, start date, start time, begin",
     "to": "end, end date, end time, until",
+    "factor": "multiplier, volume factor, faktor, facteur, 系数",
+    "send_to": "divert to, diverted to, reroute to, rerouted to, redirect to, transfer to",
+    "group": "group name, group id, node group, region, area, zone, district, cluster, parent, product, gruppe, grupo, "
+    "区域, 分组",
     "container": "unit nbr, container id, container no, container number, container nbr, cntr no, unit id, 箱号",
     "kind": "move kind, move type",
     # Not N4's `Event ID`, which is the type of event.
@@ -72,6 +76,9 @@ _NAMES = {
     "berth": "泊位, 선석",
     "gross_tonnage": "gt, grt, 총톤수",
     "length": "loa",
+    "position_from": "from position, start position, position start, from metre, from meter, metre from, meter from, "
+    "quay from, berth from",
+    "position_to": "to position, end position, position end, to metre, to meter, metre to, meter to, quay to, berth to",
     "cranes": "crane count, quay cranes",
     "month": f"month year, year month, monat, mes, 月份, 年月, 년월, {_TIME}",
     "flow": f"direction, {_NODE}",
@@ -80,6 +87,14 @@ _NAMES = {
 }
 _NAMES_IN = {
     ("events", "name"): "event, event name",
+    # Not every word for a volume, since a `count` or a `value` beside an event may be anything.
+    ("events", "volume"): "total volume, expected volume, planned volume",
+    ("covariates", "name"): "covariate, variable, feature, regressor, parameter, metric, driver",
+    ("covariates", "time"): f"valid time, valid at, target time, {_TIME}",
+    ("covariates", "value"): "reading, wert, valor, valeur, 数值",
+    ("covariates", "known_from"): "known at, known since, issued, issued at, issue time, issue date, as of, "
+    "reference time, run time, published, vintage",
+    ("groups", "node"): f"{_NODE}, member, child",
     ("indicators", "name"): "indicator",
     ("throughput", "site"): "port",
 }

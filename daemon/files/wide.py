@@ -19,6 +19,7 @@ SHAPES = {
     "throughput": ("month", "flow", "teu"),
     "volumes": ("time", "node", "volume"),
     "indicators": ("month", "name", "value"),
+    "covariates": ("time", "name", "value"),
 }
 HOURS, MONTHS_OF_YEAR = "hour", "month of year"
 
@@ -64,10 +65,10 @@ def widen(headings: Headings, kind: str) -> Layout | None:
 
 
 def lengthen(table: Table, layout: Layout) -> None:
-    """Gives each filled cell a row of its own. An empty one is an absent record."""
+    """Gives each filled cell a row of its own. An empty one is an absent record, but its row may carry covariates."""
     assert layout.across
     cells = np.column_stack([table.columns.pop(name) for name in layout.headings])
-    rows, places = np.nonzero(cells != "")
+    rows, places = np.nonzero((cells != "") | bool(layout.carried))
     table.keep(rows)
     names = np.array(list(layout.headings.values()), object)
     # No heading has a line break in it, so these two cannot clash with one.
@@ -117,7 +118,10 @@ def _holds_time(table: Table, layout: Layout, time: str) -> bool:
 
 def _is_once_each(table: Table, layout: Layout, time: str) -> bool:
     """A long table whose headings we do not know repeats each time for every node."""
-    keys = pd.DataFrame({name: table.columns[name] for name in (*layout.fields[time], *layout.fields.get("site", ()))})
+    apart = ("site", "node", "known_from") if layout.kind == "covariates" else ("site",)
+    keys = pd.DataFrame(
+        {name: table.columns[name] for field in (time, *apart) for name in layout.fields.get(field, ())}
+    )
     return keys.duplicated().sum() <= len(table) // 4
 
 
@@ -127,7 +131,7 @@ def _is_total_of_flows(table: Table, layout: Layout, figure: str) -> bool:
 
 def _series(table: Table, kind: str, used: list[str]) -> list[str]:
     names = [name for name, cells in table.columns.items() if name not in used and holds_numbers(cells)]
-    if kind == "indicators":
+    if kind in ("indicators", "covariates"):
         return names
     names = [name for name in names if not DERIVED.search(name)]
     if kind == "throughput":

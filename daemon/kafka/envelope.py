@@ -9,7 +9,7 @@ from ...operators.core.arrow import pack, unpack
 from ...operators.records.columns import stored_schema
 from ...operators.records.decode import Provenance, Rejection
 from ...operators.records.kinds import KINDS
-from ...operators.records.upgrade import has_earlier_schema
+from ...operators.records.upgrade import has_earlier_schema, upgraded
 
 COMMAND = "command"
 # Half of Kafka's default limit, so that a topic made by hand takes it too.
@@ -65,7 +65,7 @@ def rows_of(record: Received) -> pa.Table | None:
     if kind not in KINDS or not len(rows):
         return None
     is_ours = rows.schema == stored_schema(KINDS[kind]) or has_earlier_schema(KINDS[kind], rows)
-    return rows if is_ours else None
+    return upgraded(KINDS[kind], rows) if is_ours else None
 
 
 def foreign(record: Received) -> Rejection:

@@ -11,6 +11,7 @@ from ...operators.history.facts import Facts, anchors_of
 from ...operators.history.store import Store
 from ...operators.records.decode import placed
 from ...operators.records.kinds import KINDS
+from ...operators.records.types import KNOWN_AHEAD
 from ..files.reader import RecordSource
 from ..offline.recording import Recording
 from ..settings import Settings
@@ -25,7 +26,7 @@ Dated = tuple[int, str, str, dict[str, Any]]
 
 def in_time_order(recording: Recording, sources: Sequence[RecordSource]) -> list[Dated]:
     """Each record's last version only, since sorting by time could otherwise put an earlier line after it."""
-    lines = {source.name: {(line, place): row for line, place, row in placed(source.rows)} for source in sources}
+    lines = {(one.name, one.kind.name): {(n, place): row for n, place, row in placed(one.rows)} for one in sources}
 
     def of_one(site: str, kind: str) -> Iterator[Dated]:
         facts = Facts(KINDS[kind], Store())
@@ -33,7 +34,11 @@ def in_time_order(recording: Recording, sources: Sequence[RecordSource]) -> list
         for rows in facts.versions():
             places = zip(*(rows[name].to_pylist() for name in ("topic", "offset", "place")), strict=True)
             for time, (name, line, place) in zip(anchors_of(facts.kind, rows).tolist(), places, strict=True):
-                yield from ((time, kind, site, part) for part in _in_parts(lines[name][line, place]))
+                fields = lines[name, kind][line, place]
+                if kind == "covariates" and not fields.get("deleted"):
+                    # Otherwise all of its history would count as known only from now, and could teach nothing.
+                    fields = {"known_from": KNOWN_AHEAD} | fields
+                yield from ((time, kind, site, part) for part in _in_parts(fields))
 
     streams = [of_one(site, kind) for site, tables in recording.sites.items() for kind in tables]
     return list(heapq.merge(*streams, key=lambda dated: dated[0]))

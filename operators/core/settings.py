@@ -24,12 +24,12 @@ class Assumed(StrEnum):
 
 class Retention(Struct, frozen=True, forbid_unknown_fields=True):
     volumes: Days = 126
-    days: Annotated[
-        int, Meta(ge=1, le=10**6, description="Days' totals, events and covariates. Never shorter than `volumes`.")
-    ] = 1827
     moves: Days = 63
     calls: Days = 4400
     routes: Days = 730
+    days: Annotated[
+        int, Meta(ge=1, le=10**6, description="Days' totals, events and covariates. Never shorter than `volumes`.")
+    ] = 1827
 
 
 class SharedSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,10 +1,11 @@
 """Rows that an earlier format stored or left on the internal topic, in today's columns."""
 
 import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pyarrow as pa
 
-from ..core.arrow import pc
 from .columns import stored_schema
 from .kinds import Kind
 
@@ -13,7 +14,7 @@ log = logging.getLogger(__name__)
 # By kind, the columns that format 3 added.
 _ADDED = {"events": ("factor", "volume", "send_to"), "calls": ("position_from", "position_to")}
 # Before format 3, an event with one of these in its name closed its nodes.
-_CLOSING_WORDS = "closure|closed|shutdown"
+_CLOSING_WORDS = ("closure", "closed", "shutdown")
 
 
 def is_outdated(kind: Kind, schema: pa.Schema) -> bool:
@@ -35,24 +36,24 @@ def has_earlier_schema(kind: Kind, rows: pa.Table) -> bool:
     return rows.schema == pa.schema(f for f in stored_schema(kind) if f.name not in _ADDED.get(kind.name, ()))
 
 
-def closure_note(events: pa.Table) -> str | None:
+def closure_note(events: Iterable[Mapping[str, Any]]) -> str | None:
     """For events that are named like closures, and state neither a factor nor a volume."""
-    unstated = events.filter(_sounds_closed(events)).filter(pc.field("factor").is_null() & pc.field("volume").is_null())
-    if not (names := pc.unique(unstated["name"]).to_pylist()):
+    unstated = (row for row in events if row.get("factor") is None and row.get("volume") is None)
+    if not (names := list(dict.fromkeys(row["name"] for row in unstated if _sounds_closed(row)))):
         return None
-    subject = f"The event {names[0]!r}" + (f" (and {len(names) - 1:,} more like it)" if len(names) > 1 else "")
+    subject = f"the event {names[0]!r}" + (f" (and {len(names) - 1:,} more like it)" if len(names) > 1 else "")
     return f"{subject} has no `factor`, and a name closes nothing. Give it factor 0 if it closes its nodes."
 
 
-def _sounds_closed(events: pa.Table) -> pa.ChunkedArray:
-    return pc.and_not(pc.match_substring_regex(events["name"], _CLOSING_WORDS, ignore_case=True), events["deleted"])
+def _sounds_closed(event: Mapping[str, Any]) -> bool:
+    return not event.get("deleted") and any(word in event.get("name", "").lower() for word in _CLOSING_WORDS)
 
 
-def _factors(events: pa.Table) -> pa.ChunkedArray:
-    is_closed = _sounds_closed(events)
-    for event in events.filter(is_closed).to_pylist():
+def _factors(rows: pa.Table) -> pa.Array:
+    events = rows.to_pylist()
+    for event in filter(_sounds_closed, events):
         log.warning(
             "The event %r at %s (%s, offset %d) gets factor 0, because its name closed it in an earlier release",
             *(event["name"], repr(event["node"]) if event["node"] else "all nodes", event["topic"], event["offset"]),
         )
-    return pc.if_else(is_closed, 0.0, pa.scalar(None, pa.float64()))
+    return pa.array([0.0 if _sounds_closed(event) else None for event in events], pa.float64())
