@@ -45,6 +45,9 @@ class Options(TypedDict, total=False):
     absent: Literal["zero", "missing"]
     country: str
     columns: Mapping[str, str]
+    # Columns beside the volumes, as `--covariate` names them. The two keywords mean the same.
+    covariates: str | Sequence[str]
+    covariate: str | Sequence[str]
     kind: str
     encoding: str
     dates: Literal["dmy", "mdy", "ymd"]
@@ -108,7 +111,9 @@ def _read(data: Sequence[Data], options: Options) -> Inputs:
     if not data or not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in data):
         raise TypeError("give the history as one or more DataFrames or paths")
     settling = (options.get(name) for name in ("encoding", "dates", "decimal", "duplicates"))
-    reading = Reading(options.get("kind"), options.get("columns", {}), *settling)
+    named = (options.get(keyword) or () for keyword in ("covariates", "covariate"))
+    covariates = [name for names in named for name in ([names] if isinstance(names, str) else names)]
+    reading = Reading(options.get("kind"), options.get("columns", {}), *settling, covariates=covariates)
     config = options.get("config")
     settings = load_settings(Path(config) if config else None, site=options.get("site"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}

@@ -14,7 +14,15 @@ from .options import FileOptions
 
 def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: Any) -> Inputs:
     """`settings` are the command's other options that are settings, such as `kafka`."""
-    reading = Reading(given.kind, _mapping(given.column), given.encoding, given.dates, given.decimal, given.duplicates)
+    reading = Reading(
+        given.kind,
+        _mapping(given.column),
+        given.encoding,
+        given.dates,
+        given.decimal,
+        given.duplicates,
+        covariates=given.covariate or (),
+    )
     with errors.status("Reading") if errors.is_terminal else nullcontext():
         return Inputs(
             given.files,

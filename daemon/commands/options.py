@@ -52,6 +52,12 @@ class FileOptions:
     absent: Absent = None
     country: Country = None
     column: Columns = None
+    covariate: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="A column beside the volumes that is a covariate. Rows with no volume give its future."
+        ),
+    ] = None
     kind: Kind = None
     encoding: Annotated[str | None, Option(help="Of text that is not UTF-8, such as cp1252, gbk or utf-16.")] = None
     dates: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order in dates such as 01/02/24.")] = None

@@ -1,6 +1,6 @@
 """What commands and notebooks start from: their data read and checked, and each site's settings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +18,7 @@ from ...operators.records.times import parse_time
 from ...operators.records.types import check_place
 from ..errors import UserError
 from ..files.reader import Data, Reading, read_files
+from ..files.table import listed
 from ..plugins.discovery import register_plugins
 from ..settings import Settings
 from .backtest import backtest
@@ -151,6 +152,8 @@ class Inputs:
     ) -> Iterator[tuple[str, pd.DataFrame, Calendar]]:
         """Each job's rows at each site. `start_bar` gets a title and a count, and gives what to call at each origin."""
         is_empty, spans = True, []
+        if note := _known_ahead(self.recording.sites.values()):
+            self._reporter.note(note)
         overrides = self._overrides(jobs, horizon, model)
         for job in jobs:
             for playback in self._playbacks([job], overrides):
@@ -207,6 +210,18 @@ def _check_horizon(descriptor: JobDescriptor, horizon: int) -> None:
         raise UserError(
             f"--horizon {horizon} does not suit the {descriptor.name} job, which takes {limit} {descriptor.period}s."
         ) from None
+
+
+def _known_ahead(sites: Iterable[Tables]) -> str | None:
+    undated = (
+        tables["covariates"].filter(pc.field("known_from").is_null()) for tables in sites if "covariates" in tables
+    )
+    if not (names := sorted({name for rows in undated for name in pc.unique(rows["name"]).to_pylist()})):
+        return None
+    return (
+        f"Without `known_from`, these covariates are taken as known ahead: {listed(names)}. "
+        "That flatters the scores if they are what was observed, and not what was forecast."
+    )
 
 
 def _absent_hours(tables: Tables) -> str | None:

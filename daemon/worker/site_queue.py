@@ -19,6 +19,7 @@ from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.selection import Challenge, Evaluation
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
+from ...operators.records.upgrade import closure_note
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
 from ..web.status import SiteStatus
 from ..web.status_builder import StatusBuilder
@@ -207,6 +208,8 @@ class SiteQueue:
         # Settings first, so that the rest is read in the right time zone.
         for kind in sorted(batches, key=lambda kind: kind != "sites"):
             rejections += site.add(kind, pa.concat_tables(batches[kind]), turn.now)
+        if note := closure_note(event for rows in batches.get("events", ()) for event in rows.to_pylist()):
+            log.warning("At site %r, %s", site.name, note)
         for rows in turn.indicators:
             site.add("indicators", rows, turn.now, is_own=False)
         if records:

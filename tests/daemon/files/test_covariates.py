@@ -83,7 +83,9 @@ def test_a_bad_value_costs_only_itself(read):
 
 def test_the_hour_that_the_clocks_repeat_keeps_both_values(read):
     text = "node,time,volume,rain\na,2024-10-27 02:00,5,1\na,2024-10-27 02:00,6,2\n"
-    times = {time[-6:]: value for _, _, time, value in covariates(read(text, zone="Europe/Berlin", covariates=["rain"]))}
+    times = {
+        time[-6:]: value for _, _, time, value in covariates(read(text, zone="Europe/Berlin", covariates=["rain"]))
+    }
     assert times == {"+02:00": 1, "+01:00": 2}
 
 
