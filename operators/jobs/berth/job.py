@@ -12,11 +12,11 @@ from ...core.results import Result
 from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.handling_rates.features import DepartedCalls
 from ...forecasting.models.handling_rates.percentiles import HIGH, LOW, MEDIAN
+from ...lineup.call_history import CallHistory
+from ...lineup.estimates import TICK, Estimator, StayEstimate
+from ...lineup.moves import MovesByCall
 from .announcements import Announcements
-from .call_history import CallHistory
-from .estimates import TICK, Estimator, StayEstimate
 from .messages import expected
-from .moves import MovesByCall
 from .overruns import overrun_probability, overrun_threshold, overrun_warnings
 from .results import BerthTime
 from .training import TASK, CallTrainingSet, holdout_of
@@ -32,7 +32,8 @@ class BerthJob(Job):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._history = CallHistory(context, context.model(TASK.name))
+        model = context.model(TASK.name)
+        self._history = CallHistory(context, model, TASK.create(model.name))
         self._moves = MovesByCall(context.facts["moves"], context.settings.retention_days.moves)
         self._estimator = Estimator(self._history, self._moves)
         self._announcements = Announcements(context)
@@ -47,7 +48,7 @@ class BerthJob(Job):
         if "calls" in changes:
             history.follow(changes["calls"])
         if model.label != history.model.label:
-            history.serve(model)
+            history.serve(model, TASK.create(model.name))
         if is_revised:
             self._estimator = Estimator(history, self._moves)
         if moves := changes.get("moves"):

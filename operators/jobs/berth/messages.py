@@ -8,7 +8,7 @@ from ...core.job import Context
 from ...core.results import result_key
 from ...forecasting.models.handling_rates.calls import Calls
 from ...forecasting.models.handling_rates.percentiles import MEDIAN
-from .estimates import StayEstimate
+from ...lineup.estimates import StayEstimate
 from .overruns import overrun_probability
 from .results import BerthTime, Progress
 

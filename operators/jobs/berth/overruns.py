@@ -14,7 +14,7 @@ from ...core.results import result_key
 from ...core.warnings import WarningResult
 from ...forecasting.models.handling_rates.calls import Calls
 from ...forecasting.models.handling_rates.percentiles import HIGH, MEDIAN, chance_over
-from .estimates import StayEstimate
+from ...lineup.estimates import StayEstimate
 
 # An open warning holds until the chance has fallen to this share of what raises one.
 _CLEARING_SHARE = 0.6

@@ -44,11 +44,15 @@ def to_hours(log_stay: Floats) -> Floats:
     return np.clip(hours, SHORTEST_STAY_HOURS, MAX_STAY_HOURS)
 
 
+def cranes_of(calls: Calls) -> Floats:
+    """Those stated, or else those of the planning norms."""
+    assumed = np.clip(np.sqrt(calls.moves) / _ROOT_MOVES_PER_CRANE, 1, _MOST_ASSUMED_CRANES)
+    return np.where(calls["cranes"] > 0, np.clip(calls["cranes"], 1, _MOST_CRANES), assumed)
+
+
 def nominal_hours(calls: Calls) -> Floats:
     """The stay by planning norms, which is all that a site without history has."""
-    assumed = np.clip(np.sqrt(moves := calls.moves) / _ROOT_MOVES_PER_CRANE, 1, _MOST_ASSUMED_CRANES)
-    cranes = np.where(calls["cranes"] > 0, np.clip(calls["cranes"], 1, _MOST_CRANES), assumed)
-    return np.minimum(_BERTHING_HOURS + moves / (_MOVES_PER_CRANE_HOUR * cranes), MAX_STAY_HOURS)
+    return np.minimum(_BERTHING_HOURS + calls.moves / (_MOVES_PER_CRANE_HOUR * cranes_of(calls)), MAX_STAY_HOURS)
 
 
 def particulars(calls: Calls, use_plans: bool) -> Floats:

@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.job import Context
-from ...core.periods import Span
-from ...forecasting.base import Model
-from ...forecasting.models.handling_rates.calls import Calls, revise, splice
-from ...forecasting.models.handling_rates.features import Features, call_inputs, features_of, for_regression
-from ...forecasting.models.handling_rates.rates import Rates
-from ...forecasting.models.handling_rates.regression import MAX_STAY_HOURS, to_hours
-from ...forecasting.models.handling_rates.regressors import Regressor
-from ...forecasting.numerics.arrays import Floats, Ints
-from .training import TASK
+from ..core.job import Context
+from ..core.periods import Span
+from ..forecasting.base import Model
+from ..forecasting.models.handling_rates.calls import Calls, revise, splice
+from ..forecasting.models.handling_rates.features import Features, call_inputs, features_of, for_regression
+from ..forecasting.models.handling_rates.rates import Rates
+from ..forecasting.models.handling_rates.regression import MAX_STAY_HOURS, to_hours
+from ..forecasting.models.handling_rates.regressors import Regressor
+from ..forecasting.numerics.arrays import Floats, Ints
 
 # The rates are learnt from the latest departures. Their start moves in strides, because each move is a rebuild.
 _TRAINING_CALLS = 4000
@@ -29,9 +28,9 @@ class PointForecasts(NamedTuple):
 
 
 class CallHistory:
-    def __init__(self, context: Context, model: Model) -> None:
+    def __init__(self, context: Context, model: Model, regressor: Regressor) -> None:
         self._context, self._facts = context, context.facts["calls"]
-        self.model = model
+        self.model, self.regressor = model, regressor
         self._reload()
 
     def follow(self, span: Span) -> None:
@@ -47,12 +46,8 @@ class CallHistory:
         self._rates.rewind(since)
         self._learn()
 
-    @property
-    def regressor(self) -> Regressor:
-        return TASK.create(self.model.name)
-
-    def serve(self, model: Model) -> None:
-        self.model = model
+    def serve(self, model: Model, regressor: Regressor) -> None:
+        self.model, self.regressor = model, regressor
         self._estimates[:] = np.nan
 
     def at_arrival(self, rows: Ints) -> PointForecasts:

@@ -1,17 +1,17 @@
-"""The present estimate of every open call."""
+"""The present estimate of every open call's stay."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from ...core.periods import DAY, HOUR, MINUTE
-from ...forecasting.models.handling_rates.calls import earliest
-from ...forecasting.models.handling_rates.percentiles import MEDIAN, error_percentiles, given_elapsed
-from ...forecasting.models.handling_rates.progress import RemainingTime, ShipInProgress, has_begun
-from ...forecasting.models.handling_rates.quay import Discharges
-from ...forecasting.models.handling_rates.regression import nominal_hours, to_hours, to_log
-from ...forecasting.numerics.arrays import Floats, Ints
+from ..core.periods import DAY, HOUR, MINUTE
+from ..forecasting.models.handling_rates.calls import earliest
+from ..forecasting.models.handling_rates.percentiles import MEDIAN, error_percentiles, given_elapsed
+from ..forecasting.models.handling_rates.progress import RemainingTime, ShipInProgress, has_begun
+from ..forecasting.models.handling_rates.quay import Discharges
+from ..forecasting.models.handling_rates.regression import nominal_hours, to_hours, to_log
+from ..forecasting.numerics.arrays import Floats, Ints
 from .call_history import CallHistory
 from .moves import MovesByCall
 
@@ -27,6 +27,8 @@ _LATEST_ARRIVAL, _LONGEST_OVERSTAY, _LONGEST_STAYS = 7 * DAY, 3 * DAY, 3
 _LATEST_FEED_START = 2 * HOUR
 # Work so far beyond the plan shows that the plan was wrong, and not that the ship is done.
 _OUTRUN = 1.1
+# Counts are seldom exact, so a ship with less than this share of its moves left may have finished.
+_NEARLY_DONE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +42,14 @@ class StayEstimate:
     naive_hours: float
     # False where the clock has left the data far behind, as with an old file.
     is_live: bool
+    # The present, or the newest record's time where the estimate is not live.
+    clock: float
+    # By the moves where they are used, and otherwise by the share of the stay that is left.
+    moves_left: float
     moves_done: int = 0
     last_move: int | None = None
+    # Of a ship that is being worked and has more to do: the site's last move, up to which its progress is known.
+    heard: int | None = None
 
     def __post_init__(self) -> None:
         # To six minutes, so that a change too small to matter is no news.
@@ -49,6 +57,11 @@ class StayEstimate:
 
     def departure(self, percentile: int = MEDIAN) -> int | None:
         return None if self.start is None else self.start + round(self.stays[percentile] * HOUR)
+
+
+def next_half_hour(clocks: Floats) -> Floats:
+    """The soonest that a ship which is late can berth."""
+    return np.ceil(np.maximum(clocks, 0) / (HOUR / 2)) * (HOUR / 2)
 
 
 class Estimator:
@@ -108,12 +121,11 @@ class Estimator:
         if unknown := [place for place, key in enumerate(keys) if key not in self._plans]:
             served, _, naive = self._history.starting_at(rows[unknown], instants[unknown])
             self._plans |= {keys[place]: pair for place, *pair in zip(unknown, served, naive, strict=True)}
-        # A ship that is late berths no sooner than the next half hour.
-        starts = np.maximum(planned, np.ceil(np.maximum(clocks, 0) / (HOUR / 2)) * (HOUR / 2))
-        starts = np.where(planned >= clocks, planned, starts)
+        starts = np.where(planned < clocks, next_half_hour(clocks), planned)
+        others = zip(is_live.tolist(), clocks.tolist(), calls.take(rows).moves.tolist(), strict=True)
         return [
-            StayEstimate(key[0], "plan", None if np.isnan(start) else int(start), self._around(hours), naive, live)
-            for key, start, live in zip(keys, starts.tolist(), is_live.tolist(), strict=True)
+            StayEstimate(key[0], "plan", None if np.isnan(start) else int(start), self._around(hours), naive, *other)
+            for key, start, other in zip(keys, starts.tolist(), others, strict=True)
             for hours, naive in [self._plans[key]]
         ]
 
@@ -124,10 +136,20 @@ class Estimator:
         stays = given_elapsed(first, elapsed)
         ship = self._in_progress(row, hours, clock)
         if ship is None or not has_begun(ship):
-            return StayEstimate(row, "arrival" if stays is first else "elapsed", arrival, stays, naive, is_live)
-        by_moves, done = given_elapsed(self._remaining_time().stays(ship, clock), elapsed), len(ship.moves.times)
-        stays = np.maximum(stays, by_moves) if done > _OUTRUN * ship.planned else by_moves
-        return StayEstimate(row, "moves", arrival, stays, naive, is_live, done, int(ship.moves.times[-1]))
+            basis, planned = "arrival" if stays is first else "elapsed", self._history.calls.take([row]).moves[0]
+            return StayEstimate(
+                row, basis, arrival, stays, naive, is_live, clock, planned * (1 - elapsed / stays[MEDIAN])
+            )
+        done, last_move, heard = len(ship.moves.times), int(ship.moves.times[-1]), self._moves.last_until(clock)
+        left, has_outrun = max(0, ship.planned - done), done > _OUTRUN * ship.planned
+        # Only other moves show that a ship has stood still. While none come, its work is taken to go on.
+        by_moves = self._remaining_time().stays(ship, heard or clock)
+        if heard is None or left <= _NEARLY_DONE * ship.planned:
+            by_moves, heard = given_elapsed(by_moves, elapsed), None
+        else:
+            by_moves = np.maximum(given_elapsed(by_moves, (heard - arrival) / HOUR), elapsed)
+        stays = np.maximum(stays, by_moves) if has_outrun else by_moves
+        return StayEstimate(row, "moves", arrival, stays, naive, is_live, clock, left, done, last_move, heard)
 
     def _around(self, hours: float) -> Floats:
         if self._errors is None:

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrow import pc
-from ...core.periods import ALL_TIME, DAY, Span
-from ...forecasting.models.handling_rates.progress import CallMoves
-from ...history.facts import Facts
+from ..core.arrow import pc
+from ..core.periods import ALL_TIME, DAY, HOUR, Span
+from ..forecasting.models.handling_rates.progress import CallMoves
+from ..history.facts import Facts
 
 # Set by hand, to hold the moves of about as many calls as the remaining time is learnt from.
 _KEPT_DAYS = 42
@@ -59,6 +59,17 @@ class MovesByCall:
             if len(moves)
             else None
         )
+
+    def last_until(self, instant: float) -> int | None:
+        """The time of the site's last move of any kind, up to and including `instant`."""
+        if self.span is None or self.span.first > instant:
+            return None
+        if self.span.last <= instant:
+            return self.span.last
+        for since in (int(instant) - HOUR, self.span.first):
+            if len(times := self._facts.read(since, int(instant) + 1, ["time"])["time"]):
+                return times[-1].as_py()
+        return None
 
     def _find_span(self, before: Span | None, owed: Span) -> Span | None:
         last = None
