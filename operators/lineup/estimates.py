@@ -136,10 +136,9 @@ class Estimator:
         stays = given_elapsed(first, elapsed)
         ship = self._in_progress(row, hours, clock)
         if ship is None or not has_begun(ship):
-            basis, planned = "arrival" if stays is first else "elapsed", self._history.calls.take([row]).moves[0]
-            return StayEstimate(
-                row, basis, arrival, stays, naive, is_live, clock, planned * (1 - elapsed / stays[MEDIAN])
-            )
+            basis = "arrival" if stays is first else "elapsed"
+            left = self._history.calls.take([row]).moves[0] * max(0, 1 - elapsed / stays[MEDIAN])
+            return StayEstimate(row, basis, arrival, stays, naive, is_live, clock, left)
         done, last_move, heard = len(ship.moves.times), int(ship.moves.times[-1]), self._moves.last_until(clock)
         left, has_outrun = max(0, ship.planned - done), done > _OUTRUN * ship.planned
         # Only other moves show that a ship has stood still. While none come, its work is taken to go on.

@@ -154,7 +154,7 @@ class LineUp:
         return found
 
     def _arrivals(self, ships: list[ShipForecast], calls: Calls, starts: Floats, draws: int) -> tuple[Floats, Floats]:
-        """Draws of when each ship reaches the port, given that it has not berthed, and the soonest that it can berth."""
+        """Draws of when each ship reaches the port, given that it has not berthed, and the soonest that it can."""
         if self._lateness is None:
             self._lateness = lateness_percentiles(self.berths)
         ready, not_before = np.repeat(starts[:, None], draws, axis=1), starts.copy()

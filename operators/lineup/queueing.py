@@ -37,7 +37,7 @@ def percentiles_of(draws: Floats) -> Floats:
 
 
 def take_turns(calls: Calls, ready: Floats, stays: Floats, berths: Berths, not_before: Floats) -> Turns:
-    """Berths each ship once it is `ready` and there is room. Times are seconds, with a row a ship and a column a draw."""
+    """Berths each ship once it is `ready` and there is room. Times are seconds, shaped as in `Turns`."""
     rivals, room, lengths = Rivals.among(calls, calls), berths.room_for(calls), lengths_of(calls)
     is_there = ~np.isnan(calls["arrival"])
     # A berth holds at least the ships that lie at it now.
