@@ -1,9 +1,19 @@
 from datetime import UTC, datetime
+from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
 from quaycast.daemon.simulator.parcels import simulate_parcels
+from quaycast.operators.forecasting.panel import VOLUME_PERIODS, ArraySource, Panel
+from quaycast.operators.jobs.volumes.routes.effects import route_effects
 from quaycast.operators.jobs.volumes.routes.plans import build_plans
+
+from benchmarks.volumes.reroutings import MISMATCHES, NETWORKS, range_hits, simulate
+
+SPLIT = [(depot, hub, 5000) for depot in ("D1", "D2") for hub in ("H1", "H2")]
+ALL_TO_H2 = [("D1", "H2", 10000), ("D2", "H2", 10000)]
+EQUAL = dict.fromkeys(("D1", "D2", "H1", "H2"), 10000)
 
 
 def plan(*routes):
@@ -69,3 +79,107 @@ def test_odd_plans_are_bounded(network):
     )
     assert len(site.load(site.counts(4)).publish("route-impacts")) == 5
     assert site.table().max().max() < 4 * site.rates(1).max()
+
+
+def restated(routes, unit):
+    return [(origin, end, unit and unit * volume) for origin, end, volume in routes]
+
+
+def effects_of(daily, *plans, period="1h"):
+    """Of plans that start a day apart, after four weeks of those daily volumes under the first."""
+    period = VOLUME_PERIODS[period]
+    days = np.array(list(daily.values())) * np.random.default_rng(0).normal(1, 0.03, (28, len(daily)))
+    values = np.repeat(days, period.per_day, axis=0) / period.per_day
+    history = Panel(period=period, names=list(daily), start=0, end=len(values), source=ArraySource(0, values))
+    starts = [0, *(len(values) + period.per_day * np.arange(len(plans) - 1))]
+    return route_effects(list(zip(starts, build_plans(plan(*one) for one in plans), strict=True)), history, len(values))
+
+
+def volumes_after(daily, *plans, **options):
+    volumes = np.array(list(daily.values()), float)
+    for effect in effects_of(daily, *plans, **options):
+        volumes[effect.nodes] *= effect.factors
+    return dict(zip(daily, volumes, strict=True))
+
+
+@pytest.mark.parametrize("period", ["5min", "1h", "1d"])
+@pytest.mark.parametrize("units", [(1, 1), (1, None), (1 / 24, 1 / 24), (1, 7), (0.01, 0.01), (None, None), (None, 1)])
+def test_a_hub_that_loses_every_route_gives_all_to_the_other(period, units):
+    found = volumes_after(EQUAL, restated(SPLIT, units[0]), restated(ALL_TO_H2, units[1]), period=period)
+    assert found == pytest.approx(EQUAL | {"H1": 0, "H2": 20000}, abs=400)
+
+
+def test_the_forecast_follows_the_flow(network):
+    site = network()
+    values = 10000 / 24 * np.random.default_rng(0).normal(1, 0.03, (21 * 24, 4))
+    names = {"D1": "n0", "D2": "n1", "H1": "n2", "H2": "n3"}
+    for hour, routes in ((0, SPLIT), (22 * 24, ALL_TO_H2)):
+        site.send("routes", plan(*((names[a], names[b], v) for a, b, v in routes)) | {"valid_from": site.at(hour)})
+    days = site.load(values).table("mean").to_numpy().reshape(2, 24, 4).sum(axis=1)
+    assert days == pytest.approx(np.array([[10000] * 4, [10000, 10000, 0, 20000]]), abs=300)
+
+
+@pytest.mark.parametrize(
+    ("after", "changed"),
+    [
+        ([("D1", "H1", 1000), ("D1", "H2", 9000), *SPLIT[2:]], {"H1": 6000, "H2": 14000}),
+        ([("D1", "H1", 1000), *restated(SPLIT[1:], None)], {"H1": 6000, "H2": 14000}),
+        ([("D1", "H1", 9000), *SPLIT[1:]], {"D1": 14000, "H1": 14000}),
+        (restated(SPLIT, 1.2), dict.fromkeys(EQUAL, 12000)),
+        (SPLIT[:2], {"D2": 0, "H1": 5000, "H2": 5000}),
+        (SPLIT, {}),
+        ([], {}),
+    ],
+)
+def test_stated_volumes_that_match_the_nodes_are_believed(after, changed):
+    assert volumes_after(EQUAL, SPLIT, after) == pytest.approx(EQUAL | changed, abs=300)
+
+
+def test_a_hub_keeps_what_it_collects_itself():
+    found = volumes_after(EQUAL | {"H1": 14000, "H2": 14000}, SPLIT, ALL_TO_H2)
+    assert found == pytest.approx(EQUAL | {"H1": 4000, "H2": 24000}, abs=700)
+
+
+@pytest.mark.parametrize("unit", [1, None])
+def test_flow_is_followed_through_hubs(unit):
+    daily = EQUAL | {"S1": 12000, "S2": 8000}
+    before = [*SPLIT, ("H1", "S1", 10000), ("H2", "S1", 2000), ("H2", "S2", 8000)]
+    after = restated([*ALL_TO_H2, ("H2", "S1", 12000), ("H2", "S2", 8000)], unit)
+    found = volumes_after(daily, before, after)
+    assert [found["H1"], found["H2"], found["S1"] + found["S2"]] == pytest.approx([0, 20000, 20000], abs=600)
+
+
+def test_a_depot_that_changes_hubs_both_ways_keeps_its_volume():
+    def both_ways(*pairs):
+        return [route for depot, hub, volume in pairs for route in ((depot, hub, volume), (hub, depot, volume))]
+
+    daily = {"D1": 3000, "D2": 5000, "D3": 8000, "H1": 8000, "H2": 8000}
+    before = both_ways(("D1", "H1", 3000), ("D2", "H1", 5000), ("D3", "H2", 8000))
+    after = both_ways(("D1", "H2", None), ("D2", "H1", None), ("D3", "H2", None))
+    assert volumes_after(daily, before, after) == pytest.approx(daily | {"H1": 5000, "H2": 11000}, abs=300)
+
+
+def test_a_plan_can_be_undone():
+    assert volumes_after(EQUAL, SPLIT, ALL_TO_H2, SPLIT) == pytest.approx(EQUAL, abs=400)
+
+
+def test_a_hub_without_history_is_given_what_the_others_lose():
+    effect = effects_of(EQUAL, SPLIT, [(depot, hub.replace("H1", "H3"), None) for depot, hub, _ in SPLIT])[-1]
+    assert effect.openings["H3"][0] == pytest.approx(10000, abs=300)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_whatever_the_weights_nodes_gain_what_others_lose(seed):
+    rng = np.random.default_rng(seed)
+    daily = {name: rng.lognormal(9, 0.5) for name in [*"abcdef", *"WXYZ"]}
+    before = [(depot, hub, rng.lognormal(3, 1)) for depot in "abcdef" for hub in "WXYZ"]
+    after = [(depot, hub, None) for depot in "abcdef" for hub in rng.choice([*"WXYZ"], 2, replace=False)]
+    effect = effects_of(daily, before, after)[-1]
+    changes = (effect.factors - 1) * effect.means
+    assert abs(changes.sum()) < 0.01 * np.abs(changes).sum()
+
+
+@pytest.mark.parametrize("changes", [1, 3])
+def test_ranges_hold_four_changes_in_five_when_plans_are_not_followed(changes):
+    cases = product(range(500, 510), NETWORKS, MISMATCHES)
+    assert 0.75 < np.mean([hit for case in cases for hit in range_hits(simulate(*case, changes))]) < 0.85

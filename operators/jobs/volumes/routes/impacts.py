@@ -6,31 +6,37 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from scipy.special import ndtri
 
 from ....core.job import Context
 from ....core.periods import DAY
 from ....core.results import result_key
+from ....forecasting.distribution import HIGH
+from ....forecasting.numerics.arrays import Floats
 from ..results import NodeImpact, RouteImpact
 from .effects import Effect
 from .plans import Plan
 
 _KNOCK_ON = 0.02
-# The range is a rule of thumb: a third to one and a half times the expected change, and this much either way.
-_SLACK = 0.05
-# The ends of that range: the change over the first, and times the second.
-_NEAR_END_DIVISOR, _FAR_END_FACTOR = 3, 1.5
 _NODES_SUMMED_UP = 10
+
+
+def change_range(effect: Effect) -> tuple[Floats, Floats]:
+    """The 80% range of each node's change, as a share of its volume."""
+    reach = ndtri(HIGH) * effect.deviations
+    return np.maximum(effect.factors - reach, 0) - 1, effect.factors + reach - 1
 
 
 def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteImpact:
     plan = effect.plan
+    figures = np.column_stack([effect.factors - 1, *change_range(effect), effect.means]).tolist()
     changes = {
-        names[int(node)]: (float(factor) - 1, float(mean))
-        for node, factor, mean in zip(effect.nodes, effect.factors, effect.means, strict=True)
-        if not np.isnan(mean)
+        names[node]: row
+        for node, row in zip(effect.nodes.tolist(), figures, strict=True)
+        if not np.isnan(row[-1]) and names[node] not in effect.openings
     }
     touched = set(plan.touched)
-    others = [name for name, (change, _) in changes.items() if abs(change) >= _KNOCK_ON and name not in touched]
+    others = [name for name, (change, *_) in changes.items() if abs(change) >= _KNOCK_ON and name not in touched]
     valid_from = context.calendar.text(plan.valid_from)
     return RouteImpact(
         site=context.site,
@@ -41,8 +47,8 @@ def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteIm
         routes_added=len(plan.added),
         routes_removed=len(plan.removed),
         nodes_touched=len(touched),
-        nodes=_ranked(plan, plan.touched, changes),
-        knock_on=_ranked(plan, others, changes),
+        nodes=_ranked(effect, plan.touched, changes),
+        knock_on=_ranked(effect, others, changes),
     )
 
 
@@ -87,16 +93,17 @@ def _digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=8).digest()
 
 
-def _ranked(plan: Plan, nodes: Sequence[str], changes: dict[str, tuple[float, float]]) -> list[NodeImpact]:
-    measures = plan.measures(nodes)
+def _ranked(effect: Effect, nodes: Sequence[str], changes: dict[str, list[float]]) -> list[NodeImpact]:
+    measures = effect.plan.measures(nodes)
     impacts = []
     for at, node in enumerate(nodes):
         expected = low = high = per_day = None
         if node in changes:
-            change, day = changes[node]
-            ends = change / _NEAR_END_DIVISOR, change * _FAR_END_FACTOR
-            expected, per_day = round(change, 3), round(change * day, 1)
-            low, high = round(max(min(ends) - _SLACK, -1), 3), round(max(ends) + _SLACK, 3)
+            *shares, day = changes[node]
+            expected, low, high = (round(each, 3) for each in shares)
+            per_day = round(shares[0] * day, 1)
+        elif node in effect.openings:
+            per_day = round(effect.openings[node][0], 1)
         added, removed = (int(measures[name][at]) for name in ("routes_added", "routes_removed"))
         rate, damage, pressure = (round(float(measures[name][at]), 4) for name in ("change_rate", "damage", "pressure"))
         impacts.append(NodeImpact(node, added, removed, rate, damage, pressure, expected, low, high, per_day))

@@ -3,23 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from ....forecasting.numerics.arrays import Floats, share
+from .weights import weigh
 
 # How far an added route makes up for lost volume in `damage`: the paper's choice.
 COMPENSATION = 0.5
-# A route that takes over from no other starts at this share of its origin's median route.
-_NEW_ROUTE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every edge of `graph` has a `weight`: as stated, or else as it follows from the plan `before`."""
+    """Every edge of `graph` has a `weight`: as stated, or else as it follows from the plan `before` (see `weigh`)."""
 
     valid_from: int
     graph: nx.DiGraph
@@ -85,35 +83,9 @@ def build_plans(records: Iterable[dict[str, Any]]) -> list[Plan]:
             known = graph.get_edge_data(*ends, {}).get("weight")
             graph.add_edge(*ends, weight=known if route["volume"] is None else (known or 0) + route["volume"])
         before = plans[-1].graph if plans else None
-        _weigh(graph, before or nx.DiGraph())
+        weigh(graph, before or nx.DiGraph())
         plans.append(Plan(record["valid_from"], graph, before))
     return plans
-
-
-def _weigh(graph: nx.DiGraph, before: nx.DiGraph) -> None:
-    """An origin keeps sending what it sent: over its new routes if it has any, and else over those that remain."""
-    routes = [(before.get_edge_data(*ends), route) for *ends, route in graph.edges(data=True)]
-    stated = [route for _, route in routes if route["weight"] is not None]
-    both = [(old["weight"], new["weight"]) for old, new in routes if old and new["weight"]]
-    # Volumes are relative, so a plan that states its own is brought to the unit of the one before.
-    if both and (unit := sum(old for old, _ in both) / sum(new for _, new in both)):
-        for route in stated:
-            route["weight"] *= unit
-    usual = median(
-        [route["weight"] for route in stated] or [weight for *_, weight in before.edges.data("weight")] or [1]
-    )
-    for origin in graph:
-        new, old = graph.succ[origin], before.succ.get(origin, {})
-        unstated = [end for end, route in new.items() if route["weight"] is None]
-        kept, added = [end for end in unstated if end in old], [end for end in unstated if end not in old]
-        freed = sum(route["weight"] for end, route in old.items() if end not in new)
-        freed = max(freed - sum(route["weight"] or 0 for end, route in new.items() if end not in old), 0)
-        remaining = sum(old[end]["weight"] for end in kept)
-        for end in kept:
-            new[end]["weight"] = old[end]["weight"] * (1 + (freed / remaining if remaining and not added else 0))
-        fresh = _NEW_ROUTE_SHARE * median(route["weight"] for route in old.values()) if old else usual
-        for end in added:
-            new[end]["weight"] = freed / len(added) if freed else fresh
 
 
 def _degrees(degrees: Any, nodes: Sequence[str]) -> Floats:

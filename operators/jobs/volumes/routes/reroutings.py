@@ -24,17 +24,17 @@ def read_reroutings(
     starts = period.slots(context.calendar, [plan.valid_from + period.seconds // 2 for plan in plans]).tolist()
     dated = list(zip(starts, plans, strict=True))
     old = sum(start < first for start in starts)
-    effects = route_effects(dated[max(old - 1, 0) :], history, names, midnight)
+    effects = route_effects(dated[max(old - 1, 0) :], history, midnight)
     reroutings = tuple(
         Rerouting(
             start,
             nodes,
-            factors,
+            np.maximum(factors, np.float32(1e-4)),
             _is_among(names, nodes, plan.touched) | (np.abs(factors - 1) > _NOTICEABLE),
-            np.zeros_like(factors),
+            deviations,
         )
-        for plan, start, nodes, factors, *_ in effects
-        if plan.touched and first <= start < last
+        for plan, start, nodes, factors, deviations, *_ in effects
+        if (plan.touched or (factors != 1).any()) and first <= start < last
     )
     topology = {}
     if plans:
