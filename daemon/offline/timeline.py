@@ -48,7 +48,8 @@ class Timeline:
 
     def take(self, until: int) -> Iterator[tuple[str, pa.Table]]:
         """What has become known by `until`, and was not taken before."""
-        for kind, known in self.known.items():
+        # Volumes go last, so that what their retention leaves behind expires with them and is not rejected.
+        for kind, known in sorted(self.known.items(), key=lambda item: item[0] == "volumes"):
             start, end = self._taken[kind], int(np.searchsorted(known, until, "right"))
             if end > start:
                 self._taken[kind] = end

@@ -4,13 +4,17 @@ from hashlib import blake2b
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ..history.facts import anchors_of
 from ..history.spelling import in_force, is_aside
 from ..records.columns import BOOKKEEPING, stored_schema
+from .periods import DAY
 from .runner import LoadedJob
 from .settings import Assumed, SiteSettings
 from .site import Site
+
+_DIGEST_ROWS = 100_000
 
 
 def as_stored(name: str, settings: SiteSettings, fields: dict[str, bytes]) -> Site:
@@ -34,7 +38,24 @@ def describe_history(site: Site) -> list[dict[str, Any]]:
             span = {"first": text(min(times)), "last": text(max(times))} if times else {"first": None, "last": None}
             sizes = {"records": count, "set_aside": aside, "bytes": facts.stored_bytes(), "digest": digest.hexdigest()}
             described.append({"site": site.name, "kind": kind} | span | sizes)
-    return described
+    return described + _describe_days(site)
+
+
+def _describe_days(site: Site) -> list[dict[str, Any]]:
+    """Those that began before the retained volumes."""
+    history, calendar = site.history, site.history.calendar
+    retained = next(history.facts["volumes"].versions(["time"]), None)
+    if retained is None:
+        return []
+    if not (rows := history.days.read(end_day=int(calendar.wall(retained["time"].to_numpy()).min() // DAY))):
+        return []
+    days = rows["day"].to_numpy().astype(np.int64)
+    first, last = calendar.texts(calendar.from_wall([days.min() * DAY, days.max() * DAY]))
+    digest = blake2b(digest_size=8)
+    for batch in rows.combine_chunks().to_batches(_DIGEST_ROWS):
+        digest.update(msgspec.msgpack.encode(batch.to_pydict()))
+    sizes = {"records": len(rows), "set_aside": 0, "bytes": history.days.stored_bytes(), "digest": digest.hexdigest()}
+    return [{"site": site.name, "kind": "days", "first": first, "last": last} | sizes]
 
 
 def describe_models(site: Site) -> list[dict[str, Any]]:

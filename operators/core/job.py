@@ -10,6 +10,7 @@ import pandas as pd
 from ..forecasting.base import Model
 from ..forecasting.registry import Task
 from ..forecasting.selection import TrainingSet
+from ..history.days import Days
 from ..history.facts import Facts
 from ..history.store import Store
 from .periods import Calendar, Span
@@ -28,6 +29,8 @@ class Context:
     settings: SiteSettings
     calendar: Calendar
     facts: Mapping[str, Facts]
+    # Each node's total for each day, also long after its hours have expired. Changes are reported as `volumes`.
+    days: Days
     # (kind, period length) to the instant until which such periods have closed by grace or heartbeat.
     closed_until: Callable[[str, int], int | None]
     # A task's name to its serving model.

@@ -39,6 +39,7 @@ class LoadedJob:
             settings=history.settings,
             calendar=history.calendar,
             facts=history.facts,
+            days=history.days,
             closed_until=history.closing.until,
             model=lambda task: self.versions[task].serving,
             warnings=self.track_record,

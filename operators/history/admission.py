@@ -14,6 +14,8 @@ from .spelling import ASIDE, given_column, is_local, is_period, times_of, with_c
 _LIVE_SECONDS = 6 * HOUR
 # More than another zone can move a time, even one that is cut to its day.
 ZONE_REACH = 2 * DAY
+# Twice the longest horizon. Covariates that lay further ahead could crowd out those that are used.
+_COVARIATE_REACH = 742 * DAY
 
 
 class Admission:
@@ -60,6 +62,9 @@ class Admission:
                 may_pass = (is_local(kind, self.rows, column) | is_period(self.rows, "day")) & (ahead < ZONE_REACH)
                 reason = f"`{column}` is in the future (the site's time zone is {calendar.zone.key})"
                 self.refuse(ahead > 0, reason, may_pass)
+        if kind.name == "covariates":
+            ahead = self.rows["time"].to_numpy() - self.rows["appended"].to_numpy()
+            self.refuse(ahead > _COVARIATE_REACH, "`time` is over two years ahead")
         if kind.name == "throughput":
             months, appended = self.rows["month"].to_numpy(), self.rows["appended"].to_numpy()
             may_pass = months <= calendar.month_of(appended + ZONE_REACH)

@@ -1,6 +1,6 @@
 """The winning version of every record of one kind, in compressed blocks of time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -93,16 +93,26 @@ class Facts:
             if keep.any():
                 yield rows.select(shown) if keep.all() else rows.select(shown).filter(keep)
 
-    def versions(self, columns: Sequence[str] | None = None, newest_first: bool = False) -> Iterator[pa.Table]:
-        """Every stored row, withdrawn and set aside too, a block at a time, with `columns` at least or else all."""
+    def versions(
+        self,
+        columns: Sequence[str] | None = None,
+        newest_first: bool = False,
+        since: int = ALL_TIME.first,
+        until: int = ALL_TIME.last,
+    ) -> Iterator[pa.Table]:
+        """Every row of the blocks that start in the span, withdrawn and set aside too, with `columns` at least."""
         wanted = None if columns is None else {*columns, *_STATUS_COLUMNS}
-        return (self._block(block, wanted) for block in sorted(self._blocks, reverse=newest_first))
+        return (self._block(block, wanted) for block in sorted(self._between(since, until), reverse=newest_first))
+
+    def starts(self) -> list[int]:
+        """When each stored block starts, in order."""
+        return [block * self.kind.block_seconds for block in sorted(self._blocks)]
 
     def merge(self, rows: pa.Table) -> MergeResult:
         """Stores the rows that win, and sets aside those that might win in another zone."""
         size = self.kind.block_seconds
         before, both = self._with_stored(rows)
-        kept, aside = latest_versions(self.kind, both)
+        kept, aside = self._winners(both)
         anchors = anchors_of(self.kind, both)
         is_new = np.arange(len(both)) >= len(both) - len(rows)
         is_kept, ends_aside = np.zeros((2, len(both)), bool)
@@ -131,7 +141,7 @@ class Facts:
 
     def preview(self, rows: pa.Table) -> MergePreview:
         _, both = self._with_stored(rows)
-        kept, aside = latest_versions(self.kind, both)
+        kept, aside = self._winners(both)
         numbers, stored, is_live = identity_numbers(self.kind, both), len(both) - len(rows), in_force(both)
         own = numbers[stored:]
         was_in_force = np.isin(own, numbers[:stored][is_live[:stored]])
@@ -139,13 +149,25 @@ class Facts:
 
     def forget_withdrawals(self, until: Provenance) -> None:
         """Drops those sent by then, with the versions that they had set aside."""
-        for block in sorted(self._blocks):
-            rows = self._block(block)
+
+        def is_forgotten(rows: pa.Table) -> np.ndarray:
             if (is_gone := rows["deleted"].to_numpy() & sent_by(rows, until)).any():
                 numbers = identity_numbers(self.kind, rows)
                 is_gone |= np.isin(numbers, numbers[is_gone & ~is_aside(rows)])
+            return is_gone
+
+        self.drop_rows(is_forgotten)
+
+    def drop_rows(
+        self, choose: Callable[[pa.Table], np.ndarray], since: int = ALL_TIME.first, until: int = ALL_TIME.last
+    ) -> bool:
+        """Drops the rows that `choose` marks in each block that starts in the span. Returns whether there were any."""
+        has_dropped = False
+        for block in self._between(since, until):
+            if (is_gone := choose(rows := self._block(block))).any():
                 self._put(block, None if is_gone.all() else rows.filter(~is_gone))
-        self._block_of_id = None
+                self._block_of_id, has_dropped = None, True
+        return has_dropped
 
     def drop_before(self, instant: int, keep_blocks: int = 0) -> bool:
         """Drops the blocks that end by `instant`, but for the newest `keep_blocks` of them."""
@@ -157,6 +179,12 @@ class Facts:
                     self._block_of_id.pop(hash(name), None)
             self._put(block, None)
         return bool(expired)
+
+    def _winners(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        return latest_versions(self.kind, rows)
+
+    def _between(self, since: int, until: int) -> list[int]:
+        return [block for block in self._blocks if since <= block * self.kind.block_seconds < until]
 
     def _shown(self, columns: Sequence[str] | None) -> list[str]:
         return list(columns) if columns else [name for name in self._values if name != "deleted"]

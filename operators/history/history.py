@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 import msgspec
@@ -9,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..core.periods import ALL_TIME, Calendar, Span
+from ..core.periods import ALL_TIME, HOUR, Calendar, Span
 from ..core.settings import Assumed, SiteSettings
 from ..records.decode import Provenance, Rejection
 from ..records.kinds import KINDS, Kind
 from ..records.upgrade import upgraded
-from .admission import Admission
+from . import limits
+from .admission import ZONE_REACH, Admission
 from .closing import PeriodCloser
+from .days import TOTALS, Days
 from .facts import Facts, anchors_of
 from .groups import refuse_cycles
 from .held import HeldRows, HoldReason
@@ -25,6 +28,7 @@ from .route_plans import RoutePlans
 from .spelling import as_sent, in_force, is_period, times_of
 from .store import Store
 from .versions import origin_of
+from .vintages import Origins, Vintages
 from .withdrawals import Withdrawals
 
 log = logging.getLogger(__name__)
@@ -42,8 +46,8 @@ class History:
         self._retention = RetentionMarks(store)
         self._withdrawals = Withdrawals(store.within("withdrawals"))
         self._changes: Changes = {}
-        self._open(now)
         self.calendar = Calendar(store.read("timezone", str, str(defaults.timezone)))
+        self._open(now)
         self.settings = self._overridden(self.calendar.zone.key)
         store.write("timezone", self.calendar.zone.key)
 
@@ -71,6 +75,8 @@ class History:
                 self._add_settings(rows, now)
             else:
                 self._restore(kind, rows, now)
+        self._restore_totals(_as_sent([other.days.sent], other.calendar))
+        self._note("volumes", self.days.take_sums(other.days))
         for why in ("doubted", "rejected"):
             for kind, rows in other._held.take(why):
                 self._held.put(why, kind, rows, now)
@@ -85,9 +91,24 @@ class History:
         return self._retention.newest.get(kind)
 
     def _open(self, now: float) -> None:
-        self.facts = _facts_in(self._store)
+        self.facts = self._facts_in(self._store)
+        self.days = Days(self._store.within("days"), self.facts["volumes"], self.calendar)
         self.closing = PeriodCloser(self._store.within("closing"), now)
         self._limits = Limits(self._store.within("limits"), self.facts)
+
+    def _facts_in(self, store: Store) -> dict[str, Facts]:
+        special = {"routes": RoutePlans, "covariates": partial(Vintages, origins=self._origins)}
+        return {name: special.get(name, Facts)(kind, store.within(f"facts/{name}")) for name, kind in KINDS.items()}
+
+    def _origins(self) -> Origins:
+        return Origins(self.calendar, HOUR, self._store.read("thinned_until", int, ALL_TIME.first))
+
+    def _oldest(self, kind: Kind) -> int:
+        return self._retention.oldest(kind, self.settings.retention_days)
+
+    def _note(self, kind: str, changed: Span | None) -> None:
+        if changed:
+            self._changes[kind] = changed.joined(self._changes.get(kind, changed))
 
     def _take_changes(self) -> Changes:
         changes, self._changes = self._changes, {}
@@ -128,13 +149,17 @@ class History:
             if self._is_zone_known():
                 self._held.take("rejected")
             return False
-        old = _facts_in(self._store.snapshot())
+        snapshot = self._store.snapshot()
+        old = self._facts_in(snapshot)
+        old_totals = Days(snapshot.within("days"), old["volumes"], before).sent
+        self.days.leave_zone()
         for part in ("facts", "closing"):
             self._store.within(part).clear()
         self._store.write("timezone", zone)
         self.calendar = Calendar(zone)
         self._retention.start_over()
         self._open(now)
+        self._restore_totals(_as_sent([old_totals], before))
         has_earlier_facts = False
         for kind, rows in chain(_as_sent(old.values(), before), self._held.take("replaced")):
             is_early = np.ones(len(rows), bool) if stated_at is None else rows["sent"].to_numpy() <= stated_at
@@ -160,6 +185,12 @@ class History:
         admission.place_accepted()
         self._merge(kind, admission.rows, now, is_restored=True)
 
+    def _restore_totals(self, batches: Batches) -> None:
+        for kind, rows in batches:
+            admission = Admission(self._site, kind, rows, self.calendar)
+            admission.place_accepted()
+            self._note("volumes", self.days.note(admission.rows, None))
+
     def _check_again(self, kind: Kind, rows: pa.Table, now: float) -> None:
         if len(rows):
             admission = self._checked(kind, rows, now, is_final=False)
@@ -180,10 +211,7 @@ class History:
 
     def _admit(self, kind: Kind, rows: pa.Table, now: float, is_final: bool = False) -> list[Rejection]:
         admission = self._checked(kind, rows, now, is_final or self._held.is_full)
-        oldest = self._retention.oldest(kind, self.settings.retention_days)
-        if kind.name != "routes" and (is_old := anchors_of(kind, admission.rows) < oldest).any():
-            reason = f"it is older than the site's retained history, which starts at {self.calendar.text(oldest)}"
-            admission.refuse(is_old, reason)
+        self._refuse_expired(kind, admission)
         self._withdrawals.refuse_forgotten(admission, self.facts[kind.name])
         if kind.name == "groups":
             refuse_cycles(admission, self.facts["groups"])
@@ -192,13 +220,41 @@ class History:
             self._merge(kind, admission.rows.filter(pc.field("deleted")), now)
             admission.rows = admission.rows.filter(~pc.field("deleted"))
             self._limits.enforce(kind.name, admission)
-        self._merge(kind, admission.rows, now)
+        self._merge(kind, self._without_expired(admission.rows) if kind.name == "volumes" else admission.rows, now)
         if withdrawn and self._withdrawals.bound(self.facts[kind.name], withdrawn, now):
             # Nothing would now stop a change of zone from bringing these back.
             self._held.take("replaced")
         if in_force(admission.rows).any():
             self._expire(kind)
         return admission.rejections
+
+    def _refuse_expired(self, kind: Kind, admission: Admission) -> None:
+        if kind.name == "routes":
+            return
+        old = "it is older than the site's retained history, which starts at"
+        oldest, rows = self._oldest(TOTALS if kind.name == "volumes" else kind), admission.rows
+        if (is_old := (_has_ended(rows, oldest) if kind.name == "events" else anchors_of(kind, rows) < oldest)).any():
+            admission.refuse(is_old, f"{old} {self.calendar.text(oldest)}")
+        if kind.name == "volumes" and (is_late := admission.rows["time"].to_numpy() < self._oldest(kind)).any():
+            is_late[is_late] = self.days.is_counted(admission.rows.filter(is_late))
+            advice = "and its day's total already counts that time; send a total to correct the day"
+            admission.refuse(is_late, f"{old} {self.calendar.text(self._oldest(kind))} for hours, {advice}")
+
+    def _without_expired(self, rows: pa.Table) -> pa.Table:
+        """Volumes that would expire at once go straight to their days, so that years of them are quick to add."""
+        kind, is_live = KINDS["volumes"], in_force(rows)
+        if is_live.any():
+            self._retention.advance(kind, rows, is_live)
+        times, oldest = rows["time"].to_numpy(), self._oldest(kind)
+        if self._retention.is_paused(kind) or not (is_old := times < oldest).any():
+            return rows
+        old = rows.filter(is_old & (times >= self._oldest(TOTALS) - ZONE_REACH))
+        self._note("volumes", self.days.note(old, None))
+        if hours := old.filter(is_period(old, "hour")):
+            self._note("volumes", Span(*(int(time) for time in np.percentile(hours["time"], [0, 100]))))
+        self._limits.note(kind.name, old, old.slice(0, 0))
+        self._expire(kind, hours)
+        return rows.filter(~is_old)
 
     def _hold(self, why: HoldReason, kind: Kind, rows: pa.Table, now: float) -> None:
         self._held.put(why, kind, as_sent(kind, rows, self.calendar), now)
@@ -207,8 +263,9 @@ class History:
         if not len(rows):
             return
         span, losers = self.facts[kind.name].merge(rows)
-        if span:
-            self._changes[kind.name] = span.joined(self._changes.get(kind.name, span))
+        self._note(kind.name, span)
+        if kind.name == "volumes":
+            self._note(kind.name, self.days.note(rows, span))
         if len(losers) and any(table["local"].to_numpy().any() for table in (rows, losers)):
             self._hold("replaced", kind, losers, now)
         self._limits.note(kind.name, rows, losers)
@@ -222,19 +279,43 @@ class History:
             times = np.minimum(times, rows["appended"].to_numpy()) if is_restored else times
             self.closing.saw(kind.name, int(times[closes].max()), now)
 
-    def _expire(self, kind: Kind) -> None:
-        if kind.anchors and not self._retention.is_paused(kind):
-            oldest = self._retention.oldest(kind, self.settings.retention_days)
-            # However old a route plan is, the next one is measured against it.
-            if self.facts[kind.name].drop_before(oldest, keep_blocks=int(kind.name == "routes")):
-                self._limits.forget_before(kind.name, oldest)
+    def _expire(self, kind: Kind, late_hours: pa.Table | None = None) -> None:
+        if not kind.anchors or self._retention.is_paused(kind):
+            return
+        oldest, facts = self._oldest(kind), self.facts[kind.name]
+        if kind.name == "volumes":
+            self.days.roll_up(oldest, late_hours)
+        # However old a route plan is, the next one is measured against it.
+        if has_dropped := facts.drop_before(oldest, keep_blocks=int(kind.name == "routes")):
+            self._limits.forget_before(kind.name, oldest)
+        if kind.name == "covariates":
+            self._keep_within(facts, limits.MAX_COVARIATES_BYTES, "covariates")
+        if kind.name == "volumes" and (has_dropped or late_hours is not None):
+            self._expire_with_days()
+
+    def _expire_with_days(self) -> None:
+        oldest, covariates = self._oldest(TOTALS), self.facts["covariates"]
+        self.days.drop_before(oldest)
+        self._keep_within(self.days, limits.MAX_DAYS_BYTES, "days' totals")
+        if self.facts["events"].drop_rows(lambda rows: _has_ended(rows, oldest)):
+            self._note("events", ALL_TIME)
+        self._expire(covariates.kind)
+        hourly, since = self._oldest(KINDS["volumes"]), self._origins().daily_before
+        self._store.write("thinned_until", until := hourly - hourly % covariates.kind.block_seconds)
+        if isinstance(covariates, Vintages) and covariates.thin(since, until):
+            self._note("covariates", Span(max(since, oldest), until))
+
+    def _keep_within(self, blocks: Facts | Days, most_bytes: int, what: str) -> None:
+        while blocks.stored_bytes() > most_bytes and len(starts := blocks.starts()) > 1:
+            blocks.drop_before(starts[1])
+            start = self.calendar.text(starts[1])
+            log.warning(
+                "Site %r has over %d MiB of %s, and drops those before %s", self._site, most_bytes >> 20, what, start
+            )
 
 
-def _facts_in(store: Store) -> dict[str, Facts]:
-    return {
-        name: (RoutePlans if name == "routes" else Facts)(kind, store.within(f"facts/{name}"))
-        for name, kind in KINDS.items()
-    }
+def _has_ended(events: pa.Table, instant: int) -> np.ndarray:
+    return pc.fill_null(pc.less(events["to"], instant), False).to_numpy()
 
 
 def _as_sent(kinds: Iterable[Facts], calendar: Calendar) -> Batches:

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..core.periods import DAY
+from ..core.periods import ALL_TIME, DAY
 from .admission import Admission
-from .facts import Facts
+from .facts import Facts, MergePreview
 from .spelling import in_force
 from .store import Store
 
@@ -16,13 +16,21 @@ from .store import Store
 MAX_NODES = 50_000
 MAX_EQUIPMENT = 10_000
 MAX_FLOWS = 1_000
+MAX_COVARIATES = 100
+MAX_GROUPS = 1_000
 MAX_UNDATED_RECORDS = 200_000
+# For the times of one week, which is a block that each new value rewrites.
+MAX_WEEKLY_VINTAGES = 1_000_000
+# Compressed. Past these, the oldest make way, since refusing the newest would stop the forecasts.
+MAX_DAYS_BYTES, MAX_COVARIATES_BYTES = 256 * 2**20, 64 * 2**20
 
 # By kind: the columns that hold names, the limit on distinct names, and what they name.
 _NAMED = {
     "volumes": (("node",), MAX_NODES, "nodes"),
     "moves": (("quay_crane", "vehicle", "yard_crane", "block"), MAX_EQUIPMENT, "cranes, vehicles and blocks"),
     "throughput": (("flow",), MAX_FLOWS, "flows"),
+    "covariates": (("name",), MAX_COVARIATES, "covariates"),
+    "groups": (("group",), MAX_GROUPS, "groups"),
 }
 _WEEK = 7 * DAY
 
@@ -37,7 +45,11 @@ class Limits:
 
     def may_exceed(self, kind: str, rows: pa.Table) -> bool:
         """Whether these rows may pass a limit, unless withdrawals have made room."""
-        return self._may_exceed_records(kind, rows) or self._may_exceed_names(kind, rows)
+        return (
+            self._may_exceed_records(kind, rows)
+            or self._may_exceed_names(kind, rows)
+            or bool(self._full_weeks(kind, rows))
+        )
 
     def enforce(self, kind: str, admission: Admission) -> None:
         """For rows that withdraw nothing."""
@@ -45,6 +57,8 @@ class Limits:
             self._limit_records(kind, admission)
         if self._may_exceed_names(kind, admission.rows):
             self._limit_names(kind, admission)
+        for week, room in self._full_weeks(kind, admission.rows).items():
+            self._limit_week(admission, week, room)
 
     def note(self, kind: str, rows: pa.Table, losers: pa.Table) -> None:
         """Follows a merge."""
@@ -107,14 +121,33 @@ class Limits:
 
     def _limit_records(self, kind: str, admission: Admission) -> None:
         preview = self._facts[kind].preview(admission.rows)
-        fresh = np.unique(preview.identity[preview.ends_in_force & ~preview.was_in_force])
         room = max(0, MAX_UNDATED_RECORDS - _count(self._facts[kind]))
         reason = f"a site may hold at most {MAX_UNDATED_RECORDS:,} {kind} records"
-        admission.refuse(np.isin(preview.identity, fresh[room:]), reason)
+        admission.refuse(_is_past(preview, room), reason)
+
+    def _full_weeks(self, kind: str, rows: pa.Table) -> dict[int, int]:
+        """The room that is left in each week that these covariates may overfill."""
+        if kind != "covariates":
+            return {}
+        weeks, counts = np.unique(rows["time"].to_numpy() // _WEEK, return_counts=True)
+        stored = (_count(self._facts[kind], week * _WEEK, (week + 1) * _WEEK) for week in weeks.tolist())
+        rooms = (max(0, MAX_WEEKLY_VINTAGES - count) for count in stored)
+        return {week: room for week, room, count in zip(weeks.tolist(), rooms, counts, strict=True) if count > room}
+
+    def _limit_week(self, admission: Admission, week: int, room: int) -> None:
+        is_excess = admission.rows["time"].to_numpy() // _WEEK == week
+        preview = self._facts["covariates"].preview(admission.rows.filter(is_excess))
+        is_excess[is_excess] = _is_past(preview, room)
+        admission.refuse(is_excess, f"a site may hold at most {MAX_WEEKLY_VINTAGES:,} covariates' values for one week")
 
 
-def _count(facts: Facts) -> int:
-    return sum(int(in_force(rows).sum()) for rows in facts.versions([]))
+def _is_past(preview: MergePreview, room: int) -> np.ndarray:
+    fresh = np.unique(preview.identity[preview.ends_in_force & ~preview.was_in_force])
+    return np.isin(preview.identity, fresh[room:])
+
+
+def _count(facts: Facts, since: int = ALL_TIME.first, until: int = ALL_TIME.last) -> int:
+    return sum(int(in_force(rows).sum()) for rows in facts.versions([], since=since, until=until))
 
 
 def _names(kind: str, rows: pa.Table) -> dict[str, None]:

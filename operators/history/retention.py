@@ -7,6 +7,7 @@ from ..core.periods import ALL_TIME, DAY
 from ..core.settings import Retention
 from ..records.kinds import Kind
 from .admission import ZONE_REACH
+from .days import TOTALS
 from .facts import anchors_of
 from .store import Store
 
@@ -19,11 +20,13 @@ class RetentionMarks:
         self._paused_until = store.read("expiry_paused", dict[str, int], {})
 
     def oldest(self, kind: Kind, days: Retention) -> int:
-        mark, kept = ("volumes", max(days.days, days.volumes)) if kind.name == "covariates" else (kind.name, None)
+        """Days' totals, events and covariates are all kept from one instant, which follows the newest volume."""
+        is_long = kind is TOTALS or kind.name in ("events", "covariates")
+        mark = "volumes" if is_long else kind.name
         if mark not in self.newest:
             return ALL_TIME.first
-        oldest = self.newest[mark] - (kept or getattr(days, mark)) * DAY
-        return oldest - oldest % kind.block_seconds
+        oldest = self.newest[mark] - (max(days.days, days.volumes) if is_long else getattr(days, mark)) * DAY
+        return oldest - oldest % (TOTALS if is_long else kind).block_seconds
 
     def advance(self, kind: Kind, rows: pa.Table, is_live: np.ndarray) -> None:
         newest = int(np.minimum(anchors_of(kind, rows), rows["appended"].to_numpy())[is_live].max())

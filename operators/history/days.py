@@ -1,0 +1,178 @@
+"""Days' totals, which outlive the hours: those that were sent, and the sums of hours that have expired."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.arrow import pack, pc, split, unpack
+from ..core.periods import ALL_TIME, DAY, Calendar, Span
+from ..records.kinds import KINDS
+from . import rollup
+from .admission import ZONE_REACH
+from .facts import Facts
+from .rollup import ROLLED, Era
+from .spelling import is_aside, is_period
+from .store import Store
+from .versions import latest_versions
+
+# Five years are then 115 fields, and the block that a live site rewrites stays small.
+BLOCK_DAYS = 16
+TOTALS = replace(KINDS["volumes"], block_seconds=BLOCK_DAYS * DAY)
+
+_SHOWN = ["node", "day", "volume", "hours"]
+_OF_HOURS = ["node", "time", "volume", "period", "deleted", "local"]
+_FIRST_DAY, _END_DAY = ALL_TIME.first // DAY, ALL_TIME.last // DAY
+
+
+class Days:
+    """Jobs use `read`. The rest is for the site's history."""
+
+    def __init__(self, store: Store, volumes: Facts, calendar: Calendar) -> None:
+        self._store, self._volumes, self._calendar = store, volumes, calendar
+        # Every total that was sent. Those of the retained days are among the volumes too.
+        self.sent = Facts(TOTALS, store.within("sent"))
+        self._rolled = store.within("rolled")
+        self._blocks = set(map(int, self._rolled.names()))
+        self._eras = store.read("eras", list[Era], [])
+        # By block, the sums that take in retained hours, which are slow to add up.
+        self._with_retained: dict[int, pa.Table] = {}
+        if store.get("eras") is None:
+            # Earlier formats kept totals only among the volumes.
+            store.write("eras", [])
+            if totals := [
+                rows.filter(is_total) for rows in volumes.versions() if (is_total := is_period(rows, "day")).any()
+            ]:
+                self.sent.merge(pa.concat_tables(totals, promote_options="default"))
+
+    def read(self, first_day: int = _FIRST_DAY, end_day: int = _END_DAY) -> pa.Table:
+        """`node, day, volume, hours` for each node and local day before `end_day`, ordered by node and then day.
+
+        Days count from 1970. `hours` is how many distinct hours have a record, retained or expired, and is null for a
+        total that was sent, which wins. The newest day may be unfinished. Days that expire are not reported as changes.
+        """
+        blocks = sorted(self._blocks | self._retained_blocks())
+        summed = (self._summed(block) for block in blocks if first_day // BLOCK_DAYS <= block < end_day / BLOCK_DAYS)
+        totals = self.sent.read((first_day - 1) * DAY, (end_day + 1) * DAY, ["node", "time", "volume"])
+        midnights, places = np.unique(totals["time"].to_numpy(), return_inverse=True)
+        days = (self._calendar.wall(midnights) // DAY).astype(np.int32)[places]
+        sent = pa.table([totals["node"], days, totals["volume"], pa.nulls(len(totals), pa.int16())], _SHOWN)
+        rows = pa.concat_tables([sent, *summed]).filter((pc.field("day") >= first_day) & (pc.field("day") < end_day))
+        firsts, places = rollup.node_days(rows["node"], rows["day"].to_numpy())
+        # Totals with different ids are parts of one.
+        counts = rows["hours"].is_null().to_numpy()
+        counts[firsts] = True
+        volume = np.bincount(places, rows["volume"].to_numpy() * counts, len(firsts)).astype(float)
+        return rows.take(firsts).set_column(_SHOWN.index("volume"), "volume", [volume])
+
+    def stored_bytes(self) -> int:
+        return self.sent.stored_bytes() + sum(len(self._rolled.get(str(block)) or b"") for block in self._blocks)
+
+    def note(self, rows: pa.Table, changed: Span | None) -> Span | None:
+        """Follows a merge of volumes, or their expiry on arrival. Returns the span of the totals that changed."""
+        if changed:
+            self._forget(changed)
+        is_total = is_period(rows, "day")
+        return self.sent.merge(rows.filter(is_total)).span if is_total.any() else None
+
+    def is_counted(self, rows: pa.Table) -> np.ndarray:
+        """Which rows are for hours, or parts of hours, that a day's sum already holds."""
+        is_counted, hourly = np.zeros(len(rows), bool), np.flatnonzero(is_period(rows, "hour"))
+        for block, hours in self._by_block(rows.take(hourly), position=hourly) if self._blocks else ():
+            if block in self._blocks:
+                is_counted[hours["position"].to_numpy()] = rollup.is_counted(self._block(block), hours)
+        return is_counted
+
+    def roll_up(self, until: int, late: pa.Table | None = None) -> None:
+        """Adds the retained hours before `until`, which are about to expire, and the `late` ones that never were."""
+        size = TOTALS.block_seconds
+        arrived = dict(split(late, late["time"].to_numpy() // size)) if late else {}
+        for block in sorted({start // size for start in self._volumes.starts() if start < until} | arrived.keys()):
+            parts = list(self._volumes.versions(None, since=block * size, until=min(until, (block + 1) * size)))
+            rows = pa.concat_tables(
+                [*parts, *([arrived[block]] if block in arrived else [])], promote_options="default"
+            )
+            if block in arrived:
+                kept, aside = latest_versions(TOTALS, rows)
+                rows = rows.take(kept[~aside]).sort_by([("time", "ascending"), ("id", "ascending")])
+            for place, hours in self._by_block(_hours_in(rows)):
+                self._put(place, rollup.with_hours(self._block(place), hours))
+
+    def drop_before(self, instant: int) -> None:
+        """Drops the blocks that end by `instant`."""
+        self.sent.drop_before(instant)
+        for block in [block for block in self._blocks if block < instant // TOTALS.block_seconds]:
+            self._put(block, None)
+
+    def starts(self) -> list[int]:
+        return sorted({*self.sent.starts(), *(block * TOTALS.block_seconds for block in self._blocks)})
+
+    def leave_zone(self) -> None:
+        """Keeps the sums as they were cut, and removes the totals that were sent, to be placed again."""
+        self._store.write("eras", self._eras_so_far())
+        self._store.within("sent").clear()
+
+    def take_sums(self, other: "Days") -> Span | None:
+        """Returns the span that they cover."""
+        if not other._blocks:
+            return None
+        is_same_zone = other._calendar.zone.key == self._calendar.zone.key
+        eras = other._eras if is_same_zone else other._eras_so_far()
+        self._eras = [Era(*era) for era in sorted((dict(eras) | dict(self._eras)).items())]
+        self._store.write("eras", self._eras)
+        self._with_retained.clear()
+        for block in sorted(other._blocks):
+            self._put(block, rollup.joined(self._block(block), other._block(block)))
+        return Span(min(other._blocks) * TOTALS.block_seconds - DAY, (max(other._blocks) + 1) * TOTALS.block_seconds)
+
+    def _eras_so_far(self) -> list[Era]:
+        if not self._blocks:
+            return []
+        end_day = pc.max(self._block(max(self._blocks))["day"]).as_py() + 1
+        is_new = not self._eras or end_day > self._eras[-1].end_day
+        return [*self._eras, Era(end_day, self._calendar.zone.key)] if is_new else self._eras
+
+    def _by_block(self, hours: pa.Table, **more: np.ndarray) -> Iterator[tuple[int, pa.Table]]:
+        placed = rollup.in_days(hours, self._eras, self._calendar)
+        for name, values in more.items():
+            placed = placed.append_column(name, [values])
+        return split(placed, placed["day"].to_numpy() // BLOCK_DAYS)
+
+    def _retained_blocks(self) -> set[int]:
+        starts = self._volumes.starts()
+        return {(start + reach) // TOTALS.block_seconds for start in starts for reach in (-ZONE_REACH, ZONE_REACH)}
+
+    def _summed(self, block: int) -> pa.Table:
+        if block in self._with_retained:
+            return self._with_retained[block]
+        start, size = block * TOTALS.block_seconds, TOTALS.block_seconds
+        retained = self._volumes.versions(_OF_HOURS, since=start - ZONE_REACH, until=start + size + ZONE_REACH)
+        if not (parts := [_hours_in(rows) for rows in retained]):
+            return _known(self._block(block, _SHOWN))
+        rolled, hours = self._block(block), dict(self._by_block(pa.concat_tables(parts))).get(block)
+        self._with_retained[block] = _known(rollup.with_hours(rolled, hours) if hours else rolled)
+        return self._with_retained[block]
+
+    def _forget(self, span: Span) -> None:
+        size = TOTALS.block_seconds
+        touched = range((span.first - ZONE_REACH) // size, (span.last + ZONE_REACH) // size + 1)
+        self._with_retained = {block: rows for block, rows in self._with_retained.items() if block not in touched}
+
+    def _block(self, block: int, columns: list[str] = ROLLED.names) -> pa.Table:
+        data = self._rolled.get(str(block))
+        return unpack(data, list(map(ROLLED.names.index, columns))) if data else ROLLED.empty_table()
+
+    def _put(self, block: int, rolled: pa.Table | None) -> None:
+        self._rolled.put(str(block), None if rolled is None else pack(rolled))
+        self._with_retained.pop(block, None)
+        self._blocks = self._blocks - {block} if rolled is None else self._blocks | {block}
+
+
+def _hours_in(rows: pa.Table) -> pa.Table:
+    return rows.select(_OF_HOURS).filter(is_period(rows, "hour") & ~is_aside(rows))
+
+
+def _known(rolled: pa.Table) -> pa.Table:
+    """Leaves out days whose hours were all withdrawn."""
+    return rolled.select(_SHOWN).filter(pc.field("hours") > 0)
