@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 
 from ..operators.core.errors import RefusedError
+from ..operators.forecasting.pretrained.member import split_settings
 from ..operators.forecasting.versions import ModelVersions
 from ..operators.history.store import Store
 from ..operators.jobs.catalogue import JOBS
@@ -16,6 +17,7 @@ from .findings import Finding, Level
 from .inputs.registry import RegistryAwayError, SchemaRegistry
 from .kafka.checks import KafkaChecks
 from .plugins.discovery import installed_plugins, register_plugins
+from .plugins.pretrained import supply_pretrained
 from .redis import open_redis, redis_problem
 from .settings import Settings, read_secret
 
@@ -43,13 +45,14 @@ def check_models(settings: Settings) -> list[str]:
     Returns a sentence for each plug-in that is named and cannot be loaded, which costs only that plug-in's turns.
     """
     register_plugins(settings.plugin_limits)
+    supply_pretrained(settings.pretrained_model, settings.plugin_limits)
     for site in map(settings.of_site, ("", *settings.sites)):
         if named := {*site.models, *site.challengers}:
             tasks = {task.name: task for job in JOBS.values() for task in job.load().tasks}
             if unknown := named - tasks.keys():
                 raise RefusedError(f"There is no task {min(unknown)!r}; choose from {', '.join(tasks)}")
             for name in named:
-                ModelVersions(tasks[name], Store(), site)
+                ModelVersions(tasks[name], Store(), split_settings(tasks[name], site)[0])
     tallies = {name: plugin.tally for name, plugin in installed_plugins().items()}
     return [f"The model {name!r} fails: {tally.first_cause}." for name, tally in tallies.items() if tally.failures]
 

@@ -99,6 +99,9 @@ class Settings(BaseSettings):
     plugin_megabytes: int = Field(
         default=PluginLimits().megabytes, ge=256, le=10**7, description="The most memory that a plug-in may hold."
     )
+    pretrained_model: str = Field(
+        default="amazon/chronos-2", min_length=1, description="Chronos-2's folder, or its name on the Hugging Face hub."
+    )
     log_format: Literal["auto", "json", "text"] = Field(default="auto", description="`auto` is text on a terminal.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="The least logged.")
     site: str | None = Field(default=None, description="The site of records that name none.")

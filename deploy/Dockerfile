@@ -4,7 +4,7 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# Extras of pyproject.toml, with spaces between. `deep` adds several gigabytes.
+# Extras of pyproject.toml, with spaces between. `deep` and `pretrained` add several gigabytes.
 ARG EXTRAS="registry msk"
 ENV UV_PROJECT_ENVIRONMENT=/opt/quaycast UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir "uv<1"

@@ -89,12 +89,14 @@ def _tasks(site: str | None, task: str | None, redis: str | None, config: Path |
     from ...operators.core.inspection import as_stored, describe_models
     from ..errors import UserError
     from ..plugins.discovery import register_plugins
+    from ..plugins.pretrained import supply_pretrained
     from ..settings import load_settings
     from .console import errors
     from .stored import deployment
 
     settings, found = load_settings(config, redis=redis), []
     register_plugins(settings.plugin_limits)
+    supply_pretrained(settings.pretrained_model, settings.plugin_limits)
     with deployment(settings) as stored:
         for name in stored.site_names(site):
             try:

@@ -20,6 +20,7 @@ from ..errors import UserError
 from ..files.reader import Data, Reading, read_files
 from ..files.table import listed
 from ..plugins.discovery import register_plugins
+from ..plugins.pretrained import supply_pretrained
 from ..settings import Settings
 from .backtest import backtest
 from .backtest_warnings import BacktestWarnings
@@ -70,8 +71,9 @@ class Inputs:
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
         register_plugins(settings.plugin_limits)
+        pretrained = supply_pretrained(settings.pretrained_model, settings.plugin_limits)
         self.warnings = BacktestWarnings()
-        self._model_failures = ModelFailures(reporter.note)
+        self._model_failures = ModelFailures(reporter.note, pretrained)
         self.sources = read_files(data, reading, self._zone_of)
         self.recording = record_sources(self.sources, settings.site, share_indicators)
         self._reported: set[tuple[Any, str]] = set()
@@ -120,9 +122,9 @@ class Inputs:
                 _check_horizon(descriptor, horizon)
         if model is not None:
             tasks = [task for job in jobs for task in JOBS[job].load().tasks]
-            overrides["models"] = {task.name: model for task in tasks if model in task.names}
+            overrides["models"] = {task.name: model for task in tasks if model in task.choices}
             if not overrides["models"]:
-                known = ", ".join(dict.fromkeys(name for task in tasks for name in task.names))
+                known = ", ".join(dict.fromkeys(name for task in tasks for name in task.choices))
                 raise UserError(f"There is no model {model!r} for {' or '.join(jobs)}; choose from {known}.")
         return overrides
 

@@ -1,6 +1,7 @@
 """Plays one site's recorded history into a `Site`, training on the spot where the daemon would train."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ...operators.core.periods import ALL_TIME, HOUR, WINDOW, Seconds
 from ...operators.core.results import Message
 from ...operators.core.settings import SiteSettings
 from ...operators.core.site import Site
+from ...operators.forecasting.base import ForecasterError
 from ...operators.jobs.catalogue import HISTORY_KINDS, JOBS
 from ..cpu import training_threads
 from .recording import Tables
@@ -34,6 +36,8 @@ class Playback:
         while train and (challenge := self.site.challenge(to)):
             self.site.accept(challenge.run(self._threads), to)
             self.site.update(to)
+        if train:
+            self._ask_pretrained(to)
         self.site.store.take_writes()
 
     def publish(self, to: int, is_last: bool = False) -> list[Message]:
@@ -58,6 +62,16 @@ class Playback:
         """The start of every `every`-th of the job's periods from `since` on, as far as there is data."""
         starts = self._starts(job, since)[::every]
         return starts[starts >= self.steps().min(initial=ALL_TIME.last)]
+
+    def _ask_pretrained(self, now: int) -> None:
+        """Jobs ask it as they forecast. Its failures are counted by its proxy, and reported at the end."""
+        for running in (runner.running for runner in self.site.runners.values()):
+            if running and running.pretrained.name and running.job.watermark is not None:
+                running.job.forecasts()
+        for runner, request in self.site.pretrained_requests():
+            with suppress(ForecasterError):
+                runner.accept_pretrained(request.run())
+            self.site.update(now)
 
     def _steps_of(self, kind: str) -> Seconds:
         """Only history makes time pass. Plans, events and the like do not."""

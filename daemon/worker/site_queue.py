@@ -23,6 +23,7 @@ from ...operators.records.upgrade import closure_note
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of
 from ..web.status import SiteStatus
 from ..web.status_builder import StatusBuilder
+from .pretrained_runs import PretrainedRuns
 from .throttle import Throttle
 from .watermarks import Snapshot, Watermark
 
@@ -86,6 +87,7 @@ class SiteQueue:
         self._followed: Snapshot | None = None
         self._sources = site.store.read("sources", StoredSources, StoredSources())
         self._status_builder = None if site.name == ALL_SITES else StatusBuilder(site)
+        self._pretrained = PretrainedRuns(site)
         self._may_be_challenged = self._is_in_training = False
 
     @property
@@ -157,7 +159,9 @@ class SiteQueue:
             self._take_answer(*turn.answer, turn.now)
         if turn.may_publish:
             began = time.thread_time()
+            self._pretrained.take_answer(turn.now)
             turn.messages += site.publish(turn.now)
+            self._pretrained.ask(turn.now)
             if time.thread_time() - began > _HEAVY_SECONDS:
                 self._heavy_at = turn.now
             if turn.published_warnings is not None:
@@ -177,6 +181,7 @@ class SiteQueue:
 
     def _is_due(self, turn: Turn) -> bool:
         has_job_to_run = turn.may_publish and any(runner.is_due(turn.now) for runner in self.site.runners.values())
+        has_job_to_run |= turn.may_publish and self._pretrained.is_due(turn.now)
         has_status_to_make = self._status_builder is not None and self._status_builder.is_due(turn.now)
         return has_job_to_run or has_status_to_make or (turn.may_train and self._may_be_challenged)
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from ..forecasting.base import Model
+from ..forecasting.pretrained.member import PretrainedMember
 from ..forecasting.registry import Task
 from ..forecasting.selection import TrainingSet
 from ..history.days import Days
@@ -35,6 +36,8 @@ class Context:
     closed_until: Callable[[str, int], int | None]
     # A task's name to its serving model.
     model: Callable[[str], Model]
+    # For the first task. A job mixes its contribution into the serving model's forecast, where there is one.
+    pretrained: PretrainedMember
     warnings: OpenWarnings
     # For the little that cannot be recomputed, such as what has been published. Never for forecasts.
     memo: Store
@@ -116,6 +119,9 @@ class Job(ABC):
         It is asked once, when the job first proposes an alert of a kind with too short a record.
         """
         return ()
+
+    def drop_forecasts(self) -> None:  # noqa: B027
+        """The pretrained model has answered, so a job that asks it forecasts and tells its results again."""
 
     def model_label(self) -> str:
         """Of the model that made the current forecasts, which may have stood in for the serving one."""

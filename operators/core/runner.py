@@ -6,6 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from ..forecasting.live_scores import LiveScores
+from ..forecasting.pretrained.member import PretrainedMember, split_settings
+from ..forecasting.pretrained.request import PretrainedForecast
 from ..forecasting.selection import Challenge, Evaluation
 from ..forecasting.versions import ModelVersions
 from ..history.history import Changes, History
@@ -27,21 +29,23 @@ class LoadedJob:
     """A job with its models and scores, all read from the store, and so safe to throw away."""
 
     def __init__(self, site: str, job_type: type[Job], history: History, store: Store) -> None:
+        settings, pretrained = split_settings(job_type.tasks[0], history.settings)
+        self.pretrained = PretrainedMember(job_type.tasks[0], pretrained, store)
         self.versions = {
-            task.name: ModelVersions(task, store.within(f"models/{task.name}"), history.settings)
-            for task in job_type.tasks
+            task.name: ModelVersions(task, store.within(f"models/{task.name}"), settings) for task in job_type.tasks
         }
         self.scored = self.versions[job_type.tasks[0].name]
         self.live_scores = LiveScores(store.within("scores"), job_type.scored_leads, job_type.patience_seconds)
         self.track_record = TrackRecord(store, lambda: self.job)
         context = Context(
             site=site,
-            settings=history.settings,
+            settings=settings,
             calendar=history.calendar,
             facts=history.facts,
             days=history.days,
             closed_until=history.closing.until,
             model=lambda task: self.versions[task].serving,
+            pretrained=self.pretrained,
             warnings=self.track_record,
             memo=store.within("memo"),
         )
@@ -119,6 +123,11 @@ class Runner:
     def accept(self, evaluation: Evaluation, now: float) -> None:
         if self.start().versions[evaluation.task].accept(evaluation, now):
             self.model_changed(evaluation.task)
+
+    def accept_pretrained(self, forecast: PretrainedForecast) -> None:
+        if self.running and self.running.pretrained.accept(forecast):
+            self.running.job.drop_forecasts()
+            self._is_stale = True
 
     def model_changed(self, task: str) -> None:
         running = self.start()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
+from ..forecasting.pretrained.request import PretrainedRequest
 from ..forecasting.selection import Challenge, Evaluation
 from ..history.history import Changes, History
 from ..history.store import Store
@@ -88,6 +89,11 @@ class Site:
 
     def accept(self, evaluation: Evaluation, now: float) -> None:
         self.runner_of(evaluation.task).accept(evaluation, now)
+
+    def pretrained_requests(self) -> list[tuple[Runner, PretrainedRequest]]:
+        """What the jobs' last forecasts lacked, to be run anywhere and answered through `accept_pretrained`."""
+        runners = self.runners.values()
+        return [(runner, each) for runner in runners if runner.running for each in runner.running.pretrained.requests]
 
     def fail_challenge(self, task: str, reason: str, now: float) -> None:
         self.runner_of(task).start().versions[task].fail(reason, now)

@@ -9,6 +9,7 @@ from .base import Forecaster
 from .models.ensemble import Ensemble
 from .models.naive import SeasonalNaive
 from .panel import Period
+from .pretrained.choice import PRETRAINED_NAMES, SUPPLY, is_served
 
 # Makes a forecaster; or, for a task that has no panel, whatever its job calls.
 Factory = Callable[[], Any]
@@ -59,9 +60,16 @@ class Task:
         shared = (SEASONAL_NAIVE, ENSEMBLE, *PLUGINS) if self.period else ()
         return list(dict.fromkeys((*self.online, *self.batch, *shared)))
 
+    @property
+    def choices(self) -> list[str]:
+        """What a user may name. The pretrained model joins the serving one, and is not in `names`."""
+        return [*self.names, *(PRETRAINED_NAMES if is_served(self.period) else ())]
+
     def check(self, name: str) -> None:
-        if name not in self.names:
-            raise RefusedError(f"{name!r} is not a model for {self.name}; choose from {', '.join(self.names)}")
+        if name not in self.choices:
+            raise RefusedError(f"{name!r} is not a model for {self.name}; choose from {', '.join(self.choices)}")
+        if name not in self.names and SUPPLY.model is None:
+            raise RefusedError(f"The model {name!r} {SUPPLY.problem}")
         if self.period and (plugin := self._plugin(name)) and self.period.name not in plugin.periods:
             raise RefusedError(f"The model {name!r} does not serve {self.period.name}s, which {self.name} has")
 

@@ -15,6 +15,7 @@ from ...forecasting.backtesting import Folds
 from ...forecasting.covariates import Covariates
 from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.monthly.panel import YEAR, Flow, PortPanel, Releases
+from ...forecasting.models.monthly.pretrained import combined_flows
 from ...forecasting.numerics.arrays import Flags, Floats, filled
 from ...forecasting.numerics.torch import require_torch
 from ...forecasting.predictor import Predictor
@@ -44,6 +45,7 @@ class ThroughputJob(Job):
         self._indicators: dict[str, Releases] = {}
         self._predictor: Predictor | None = None
         self._reports: dict[str, ThroughputForecast] | None = None
+        self._label: str | None = None
 
     def update(self, changes: Mapping[str, Span], now: float) -> None:
         context, model, before = self.context, self.context.model(TASK.name), self._flows
@@ -59,7 +61,7 @@ class ThroughputJob(Job):
             for name in (model.name, settings.models.get(TASK.name, ""), *settings.challengers.get(TASK.name, ())):
                 if name in TASK.batch:
                     require_torch(name)
-            self._predictor, self._reports = Predictor(TASK, model), None
+            self._predictor, self._reports, self._label = Predictor(TASK, model), None, None
         if "indicators" in changes or self._flows != before:
             self._reports = None
 
@@ -82,8 +84,11 @@ class ThroughputJob(Job):
             ]
         return pd.DataFrame(rows, columns=pd.Index([*FORECAST_COLUMNS, *_OTHER_BASELINES]))
 
+    def drop_forecasts(self) -> None:
+        self._reports = None
+
     def model_label(self) -> str:
-        return self._predictor.label if self._predictor else super().model_label()
+        return self._label or super().model_label()
 
     def actuals(self, since: int) -> pd.DataFrame:
         calendar = self.context.calendar
@@ -118,7 +123,11 @@ class ThroughputJob(Job):
         context, flows = self.context, self._flows
         port = self._port().before(origin).of_series(np.flatnonzero([flow.origin == origin for flow in flows.values()]))
         port = replace(port, start=min(flows[name].first for name in port.names))
-        forecasts = by_flow(predictor.predict(port, Covariates(), max(self._horizon, YEAR)))
+        horizon = max(self._horizon, YEAR)
+        forecasts = by_flow(predictor.predict(port, Covariates(), horizon))
+        self._label = predictor.label
+        if added := context.pretrained.contribution(port, Covariates(), horizon):
+            forecasts, self._label = combined_flows(forecasts, predictor.label, added), added.label(predictor.label)
         return [
             report(context.site, name, flows[name], forecast, predictor.label, self._horizon, context.calendar)
             for name, forecast in zip(port.names, forecasts, strict=True)
