@@ -13,6 +13,7 @@ from quaycast.operators.core.inspection import describe_history, describe_models
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.core.site import Site
 from quaycast.operators.history import withdrawals
+from quaycast.operators.records.types import KNOWN_AHEAD
 from quaycast.state.export import write_export
 from quaycast.state.format import FORMAT
 
@@ -45,6 +46,32 @@ def _leave_traces_of_a_change_of_zone(bench: Bench) -> None:
     bench.send("sites", {"timezone": "UTC", "country": "NL"})
 
 
+def _leave_days_cut_in_another_zone(bench: Bench) -> None:
+    """Sums of expired hours, one of them unfinished, and totals that were sent."""
+    bench.send("sites", {"timezone": "Asia/Kolkata"})
+    start = END - timedelta(400)
+    hours = [start + timedelta(hours=hour) for hour in (*range(60), 24 * 390)]
+    bench.send("volumes", [{"node": "spare", "time": hour.isoformat(), "volume": 2} for hour in hours])
+    bench.send("volumes", [{"node": "spare", "time": day, "volume": 70} for day in ("2023-03-17", "2024-02-12")])
+    bench.wait(1)
+
+
+def _send_what_a_planner_knows(bench: Bench, nodes: list[str]) -> None:
+    times = [END + timedelta(hours=hour) for hour in range(-24, 24)]
+    rain = [{"name": "rain", "time": time.isoformat(), "value": time.hour % 3} for time in times]
+    bench.send("covariates", [row | {"known_from": KNOWN_AHEAD} for row in rain])
+    bench.send("covariates", [rain[-1] | {"value": 9}, rain[-1] | {"name": "orders", "node": nodes[0]}])
+    bench.send("groups", [{"node": node, "group": "coast"} for node in nodes[:2]])
+    bench.send("groups", [{"node": node, "group": "network"} for node in ("group:coast", *nodes)])
+    works = {"name": "works", "from": "2025-03-18", "to": "2025-03-18"}
+    bench.send(
+        "events",
+        [works | {"node": nodes[0], "factor": 0, "send_to": nodes[1]}, works | {"node": nodes[2], "volume": 900}],
+    )
+    call = {"call": "placed", "discharge_moves": 500, "load_moves": 400, "planned_arrival": "2025-03-20T06:00"}
+    bench.send("calls", call | {"position_from": 20, "position_to": 320})
+
+
 def _leave_rows_held_back(bench: Bench) -> None:
     bench.send("volumes", {"node": "spare", "time": "2025-03-17T06:00", "volume": 1})
     bench.send("capacities", {"node": "spare", "valid_from": "2025-03-09T02:30", "capacity": 2})
@@ -62,7 +89,9 @@ def simulated_site() -> Site:
     terminal["calls"] += [call | {"call": f"old-{call['call']}"} for call in earlier_calls if call.get("departure")]
     records = terminal | simulate_parcels(1, END - timedelta(14), 14, 4) | simulate_port(1, END, months=48)
     bench = Bench(SETTINGS, now=int(END.timestamp()))
+    _leave_days_cut_in_another_zone(bench)
     _leave_traces_of_a_change_of_zone(bench)
+    _send_what_a_planner_knows(bench, sorted({row["node"] for row in records["volumes"]}))
     for hours_left in (2, 1, 0):
         until = END - timedelta(hours=hours_left)
         for kind, rows in records.items():

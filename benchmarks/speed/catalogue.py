@@ -20,6 +20,7 @@ BENCHMARKS = {
     "rolling_restart": "takeover",
     "commands": "commands",
     "growth": "web",
+    "days": "days",
 }
 
 

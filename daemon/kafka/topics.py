@@ -20,12 +20,14 @@ from ...operators.records.decode import MAX_MESSAGE_BYTES
 from ...operators.records.kinds import KINDS
 from ..errors import UserError
 from ..settings import INTERNAL_TOPIC, OUTPUT_TOPICS, Settings
-from .clients import MAX_BATCH_BYTES, admin, existing_topics
+from .clients import MAX_BATCH_BYTES, admin, existing_topics, exists
 from .errors import KafkaAwayError
 
 log = logging.getLogger(__name__)
 
 ALL_TOPICS = (*KINDS, INTERNAL_TOPIC, *OUTPUT_TOPICS)
+# A deployment that was set up before these existed may lack them or their rights, and must still start.
+_OPTIONAL_TOPICS = ("covariates", "groups", "rosters", "workload")
 INTERNAL_RETENTION_DAYS = 30
 REPLICAS, _IN_SYNC = 3, 2
 
@@ -64,6 +66,32 @@ def ensure_topics(settings: Settings, names: Iterable[str] = ALL_TOPICS) -> dict
             for advice in (*check_internal_topic(internal, configs[internal]), *durability_advice(existing, configs)):
                 log.warning(advice)
         return {name: len(topic["partitions"]) for name, topic in existing.items()}
+
+
+def ensure_worker_topics(settings: Settings) -> dict[str, int]:
+    """As `ensure_topics`, but leaves out each optional topic that cannot be used, and logs why."""
+    with admin(settings) as client:
+        reasons = {name: _why_unusable(client, settings, name) for name in _OPTIONAL_TOPICS if name in ALL_TOPICS}
+    counts = ensure_topics(settings, [name for name in ALL_TOPICS if not reasons.get(name)])
+    for name, reason in reasons.items():
+        if reason:
+            log.warning("%s This worker goes without %s until it is restarted.", reason, settings.topic(name))
+    return counts
+
+
+def _why_unusable(client: Any, settings: Settings, name: str) -> str | None:
+    topic, operation = settings.topic(name), "Read" if name in KINDS else "Write"
+    try:
+        (described,) = client.describe_topics([topic])
+        if not exists(described):
+            create_topics(client, settings, {topic: name}, validate_only=True)
+    except KafkaAwayError:
+        raise
+    except UserError as error:
+        return str(error)
+    allowed = described["authorized_operations"]
+    is_denied = allowed is not None and operation.upper() not in allowed
+    return f"Kafka does not allow {operation} on the topic {topic}." if is_denied else None
 
 
 def check_inputs_exist(settings: Settings, existing: Iterable[str]) -> None:

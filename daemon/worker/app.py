@@ -19,7 +19,7 @@ from ...state.reading import StoredState
 from ..inputs.decoders import input_decoders
 from ..kafka.clients import KafkaAwayError
 from ..kafka.members import remove_crashed_predecessors
-from ..kafka.topics import ensure_topics
+from ..kafka.topics import ALL_TOPICS, ensure_worker_topics
 from ..redis import open_redis, redis_problem
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web.server import serve_worker
@@ -107,8 +107,10 @@ class Worker:
 
     async def _connect(self) -> Services:
         settings = self.settings
-        counts = await self._once_there(lambda: ensure_topics(settings))
+        counts = await self._once_there(lambda: ensure_worker_topics(settings))
         partitions = counts[settings.topic(INTERNAL_TOPIC)]
+        unused = {settings.topic(name) for name in ALL_TOPICS} - counts.keys()
+        self._decoders = {topic: decoder for topic, decoder in self._decoders.items() if topic not in unused}
 
         def checked_redis() -> Client:
             client = open_redis(settings)
@@ -123,7 +125,7 @@ class Worker:
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         await asyncio.to_thread(remove_crashed_predecessors, settings)
-        publisher, offset_monitor = Publisher(settings, self._end), OffsetMonitor(settings, partitions)
+        publisher, offset_monitor = Publisher(settings, self._end, unused), OffsetMonitor(settings, partitions, unused)
         site_threads = ThreadPoolExecutor(_MOST_THREADS, "site")
         trainer = Trainer(settings.trainer_seconds, settings.plugin_limits)
         return Services(settings, partitions, redis, publisher, offset_monitor, trainer, site_threads)

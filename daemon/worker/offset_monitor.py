@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from confluent_kafka import OFFSET_END, Consumer, KafkaError, KafkaException, TopicPartition
@@ -25,11 +25,11 @@ _SILENCE_SECONDS = 10
 
 
 class OffsetMonitor:
-    def __init__(self, settings: Settings, partitions: int) -> None:
+    def __init__(self, settings: Settings, partitions: int, unused: Collection[str] = ()) -> None:
         self.snapshot: Snapshot | None = None
         # By internal partition, the batches that its owner has yet to store.
         self.lags: dict[int, int] = {}
-        self._sources = settings.input_topics()
+        self._sources = {topic: source for topic, source in settings.input_topics().items() if topic not in unused}
         self._internal = [Partition(settings.topic(INTERNAL_TOPIC), number) for number in range(partitions)]
         self._inputs: list[Partition] = []
         self._progress: defaultdict[Partition, InputProgress] = defaultdict(InputProgress)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -45,7 +45,10 @@ class Outgoing(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, settings: Settings, on_fatal: Callable[[BaseException], object]) -> None:
+    def __init__(
+        self, settings: Settings, on_fatal: Callable[[BaseException], object], unused: Collection[str] = ()
+    ) -> None:
+        self._unused = unused
         self._settings, self._on_fatal, self._loop = settings, on_fatal, asyncio.get_running_loop()
         self._producer: Any = Producer(librdkafka_options(settings) | _OPTIONS | {"error_cb": self._on_error})
         self._is_stopping = False
@@ -71,6 +74,7 @@ class Publisher:
         return too_large
 
     async def publish(self, results: Sequence[Message]) -> None:
+        results = [result for result in results if self._settings.topic(result.topic) not in self._unused]
         outgoing = [Outgoing(self._settings.topic(topic), key.encode(), value) for topic, key, value in results]
         for topic, key, value in map(results.__getitem__, await self.send(outgoing)):
             reason = f"the result {key} has {len(value):,} bytes, more than the max.message.bytes of its topic"

@@ -64,6 +64,23 @@ def test_a_time_is_read_alike_among_its_like_and_beside_another_spelling(moments
     assert [row for rows in alike.sites.values() for row in rows.to_pylist()] == mixed.sites["s"].to_pylist()[:-1]
 
 
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"volume": 5}, "needs `node`"),
+        ({"node": "a", "volume": 5, "factor": 1}, "not both"),
+        ({"node": "a", "send_to": "b"}, "needs a `factor` below 1"),
+        ({"node": "a", "factor": 1, "send_to": "b"}, "needs a `factor` below 1"),
+        ({"node": 7, "factor": 0, "send_to": "7"}, "own node"),
+        ({"factor": -1}, "`factor`: expected a number >= 0"),
+    ],
+)
+def test_an_events_figures_must_fit_together(fields, reason):
+    event = {"name": "works", "from": FIVE, "to": FIVE}
+    decoded = decode("events", event | fields, event | {"node": "a", "volume": 0, "send_to": "b"})
+    assert [reason in rejection.reason for rejection in decoded.rejections] == [True]
+
+
 def test_a_bad_record_costs_no_other_in_its_array():
     decoded = decode("volumes", [GOOD, GOOD | {"volume": "x"}, GOOD | {"time": "x"}, GOOD])
     assert [rejection.origin.place for rejection in decoded.rejections] == [1, 2]

@@ -7,8 +7,11 @@ from datetime import timedelta
 import msgspec
 import pytest
 from quaycast.daemon.kafka.envelope import Label, rows_of
+from quaycast.operators.core.arrow import pack, unpack
 from quaycast.operators.core.inspection import as_stored, describe_history
+from quaycast.operators.core.periods import DAY
 from quaycast.operators.core.site import Site
+from quaycast.operators.history.groups import members
 from quaycast.operators.history.store import Store
 from quaycast.operators.jobs.catalogue import JOBS
 from quaycast.operators.records.kinds import KINDS
@@ -68,6 +71,63 @@ def test_what_format_2_added_still_does_its_work():
     ]
     bench.now -= 3600
     assert "withdrawals" in bench.send("events", {"name": "a", "from": "2025-01-01", "to": "2025-01-02"})[0].reason
+
+
+def test_what_format_3_added_still_does_its_work():
+    bench = opened(3)
+    history = bench.site.history
+    days = history.days.read(end_day=int(END.timestamp()) // DAY - 300)
+    assert list(zip(*days.select(["volume", "hours"]).to_pydict().values(), strict=True)) == [
+        (70, None),
+        (38, 19),
+        (70, None),
+        (34, 17),
+    ]
+    # In Kolkata, where its day was cut, this hour belongs to 13 February.
+    assert (
+        "already counts" in bench.send("volumes", {"node": "spare", "time": "2024-02-12T20:00Z", "volume": 1})[0].reason
+    )
+    assert len(members(history.facts["groups"].read())["coast"]) == 2
+    assert history.facts["covariates"].read()["known_from"].null_count == 48
+    assert history.facts["events"].read()["send_to"].drop_null()
+
+
+def as_in_format_2(rows):
+    return rows.drop_columns(["factor", "volume", "send_to"])
+
+
+def test_events_that_their_names_had_closed_get_factor_0_once(caplog):
+    def factors(site):
+        return dict(
+            zip(*site.history.facts["events"].read(columns=["name", "factor"]).to_pydict().values(), strict=True)
+        )
+
+    expected = {"Depot CLOSURE": 0, "undisclosed promotion": 0, "shutdown": 0, "sale": None}
+    events = [{"name": name, "from": "2025-01-01", "to": "2025-01-02"} for name in expected]
+    bench = Bench(jobs=[])
+    bench.send("events", events)
+    assert set(factors(bench.site).values()) == {None}
+    fields, block = bench.site.store.fields, "history/facts/events/0"
+    fields[block] = pack(as_in_format_2(unpack(fields[block])))
+    left_on_the_topic = Message(0, b"test", fields[block], Label("events").headers())
+    for _ in range(2):
+        bench.restart()
+        assert factors(bench.site) == expected
+        assert caplog.text.count("gets factor 0") == 3
+    bench = Bench(jobs=[])
+    bench.site.add("events", rows_of(left_on_the_topic), bench.now)
+    assert factors(bench.site) == expected
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_totals_that_an_earlier_format_stored_outlive_its_hours(number):
+    bench = opened(number)
+    before = bench.site.history.days.read()
+    assert before["hours"].null_count == bench.site.history.facts["volumes"].read()["period"].to_pylist().count("day")
+    bench.now += 200 * DAY
+    bench.send("volumes", {"node": "new", "time": bench.now, "volume": 1})
+    assert len(bench.site.history.facts["volumes"].read()) == 1
+    assert bench.site.history.days.read(end_day=bench.now // DAY).equals(before)
 
 
 def test_format_1_in_redis_opens_whole_and_again_once_a_commit_has_sealed_it_anew(redis_server):

@@ -14,6 +14,8 @@ from quaycast.operators.records.kinds import KINDS
 
 from tests.support.deployment import Deployment
 from tests.support.secured import LIMITED_USER
+from tests.support.services import wait_until
+from tests.support.sites import volumes
 
 MANUAL = Path(__file__).parents[3] / "docs" / "operating.md"
 _OPERATIONS = {"Read": "READ", "Write": "WRITE", "Create": "CREATE", "DescribeConfigs": "DESCRIBE_CONFIGS"}
@@ -79,6 +81,18 @@ def test_the_manuals_rights_are_enough_for_a_worker_and_for_each_command(limited
     assert "authoriz" not in limited.logs().lower()
     assert "not a record" in json.loads(run("tail", "rejected").splitlines()[0]).values()
     assert rights_of(limited.settings, "state", "models").keys() < rights_of(limited.settings, "run").keys()
+
+
+def test_a_worker_starts_with_the_topics_and_rights_of_the_release_before(limited, secured, secured_kafka, doctor):
+    added = set(map(limited.settings.topic, ("covariates", "groups", "rosters", "workload")))
+    rights = [right for right in rights_of(limited.settings, "run") if right[2] not in added]
+    secured_kafka.grant_only([*rights, ("READ", "TOPIC", limited.settings.topic("groups"))])
+    worker = limited.start_worker().wait_ready()
+    secured.send("volumes", [volumes("north", range(48))])
+    wait_until(lambda: secured.read("node-forecasts"), limited.logs)
+    assert f"goes without {limited.settings.topic('covariates')}" in worker.log
+    assert "groups (Create is not allowed)" in worker.log
+    assert limited.settings.topic("covariates") in doctor(limited)
 
 
 @pytest.mark.parametrize("topics_exist", [False, True])
