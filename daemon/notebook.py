@@ -21,13 +21,15 @@ from ..operators.core.periods import Calendar
 from ..operators.forecasting.metrics import score
 from .errors import UserError
 from .files.reader import Data, Reading
-from .offline.forecast_tables import check_period, final_forecasts
+from .offline.forecast_tables import check_totals, final_forecasts
 from .offline.inputs import Inputs, Reporter, check_time
 from .settings import load_settings
 
 __all__ = ["Backtest", "DataWarning", "Options", "UserError", "backtest", "forecast"]
 
 _BACKTEST_COLUMNS = ["job", "site", "series", "origin", "time", "lead", "forecast", "low", "high", "baseline", "actual"]
+
+Totals = Literal["hour", "shift", "day", "week"]
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class Options(TypedDict, total=False):
     timezone: str
     absent: Literal["zero", "missing"]
     country: str
+    period: Literal["5min", "10min", "15min", "30min", "1h", "1d"]
     columns: Mapping[str, str]
     # Columns beside the volumes, as `--covariate` names them. The two keywords mean the same.
     covariates: str | Sequence[str]
@@ -65,15 +68,15 @@ class Backtest:
 
 def forecast(
     *data: Data,
-    horizon: int | None = None,
-    by: Literal["hour", "shift", "day"] = "hour",
+    horizon: int | str | None = None,
+    by: Totals | None = None,
     model: str | None = None,
     job: str | None = None,
     **options: Unpack[Options],
 ) -> pd.DataFrame:
     """What comes after the history: a row for each series and lead, with the median and the 80% interval."""
     inputs = _read(data, options)
-    check_period(by, jobs := inputs.jobs([job] if job else None))
+    check_totals(by, jobs := inputs.jobs([job] if job else None))
     tables = final_forecasts(inputs.playbacks(jobs, horizon, model), by)
     rows = pd.concat([table.shown.assign(job=table.job) for table in tables], ignore_index=True)
     zone = _shared_zone([table.calendar for table in tables])
@@ -84,25 +87,28 @@ def forecast(
 def backtest(
     *data: Data,
     since: str | date,
-    horizon: int | None = None,
-    every: int = 1,
+    horizon: int | str | None = None,
+    every: int | str = 1,
+    by: Totals | None = None,
     model: str | None = None,
     job: str | None = None,
     **options: Unpack[Options],
 ) -> Backtest:
     """What would have been forecast at every `every`-th period from `since` on, beside what then happened."""
     check_time(start := since if isinstance(since, str) else since.isoformat())
-    if every < 1:
+    if not isinstance(every, str) and every < 1:
         raise UserError("`every` must be at least 1.")
     inputs = _read(data, options)
-    found = list(inputs.backtests(inputs.jobs([job] if job else None), start, every, horizon, model))
+    check_totals(by, jobs := inputs.jobs([job] if job else None))
+    found = list(inputs.backtests(jobs, start, every, horizon, model, by=by))
     rows = pd.concat([rows.assign(job=name) for name, rows, _ in found], ignore_index=True)
     scores = {
         str(name): score(part) | inputs.warnings.scores(str(name)) for name, part in rows.groupby("job", sort=False)
     }
     zone = _shared_zone([calendar for _, _, calendar in found])
     times = {name: pd.to_datetime(rows[name], unit="s", utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
-    return Backtest(rows.assign(**times).loc[:, [*_BACKTEST_COLUMNS, "model", "baseline_name"]], scores)
+    columns = [*_BACKTEST_COLUMNS, "model", "baseline_name", *(["name"] if "name" in rows else [])]
+    return Backtest(rows.assign(**times).loc[:, columns], scores)
 
 
 def _read(data: Sequence[Data], options: Options) -> Inputs:
@@ -117,9 +123,8 @@ def _read(data: Sequence[Data], options: Options) -> Inputs:
     config = options.get("config")
     settings = load_settings(Path(config) if config else None, site=options.get("site"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
-    return Inputs(
-        data, reading, settings, stated, Reporter(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
-    )
+    reporter = Reporter(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
+    return Inputs(data, reading, settings, stated, reporter, period=options.get("period"))
 
 
 def _warn(text: str) -> None:

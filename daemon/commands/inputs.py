@@ -12,7 +12,9 @@ from .console import errors, printable
 from .options import FileOptions
 
 
-def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: Any) -> Inputs:
+def read_inputs(
+    given: FileOptions, share_indicators: bool = True, period: str | None = None, **settings: Any
+) -> Inputs:
     """`settings` are the command's other options that are settings, such as `kafka`."""
     reading = Reading(
         given.kind,
@@ -31,6 +33,7 @@ def read_inputs(given: FileOptions, share_indicators: bool = True, **settings: A
             {"timezone": given.timezone, "absent": given.absent, "country": given.country},
             Reporter(_say, _say, lambda sentences: _say(*sentences)),
             share_indicators,
+            period,
         )
 
 

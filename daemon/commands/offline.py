@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ..errors import UserError
-from .options import FileOptions, Horizon, Host, Job, Model, Port, reads_files
+from .options import By, FileOptions, Horizon, Host, Job, Model, Period, Port, reads_files
 
 _OTHER_SCORES = ("mape", "mae", "rmse", "coverage")
 
@@ -17,21 +17,22 @@ def forecast(
     out: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Instead of a table, write FILE.csv, or plots as FILE.html.")
     ] = None,
+    period: Period = None,
     horizon: Horizon = None,
-    by: Annotated[str, Option(metavar="hour|shift|day", help="Give volumes as totals.")] = "hour",
+    by: By = None,
     model: Model = None,
     job: Job = None,
 ) -> None:
     """History in, what comes next out."""
     from ..files.forecasts import check_target, write_forecasts
-    from ..offline.forecast_tables import check_period, final_forecasts
+    from ..offline.forecast_tables import check_totals, final_forecasts
     from .console import errors, printable, progress, show_table
     from .inputs import read_inputs
 
     for path in out or ():
         check_target(path, given.files)
-    inputs = read_inputs(given)
-    check_period(by, jobs := inputs.jobs(job))
+    inputs = read_inputs(given, period=period)
+    check_totals(by, jobs := inputs.jobs(job))
     with progress() as bars:
         playbacks, sites = inputs.playbacks(jobs, horizon, model), len(inputs.sites(jobs))
         # One site is one step of unknown length, so its bar pulses.
@@ -53,6 +54,7 @@ def replay(
     given: FileOptions,
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets a .jsonl file for each output topic.")] = None,
     since: Annotated[str | None, Option("--from", metavar="TIME", help="Publish from this time on.")] = None,
+    period: Period = None,
     serve: Annotated[bool, Option("--serve", help="Show the status page while playing, and afterwards.")] = False,
     host: Host = None,
     port: Port = None,
@@ -72,7 +74,7 @@ def replay(
     if (host or port is not None) and not serve:
         raise UserError("--host and --port belong to --serve.")
     check_time(since)
-    inputs = read_inputs(given)
+    inputs = read_inputs(given, period=period)
     inputs.jobs(None)
     played = 0
     with ExitStack() as stack:
@@ -109,8 +111,10 @@ def backtest(
     given: FileOptions,
     since: Annotated[str, Option("--from", metavar="TIME", help="The first origin.")],
     out: Annotated[Path, Option(metavar="DIR", help="Gets forecasts.csv, scores.json and report.html.")],
+    period: Period = None,
     horizon: Horizon = None,
-    every: Annotated[int, Option(min=1, help="Periods from one origin to the next.")] = 1,
+    every: Annotated[str, Option(metavar="SPAN", help="From one origin to the next, in periods or with a unit.")] = "1",
+    by: By = None,
     model: Model = None,
     job: Job = None,
 ) -> None:
@@ -118,13 +122,14 @@ def backtest(
     from functools import partial
 
     from ..offline.backtest_files import BacktestFiles
+    from ..offline.forecast_tables import check_totals
     from ..offline.inputs import check_time
     from .console import errors, printable, progress, show_records, show_table
     from .inputs import read_inputs
 
     check_time(since)
-    inputs = read_inputs(given)
-    jobs = inputs.jobs(job)
+    inputs = read_inputs(given, period=period)
+    check_totals(by, jobs := inputs.jobs(job))
     out.mkdir(parents=True, exist_ok=True)
     files = BacktestFiles()
     with progress() as bars:
@@ -132,7 +137,7 @@ def backtest(
         def start_bar(title: str, origins: int) -> partial[None]:
             return partial(bars.advance, bars.add_task(printable(title), total=origins))
 
-        for found in inputs.backtests(jobs, since, every, horizon, model, start_bar):
+        for found in inputs.backtests(jobs, since, every, horizon, model, start_bar, by):
             files.add(*found)
         bars.add_task("Scoring", total=None)
         scores = files.write(out, inputs.warnings)
@@ -146,7 +151,9 @@ def backtest(
             *map(own.get, _OTHER_SCORES),
             own["baseline"]["name"],
         )
-        for name, own in scores.items()
+        for job_name, whole in scores.items()
+        for name, own in ((job_name, whole), (f"{job_name}: groups", whole.get("groups")))
+        if own
     ]
     show_table("Scores", [*header, "baseline"], rows)
     if kinds := inputs.warnings.rows(scores):

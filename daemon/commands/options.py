@@ -23,7 +23,7 @@ Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Brokers, with co
 Redis = Annotated[str | None, Option(metavar="URL", help="Such as redis://127.0.0.1:6379/0.")]
 Site = Annotated[str | None, Option(help="The site of records that name none.")]
 Timezone = Annotated[str | None, Option(help="The zone of times without an offset, such as Asia/Shanghai.")]
-Absent = Annotated[str | None, Option(metavar="zero|missing", help="What an hour without a row means.")]
+Absent = Annotated[str | None, Option(metavar="zero|missing", help="What a period without a row means.")]
 Country = Annotated[str | None, Option(help="Whose public holidays apply, such as CN or IN-KA.")]
 Columns = Annotated[
     list[str] | None,
@@ -35,7 +35,11 @@ Job = Annotated[
     Option("--job", help=f"Only this job: {', '.join(JOBS)}."),
 ]
 Model = Annotated[str | None, Option(metavar="NAME", help="Use this model, instead of whichever wins.")]
-Horizon = Annotated[int | None, Option(min=1, help="How many periods ahead.")]
+Horizon = Annotated[
+    str | None, Option(metavar="SPAN", help="How far ahead: a number of periods, or such as 90min, 6h, 28d or 13w.")
+]
+Period = Annotated[str | None, Option(metavar="5min|10min|15min|30min|1h|1d", help="What to forecast volumes by.")]
+By = Annotated[str | None, Option(metavar="hour|shift|day|week", help="Give volumes as totals.")]
 Host = Annotated[str | None, Option(help="The address to listen on. Loopback unless given.")]
 Port = Annotated[int | None, Option(help="The port to listen on.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]

@@ -28,7 +28,8 @@ class BacktestFiles:
         """Returns the scores, by job."""
         jobs = {job: pd.concat(frames, ignore_index=True) for job, frames in self._jobs.items()}
         scores = {job: score(rows) | warnings.scores(job) for job, rows in jobs.items()}
-        write_csv(pd.concat(rows.loc[:, _CSV_COLUMNS] for rows in jobs.values()), folder / "forecasts.csv")
+        # Only totals have a name, which tells apart shifts that start together.
+        write_csv(pd.concat(rows.filter([*_CSV_COLUMNS, "name"]) for rows in jobs.values()), folder / "forecasts.csv")
         (folder / "scores.json").write_text(json.dumps(scores, indent=1, ensure_ascii=False), "utf-8")
         (folder / "report.html").write_text(render_report(jobs, scores), "utf-8")
         return scores

@@ -11,11 +11,11 @@ from ...operators.jobs.catalogue import JOBS
 from ..errors import UserError
 from .playback import Playback
 
-PERIODS = ("hour", "shift", "day")
+_TOTALS = ("hour", "shift", "day", "week")
 
 _SHOWN = ["site", "series", "name", "origin", "time", "lead", "forecast", "low", "high", "mean", "headcount"]
-# How much history a plot shows, by the job's period.
-_RECENT = {"hour": 7 * DAY, "window": 12 * HOUR, "month": 3 * 366 * DAY, "arrival": 0}
+# How much history a plot shows, by the job's period. Periods below an hour show a day.
+_RECENT = {"hour": 7 * DAY, "window": 12 * HOUR, "month": 3 * 366 * DAY, "arrival": 0, "day": 91 * DAY}
 
 
 class ForecastTable(NamedTuple):
@@ -34,8 +34,8 @@ class ForecastTable(NamedTuple):
 
     @property
     def title(self) -> str:
-        descriptor = JOBS[self.job]
-        # Only totals have a name: `day`, or their shift's.
+        descriptor = JOBS[self.job].over(self.forecasts["period"].iloc[0])
+        # Only totals have a name: their shift's, or such as `day`.
         what = (
             "totals: expected value" if "name" in self.forecasts else f"{descriptor.unit}: {descriptor.point_forecast}"
         )
@@ -45,24 +45,24 @@ class ForecastTable(NamedTuple):
     def on_screen(self) -> pd.DataFrame:
         """Without what is the same on every row, and with times as a clock or a calendar shows them."""
         rows = self.shown.drop(columns=["site", "origin"])
-        is_daily = "name" in rows and bool((rows["name"] == "day").all())
-        example = "2025-03" if JOBS[self.job].period == "month" else "2025-03-22" if is_daily else "2025-03-22 08:00"
+        period = self.forecasts["period"].iloc[0]
+        example = {"month": "2025-03", "day": "2025-03-22", "week": "2025-03-22"}.get(period, "2025-03-22 08:00")
         rows = rows.assign(time=rows["time"].str[: len(example)].str.replace("T", " "))
-        return rows.drop(columns="name") if is_daily else rows
+        return rows if period == "shift" else rows.drop(columns="name", errors="ignore")
 
 
 def with_local_times(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
     return rows.assign(origin=calendar.texts(rows["origin"]), time=calendar.texts(rows["time"]))
 
 
-def check_period(by: str, jobs: Iterable[str]) -> None:
-    if by not in PERIODS:
-        raise UserError(f"--by {by} is not hour, shift or day.")
-    if by != "hour" and not any(JOBS[job].has_totals for job in jobs):
+def check_totals(by: str | None, jobs: Iterable[str]) -> None:
+    if by is not None and by not in _TOTALS:
+        raise UserError(f"--by {by} is not hour, shift, day or week.")
+    if by not in (None, "hour") and not any(JOBS[job].has_totals for job in jobs):
         raise UserError(f"--by {by} adds up hourly volumes; for those of a move log's machines, add --job equipment.")
 
 
-def final_forecasts(playbacks: Iterable[Playback], by: str = "hour") -> list[ForecastTable]:
+def final_forecasts(playbacks: Iterable[Playback], by: str | None = None) -> list[ForecastTable]:
     """Each site's and job's forecasts from the end of the history. Says why, if there is none."""
     tables: list[ForecastTable] = []
     reasons: dict[str, None] = {}
@@ -74,22 +74,30 @@ def final_forecasts(playbacks: Iterable[Playback], by: str = "hour") -> list[For
     return tables
 
 
-def _of_site(playback: Playback, by: str) -> Iterator[ForecastTable]:
+def _of_site(playback: Playback, by: str | None) -> Iterator[ForecastTable]:
     if not len(steps := playback.steps()):
         return
+    shown_by = {name: _shown_by(playback, name, by) for name in playback.site.runners}
     playback.advance(int(steps[-1]), is_last=True)
     site, calendar = playback.site.name, playback.calendar
     for name, runner in playback.site.runners.items():
         if runner.running and (job := runner.running.job).watermark is not None:
-            period = "day" if playback.is_daily(name) and by == "hour" else by
-            totals = None if period == "hour" else job.totals(period)
+            period = shown_by[name]
+            totals = job.totals(period) if period else None
             if len(rows := job.forecasts() if totals is None else totals):
-                rows = with_local_times(rows.assign(site=site, instant=rows["time"]), calendar)
+                rows = playback.labelled(name, rows.assign(site=site, instant=rows["time"]), period)
+                rows = with_local_times(rows, calendar)
                 rows = rows.astype({"series": object}).sort_values(["series", "lead"], kind="stable")
-                # Hours are no history for totals.
-                recent = _recent(job, _RECENT[JOBS[name].period] if totals is None else 0)
+                # Shorter periods are no history for totals.
+                recent = _recent(job, _RECENT.get(runner.period, DAY) if period in (None, runner.period) else 0)
                 recent = recent.assign(site=site, instant=recent["time"], time=calendar.texts(recent["time"]))
                 yield ForecastTable(name, calendar, rows, recent, list(JOBS[name].remarks(job.view())))
+
+
+def _shown_by(playback: Playback, job: str, by: str | None) -> str | None:
+    """Days that nobody has stated as the period are shown as totals."""
+    is_unstated = playback.period(job) == "day" and not playback.site.history.settings.volumes.period
+    return playback.totals_by(job, by) or ("day" if is_unstated else None)
 
 
 def _recent(job: Job, seconds: int) -> pd.DataFrame:
@@ -98,14 +106,12 @@ def _recent(job: Job, seconds: int) -> pd.DataFrame:
     return rows.loc[(rows["time"] >= since) & bool(seconds)]
 
 
-def _why_none(playback: Playback, by: str) -> Iterator[str]:
+def _why_none(playback: Playback, by: str | None) -> Iterator[str]:
     for name in playback.site.runners:
-        descriptor, is_daily = JOBS[name], playback.is_daily(name)
-        if descriptor.kinds[0] not in playback.timeline.rows:
-            continue
-        if is_daily and by == "shift":
-            yield "the volumes are days' totals, so shifts need a file of hours too"
-        elif is_daily or (descriptor.has_totals and by != "hour"):
-            yield f"no whole {'day' if is_daily else by} lies within --horizon, which counts hours"
-        else:
-            yield descriptor.no_forecast_reason
+        if JOBS[name].kinds[0] in playback.timeline.rows:
+            yield no_whole_total(by) if playback.totals_by(name, by) else JOBS[name].no_forecast_reason
+
+
+def no_whole_total(by: str | None) -> str:
+    span = "week, from a Monday," if by == "week" else by
+    return f"no whole {span} lies within --horizon, which counts hours or the stated periods; try --horizon 14d"

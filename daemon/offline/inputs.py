@@ -22,12 +22,15 @@ from ..files.table import listed
 from ..plugins.discovery import register_plugins
 from ..plugins.pretrained import supply_pretrained
 from ..settings import Settings
+from . import spans
 from .backtest import backtest
 from .backtest_warnings import BacktestWarnings
+from .forecast_tables import no_whole_total
 from .model_failures import ModelFailures, plugin_failures_unlogged
 from .playback import Playback
 from .recording import DEFAULT_SITE, Tables, record_sources
 from .rejections import describe_rejections
+from .spans import Duration
 
 # Above this share of absent hours, it matters whether they are zeros. Set by hand.
 _MANY_ABSENT = 0.03
@@ -66,7 +69,10 @@ class Inputs:
         stated: dict[str, Any],
         reporter: Reporter,
         share_indicators: bool = True,
+        period: str | None = None,
     ) -> None:
+        spans.check_period(period)
+        self.period = period
         self.settings, self._reporter = settings, reporter
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
@@ -87,7 +93,7 @@ class Inputs:
             raise UserError(f"The files hold no usable record{' besides indicators' * is_indicators}.")
         for name, tables in self.recording.sites.items():
             if not self._says_absent(name, tables) and (note := _absent_hours(tables)):
-                reporter.note(f"{name}: {note}" if len(self.recording.sites) > 1 else note)
+                self._note(name, note)
 
     def jobs(self, asked: Sequence[str] | None) -> list[str]:
         kinds = {kind for tables in self.recording.sites.values() for kind in tables}
@@ -107,19 +113,28 @@ class Inputs:
         return [name for name, tables in sites.items() if any(JOBS[job].kinds[0] in tables for job in jobs)]
 
     def playbacks(
-        self, jobs: Sequence[str], horizon: int | None = None, model: str | None = None
+        self, jobs: Sequence[str], horizon: Duration | None = None, model: str | None = None
     ) -> Iterator[Playback]:
         """One for each of those sites."""
-        yield from self._playbacks(jobs, self._overrides(jobs, horizon, model))
+        yield from self._playbacks(jobs, self._overrides(jobs, horizon, model), horizon)
         self._model_failures.report()
 
-    def _overrides(self, jobs: Sequence[str], horizon: int | None, model: str | None) -> dict[str, Any]:
+    def _overrides(self, jobs: Sequence[str], horizon: Duration | None, model: str | None) -> dict[str, Any]:
         """A model is used by those of the jobs that have it."""
         overrides: dict[str, Any] = dict(self.stated)
+        if self.period is not None:
+            if not any(JOBS[job].kinds[0] == "volumes" for job in jobs):
+                raise UserError(f"--period is for volumes, and not for {' or '.join(jobs)}.")
+            overrides["volumes"] = {"period": self.period}
         for descriptor in map(JOBS.__getitem__, jobs):
             if horizon is not None and hasattr(JOB_SETTINGS.get(descriptor.settings_section), "horizon"):
-                overrides[descriptor.settings_section] = {"horizon": horizon}
-                _check_horizon(descriptor, horizon)
+                section = descriptor.settings_section
+                overrides[section] = overrides.get(section, {}) | {
+                    "horizon": spans.horizon_setting(descriptor, horizon)
+                }
+                for site in self.sites([descriptor.name]):
+                    stated = msgspec.to_builtins(getattr(self.settings.of_site(site), section))
+                    _check_horizon(descriptor, horizon, stated | overrides[section])
         if model is not None:
             tasks = [task for job in jobs for task in JOBS[job].load().tasks]
             overrides["models"] = {task.name: model for task in tasks if model in task.choices}
@@ -128,7 +143,9 @@ class Inputs:
                 raise UserError(f"There is no model {model!r} for {' or '.join(jobs)}; choose from {known}.")
         return overrides
 
-    def _playbacks(self, jobs: Sequence[str], overrides: dict[str, Any]) -> Iterator[Playback]:
+    def _playbacks(
+        self, jobs: Sequence[str], overrides: dict[str, Any], horizon: Duration | None
+    ) -> Iterator[Playback]:
         for name in self.sites(jobs):
             tables = self.recording.sites[name]
             playback = Playback(name, tables, self.settings.of_site(name, **overrides), jobs)
@@ -138,8 +155,13 @@ class Inputs:
                         playback.site.runners[job].start()
             except RefusedError as error:
                 raise UserError(f"{error}.") from None
+            if "volumes" in tables and any(JOBS[job].kinds[0] == "volumes" for job in jobs):
+                self._check_spans(playback, horizon)
             with plugin_failures_unlogged():
                 yield playback
+            for runner in playback.site.runners.values():
+                for note in runner.running.job.notes() if runner.running else ():
+                    self._note(name, note)
             self._model_failures.add(playback.site)
             self._report(playback.rejections)
 
@@ -147,30 +169,48 @@ class Inputs:
         self,
         jobs: Sequence[str],
         since: str,
-        every: int = 1,
-        horizon: int | None = None,
+        every: Duration = 1,
+        horizon: Duration | None = None,
         model: str | None = None,
         start_bar: Callable[[str, int], Callable[[], object]] = lambda *_: lambda: None,
+        by: str | None = None,
     ) -> Iterator[tuple[str, pd.DataFrame, Calendar]]:
         """Each job's rows at each site. `start_bar` gets a title and a count, and gives what to call at each origin."""
-        is_empty, spans = True, []
+        is_empty, has_origins, ends = True, False, []
         if note := _known_ahead(self.recording.sites.values()):
             self._reporter.note(note)
         overrides = self._overrides(jobs, horizon, model)
         for job in jobs:
-            for playback in self._playbacks([job], overrides):
+            for playback in self._playbacks([job], overrides, horizon):
                 start = instant_of(since, playback.calendar)
-                advance = start_bar(f"{playback.site.name}: {job}", len(playback.origins(job, start, every)))
-                if len(rows := backtest(playback, job, start, every, advance)):
+                count = len(spans.origins(playback, job, start, every))
+                advance, has_origins = start_bar(f"{playback.site.name}: {job}", count), has_origins or count > 0
+                if len(rows := backtest(playback, job, start, every, advance, by)):
                     is_empty = False
                     self.warnings.add(job, playback.site.runners[job])
                     yield job, rows, playback.calendar
                 elif len(steps := playback.steps()):
-                    spans += playback.calendar.texts(steps[[0, -1]] - 1)
+                    ends += playback.calendar.texts(steps[[0, -1]] - 1)
+        if is_empty and has_origins and by:
+            raise UserError(f"There is nothing to score: {no_whole_total(by)}.")
         if is_empty:
-            span = f"; the data runs from {min(spans)[:10]} to {max(spans)[:10]}" if spans else ""
+            span = f"; the data runs from {min(ends)[:10]} to {max(ends)[:10]}" if ends else ""
             raise UserError(f"There is no origin from {since} on with history before it and data after it{span}.")
         self._model_failures.report()
+
+    def _check_spans(self, playback: Playback, horizon: Duration | None) -> None:
+        notes = list(spans.check_rows(playback))
+        if said := spans.bare_horizon(playback, horizon):
+            # Where the rows are hours, that the horizon counts hours surprises nobody.
+            if notes or playback.has_only_days:
+                notes.append(said)
+            else:
+                self._reporter.summary(said)
+        for note in notes:
+            self._note(playback.site.name, note)
+
+    def _note(self, site: str, note: str) -> None:
+        self._reporter.note(f"{site}: {note}" if len(self.recording.sites) > 1 else note)
 
     def _report(self, rejections: Sequence[Rejection]) -> None:
         """Once each, though every job of a backtest plays the same records."""
@@ -199,10 +239,12 @@ def _check_options(stated: dict[str, Any], site: str | None) -> None:
         raise UserError(f"{error}.") from None
 
 
-def _check_horizon(descriptor: JobDescriptor, horizon: int) -> None:
+def _check_horizon(descriptor: JobDescriptor, horizon: Duration, section: dict[str, Any]) -> None:
     try:
-        msgspec.convert({descriptor.settings_section: {"horizon": horizon}}, SiteSettings)
+        msgspec.convert({descriptor.settings_section: section}, SiteSettings)
     except msgspec.ValidationError as error:
+        if descriptor.has_totals:
+            raise UserError(f"--horizon {horizon} is too far: {str(error).partition(' - at')[0]}.") from None
         limit = (
             str(error)
             .partition(" - at")[0]
@@ -239,6 +281,7 @@ def _absent_hours(tables: Tables) -> str | None:
     if absent <= _MANY_ABSENT * spanned:
         return None
     return (
-        f"{absent:,} of the nodes' {spanned:,} hours ({absent / spanned:.0%}) have no row, and count as unknown. "
+        f"{absent:,} of the nodes' {spanned:,} hours ({absent / spanned:.0%}) have no row, and count as unknown, "
+        "but for those that a node never has, which are taken as closed. "
         "If nothing was handled in them, add --absent zero; --absent missing confirms that they are unknown."
     )

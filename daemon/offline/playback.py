@@ -4,14 +4,19 @@ from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
-from ...operators.core.periods import ALL_TIME, HOUR, WINDOW, Seconds
+from ...operators.core.errors import RefusedError
+from ...operators.core.periods import ALL_TIME, DAY, HOUR, WINDOW, Seconds
 from ...operators.core.results import Message
 from ...operators.core.settings import SiteSettings
 from ...operators.core.site import Site
 from ...operators.forecasting.base import ForecasterError
+from ...operators.forecasting.panel import DAYS, HOURS, VOLUME_PERIODS
+from ...operators.history.closing import DAY_TOTALS
 from ...operators.jobs.catalogue import HISTORY_KINDS, JOBS
 from ..cpu import training_threads
+from ..errors import UserError
 from .recording import Tables
 from .timeline import Timeline
 
@@ -23,7 +28,12 @@ class Playback:
         self.calendar = self.site.history.calendar
         followed = {kind for job in jobs for kind in JOBS[job].kinds}
         wanted = {kind: table for kind, table in tables.items() if kind in followed}
-        self.timeline = Timeline(name, wanted, self.calendar, settings.future_seconds)
+        self._stated = VOLUME_PERIODS.get(settings.volumes.period or "")
+        step = min((self._stated or HOURS).seconds, HOUR)
+        self.timeline = Timeline(name, wanted, self.calendar, settings.future_seconds, step)
+        self.has_only_days = DAY_TOTALS in self.timeline.last and "volumes" not in self.timeline.last
+        # What the volumes are forecast by once they have all been played.
+        self.volume_period = self._stated or (DAYS if self.has_only_days else HOURS)
         self.rejections += self.timeline.rejections
         self._threads = training_threads()
 
@@ -32,7 +42,10 @@ class Playback:
         for kind, rows in self.timeline.take(ALL_TIME.last if is_last else to):
             self.rejections += self.site.add(kind, rows, to)
         self.site.complete_until(ALL_TIME.last if is_last else to, self.timeline.last)
-        self.site.update(to)
+        try:
+            self.site.update(to)
+        except RefusedError as error:
+            raise UserError(f"{error}.") from None
         while train and (challenge := self.site.challenge(to)):
             self.site.accept(challenge.run(self._threads), to)
             self.site.update(to)
@@ -44,9 +57,32 @@ class Playback:
         self.advance(to, is_last)
         return self.site.publish(to)
 
-    def is_daily(self, job: str) -> bool:
-        """Whether the job's history is all days' totals, so that it is forecast and scored by day."""
-        return JOBS[job].has_totals and JOBS[job].kinds[0] == "volumes" and self.timeline.is_daily
+    def period(self, job: str) -> str:
+        return self.volume_period.name if JOBS[job].kinds[0] == "volumes" else JOBS[job].period
+
+    def period_seconds(self, job: str) -> int | None:
+        """None for months and calls."""
+        own = self.volume_period.seconds if JOBS[job].kinds[0] == "volumes" else None
+        return own or {"hour": HOUR, "window": WINDOW}.get(JOBS[job].period)
+
+    def totals_by(self, job: str, by: str | None) -> str | None:
+        """The totals that the user's `by` asks of the job, or None for its own periods."""
+        if not JOBS[job].has_totals or by is None or by == "hour" == self.period(job):
+            return None
+        if self.period(job) == "day" and by in ("hour", "shift"):
+            if by == "hour" and not self._stated:
+                return None
+            need = f"the period is a day, and {by}s need a shorter one"
+            reason = need if self._stated else "the volumes are days' totals, so shifts need a file of hours too"
+            raise UserError(f"There is nothing to forecast: {reason}.")
+        return by
+
+    def labelled(self, job: str, rows: pd.DataFrame, by: str | None) -> pd.DataFrame:
+        """With the `period` that a row covers and the `step` that its lead counts: hours, unless a period is stated."""
+        period = self.period(job)
+        if period == "day" and not self._stated:
+            return rows.assign(period=by or period, step="hour", lead=(rows["time"] - rows["origin"]) // HOUR + 1)
+        return rows.assign(period=by or period, step=period)
 
     def steps(self) -> Seconds:
         """Every moment at which a period closes or something is observed."""
@@ -90,9 +126,8 @@ class Playback:
         if period == "month":
             first = int(calendar.month_of([since - 1])[0]) + 1
             return calendar.month_start(np.arange(first, timeline.times(kind, "month").max(initial=0) + 1))
-        if self.is_daily(job):
-            # A day's total is known at the next midnight, and the last has no day after it.
-            midnights = np.unique(timeline.known[kind])[:-1]
-            return midnights[midnights >= since]
-        seconds = HOUR if period == "hour" else WINDOW
-        return np.arange(calendar.ceil(since, seconds), timeline.last.get(kind, since - 1) + 1, seconds)
+        last, seconds = timeline.last.get(kind, since - 1), self.period_seconds(job) or WINDOW
+        if seconds < DAY:
+            return np.arange(calendar.ceil(since, seconds), last + 1, seconds)
+        first, end = calendar.wall([since - 1, max(last, timeline.last.get(DAY_TOTALS, last))]) // DAY + 1
+        return calendar.from_wall(np.arange(first, end) * DAY)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ...operators.core.arrow import pc
 from ...operators.core.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds
 from ...operators.history.admission import Admission
+from ...operators.history.closing import DAY_TOTALS
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import KINDS, Kind
 from .recording import Tables
@@ -18,7 +18,8 @@ PLAN_NOTICE = 3 * DAY
 
 
 class Timeline:
-    def __init__(self, site: str, tables: Tables, calendar: Calendar, future_seconds: int) -> None:
+    def __init__(self, site: str, tables: Tables, calendar: Calendar, future_seconds: int, step: int = HOUR) -> None:
+        """A volume is known at the end of the `step` that holds it."""
         self.rejections: list[Rejection] = []
         self.rows: Tables = {}
         self.known: dict[str, Seconds] = {}
@@ -30,21 +31,15 @@ class Timeline:
             self.rejections += admission.rejections
             if rows := admission.rows:
                 rows = _with(rows.select(table.column_names), local=np.zeros(len(rows), np.uint8))
-                rows, known = _call_stages(rows) if kind == "calls" else (rows, _known(KINDS[kind], rows, calendar))
+                rows, known = (
+                    _call_stages(rows) if kind == "calls" else (rows, _known(KINDS[kind], rows, calendar, step))
+                )
                 order = np.argsort(known, kind="stable")
                 self.rows[kind], self.known[kind] = rows.take(order), known[order]
         self.last = {kind: int(times.max()) for kind in ("volumes", "moves") if len(times := self.times(kind))}
-
-    @property
-    def is_daily(self) -> bool:
-        """Whether the volumes are all days' totals."""
-        return "volumes" in self.rows and "volumes" not in self.last
-
-    def day_totals(self, calendar: Calendar) -> pd.Series:
-        """The volumes by node and local day."""
-        rows = self.rows["volumes"].to_pandas().drop_duplicates(["node", "time", "id"], keep="last")
-        rows = rows.loc[~rows["deleted"]]
-        return rows.groupby(["node", calendar.wall(rows["time"].to_numpy()) // DAY])["volume"].sum()
+        if "volumes" in self.rows:
+            days = self.rows["volumes"].filter((pc.field("period") == "day") & ~pc.field("deleted"))
+            self.last |= {DAY_TOTALS: pc.max(days["time"]).as_py()} if len(days) else {}
 
     def take(self, until: int) -> Iterator[tuple[str, pa.Table]]:
         """What has become known by `until`, and was not taken before."""
@@ -65,11 +60,11 @@ class Timeline:
         return np.unique(rows[column].drop_null().to_numpy()).astype(np.int64)
 
 
-def _known(kind: Kind, rows: pa.Table, calendar: Calendar) -> Seconds:
+def _known(kind: Kind, rows: pa.Table, calendar: Calendar, step: int) -> Seconds:
     if kind.name == "volumes":
         times = rows["time"].to_numpy()
         day_ends = calendar.from_wall(calendar.wall(times) // DAY * DAY + DAY)
-        return np.where(pc.equal(rows["period"], "day"), day_ends, calendar.floor(times, HOUR) + HOUR)
+        return np.where(pc.equal(rows["period"], "day"), day_ends, calendar.floor(times, step) + step)
     otherwise = np.full(len(rows), ALL_TIME.first)
     if kind.known_after_months is not None:
         otherwise = calendar.month_start(rows["month"].to_numpy() + kind.known_after_months)

@@ -9,12 +9,11 @@ import pandas as pd
 
 from ...operators.core.descriptor import JobDescriptor
 from ...operators.forecasting.metrics import score
-from ...operators.jobs.catalogue import JOBS
 from ..offline.recording import DEFAULT_SITE
 from . import charts
 from .charts import Chart
 from .page import PERIOD_NOUNS, day, figure, render
-from .series import KEY, largest, rows_of
+from .series import KEY, described, largest, rows_of
 
 _MOST_CURVES = 12
 _MOST_POINTS = 96
@@ -34,6 +33,8 @@ class Section:
     scores: Mapping[str, Any]
     facts: str
     unit: str
+    # What its leads count.
+    periods: str
     overview: list[Chart] = field(default_factory=list)
     curves: list[Chart] = field(default_factory=list)
     curves_note: str = ""
@@ -50,15 +51,16 @@ class Section:
 
 def render_report(jobs: Mapping[str, pd.DataFrame], scores: Mapping[str, Mapping[str, Any]]) -> str:
     """`jobs` holds each job's forecasts with their `actual`, local `time` and its `instant`."""
-    sections = [_section(JOBS[name], rows, scores[name]) for name, rows in jobs.items()]
-    return render("backtest.html", sections=sections, period_nouns=PERIOD_NOUNS)
+    sections = [_section(described(name, rows), rows, scores[name]) for name, rows in jobs.items()]
+    return render("backtest.html", sections=sections)
 
 
 def _section(job: JobDescriptor, issued: pd.DataFrame, scores: Mapping[str, Any]) -> Section:
     # Where nothing happened at all, there is no share of it to give.
     metric = "mae" if scores[job.headline_metric] is None else job.headline_metric
     unit = "%" if metric != "mae" else " h" if job.period == "arrival" else ""
-    section, periods = Section(job, metric, scores, _facts(issued, scores, job.noun), unit), PERIOD_NOUNS[job.period]
+    periods = PERIOD_NOUNS[issued["step"].iloc[0] if "step" in issued else job.period]
+    section = Section(job, metric, scores, _facts(issued, scores, job.noun), unit, periods)
     rows = issued.dropna(subset="actual")
     if not len(rows):
         return section

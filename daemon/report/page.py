@@ -12,6 +12,8 @@ _UNKNOWN = "\N{EN DASH}"
 
 # What a lead counts, by the job's period.
 PERIOD_NOUNS = {"hour": "hours", "window": "20-minute windows", "month": "months", "arrival": "calls"}
+PERIOD_NOUNS |= {f"{minutes}min": f"{minutes}-minute periods" for minutes in (5, 10, 15, 30)}
+PERIOD_NOUNS |= {total: f"{total}s" for total in ("shift", "day", "week")}
 
 
 def render(template: str, **values: Any) -> str:

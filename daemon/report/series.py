@@ -2,7 +2,15 @@
 
 import pandas as pd
 
+from ...operators.core.descriptor import JobDescriptor
+from ...operators.jobs.catalogue import JOBS
+
 KEY = ["site", "series"]
+
+
+def described(job: str, rows: pd.DataFrame) -> JobDescriptor:
+    """With the period that the rows cover."""
+    return JOBS[job].over(rows["period"].iloc[0]) if "period" in rows else JOBS[job]
 
 
 def largest(rows: pd.DataFrame, column: str, most: int) -> tuple[list[tuple[str, str]], int]:

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ...operators.core.job import Job
-from ...operators.core.periods import DAY, HOUR
+from ...operators.core.periods import DAY, HOUR, MINUTE
 from .status import Curves, Floats, SeriesCurve
 
 MOST_SERIES = 250
 MOST_PERIODS = 96
 
-_LOOK_BACK = {"hour": 2 * DAY, "window": 6 * HOUR, "month": 731 * DAY}
+_LOOK_BACK = {"hour": 2 * DAY, "window": 6 * HOUR, "month": 731 * DAY, "day": 56 * DAY}
+_LOOK_BACK |= {f"{minutes}min": 48 * minutes * MINUTE for minutes in (5, 10, 15, 30)}
 _COLUMNS = ("forecast", "low", "high", "threshold", "capacity", "probability", "warned")
 _DIGITS = 4
 # The most that `_risks` gives, so that a series with an open alert comes before all others.

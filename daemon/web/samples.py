@@ -14,6 +14,7 @@ import numpy as np
 from ...operators.core.descriptor import MetricFamily
 from ...operators.core.periods import HOUR, WINDOW
 from ...operators.core.warnings import WarningResult
+from ...operators.forecasting.panel import VOLUME_PERIODS
 from ...operators.jobs.catalogue import JOBS
 from ...operators.papers.handling_complexity.classes import CLASSES
 from ...operators.papers.handling_complexity.series import MEASURES
@@ -25,6 +26,7 @@ Labels = tuple[str, ...]
 Sample = tuple[c.Metric, Labels, float | None]
 
 _KINDS, _SEVERITIES = (get_args(get_type_hints(WarningResult)[name]) for name in ("kind", "severity"))
+_PERIOD_SECONDS = {period.name: period.seconds for period in VOLUME_PERIODS.values()}
 
 
 class Tier(IntEnum):
@@ -126,9 +128,12 @@ def _nodes(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
         return
     job = (status.site, name)
     hours_until = (np.array([instant(time) for time in curves.times]) - now) / HOUR
-    coming = np.flatnonzero(hours_until > -1)
-    leads = dict(zip(coming.tolist(), map(str, np.ceil(hours_until[coming]).astype(int)), strict=True))
+    seconds = _PERIOD_SECONDS.get(status.jobs[name].period, HOUR)
+    periods_until = hours_until * HOUR / seconds
+    coming = np.flatnonzero(periods_until > -1)
+    leads = dict(zip(coming.tolist(), map(str, np.ceil(periods_until[coming].round(9)).astype(int)), strict=True))
     yield _bundle(Tier.JOBS, 0, [(c.NODE_ACTUAL_TIME, job, instant(time)) for time in curves.past[-1:]])
+    yield _bundle(Tier.JOBS, 0, [(c.NODE_PERIOD, job, seconds)])
     for series in curves.series:
         labels = (*job, series.name)
         yield _bundle(Tier.NODES, series.risk, _node(labels, series, coming, hours_until))

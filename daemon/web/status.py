@@ -79,6 +79,7 @@ class JobStatus(Struct, frozen=True):
     view: dict[str, Any] = field(default_factory=dict)
     models: list[ModelStatus] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
+    group_scores: list[Score] = field(default_factory=list)
     warning_scores: list[WarningScore] = field(default_factory=list)
 
 

@@ -126,16 +126,19 @@ class _JobStatusBuilder:
         forecasts = None if job.watermark is None else job.forecasts()
         if forecasts is None or self._forecasts is None or forecasts is not self._forecasts():
             alerted = {warning.subject for warning in self.warnings if warning.severity == "alert"}
-            curves = None if forecasts is None else curves_of(job, forecasts, self.runner.descriptor.period, alerted)
+            curves = None if forecasts is None else curves_of(job, forecasts, self.runner.period, alerted)
         status = replace(
             self.status,
             failure=None,
             has_published=True,
+            period=self.runner.period,
+            unit=self.runner.descriptor.over(self.runner.period).unit,
             curves=curves,
             # A copy, which the job cannot change under another thread.
             view=msgspec.json.decode(as_json(job.view())),
             models=[_model(running, versions) for versions in running.versions.values()],
             scores=[_score(lead, sums, job.baseline_name) for lead, sums in running.live_scores.leads.items()],
+            group_scores=[_score(lead, sums, job.baseline_name) for lead, sums in running.group_scores.leads.items()],
             warning_scores=warning_scores([running.track_record.tallies]),
         )
         self._forecasts = None if forecasts is None else weakref.ref(forecasts)

@@ -1,7 +1,7 @@
 """What a job tells the daemon about itself. Descriptors import nothing slow, so they name classes by their paths."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,7 +20,8 @@ class JobDescriptor:
     # The kinds that it follows. It runs once the site has facts of the first. Each says when its records are known.
     kinds: tuple[str, ...]
     # What it forecasts by, and what a backtest steps by. With `arrival`, a series is one call.
-    period: Literal["hour", "window", "month", "arrival"]
+    # It is `hour`, `window`, `month` or `arrival`. A site may give a job with totals another: see `over`.
+    period: str
     # Its output topics besides `warnings`. Their results are defined in its module `results`.
     topics: tuple[str, ...]
     # A struct, which the site's settings hold under the package's last name. `--horizon` sets its `horizon`.
@@ -32,7 +33,7 @@ class JobDescriptor:
     unit: str
     headline_metric: Literal["wape", "mape", "mae"] = "wape"
     point_forecast: Literal["median", "expected value"] = "median"
-    # Whether `Job.totals` adds its hours up to shifts and days.
+    # Whether `Job.totals` adds its periods up to shifts, days and weeks.
     has_totals: bool = False
     # Whether the file commands run it without `--job`.
     runs_unasked: bool = True
@@ -48,6 +49,13 @@ class JobDescriptor:
     @property
     def settings_section(self) -> str:
         return self.package.rpartition(".")[2]
+
+    def over(self, period: str) -> "JobDescriptor":
+        """As it describes values that each cover that period or total, such as `10min`, `day` or `shift`."""
+        if period == self.period:
+            return self
+        each = f"in {period.removesuffix('min')} minutes" if period.endswith("min") else f"a {period}"
+        return replace(self, period=period, unit=self.unit.replace("an hour", each))
 
     def load(self) -> "type[Job]":
         return self.resolve(self.job)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..forecasting.live_scores import LiveScores
 from ..history.facts import anchors_of
 from ..history.spelling import in_force, is_aside
 from ..records.columns import BOOKKEEPING, stored_schema
@@ -74,15 +75,16 @@ def describe_models(site: Site) -> list[dict[str, Any]]:
                     "promoted_at": lineage.promoted_at and text(lineage.promoted_at),
                     "versions": kept,
                     "notes": [{"at": text(note.at), "text": note.text} for note in lineage.notes],
-                    "scores": _by_lead(running) if versions is running.scored else [],
+                    "scores": _by_lead(running, running.live_scores) if versions is running.scored else [],
                 }
+                | ({"group_scores": own} if (own := _by_lead(running, running.group_scores)) else {})
             )
     return described
 
 
-def _by_lead(running: LoadedJob) -> list[dict[str, Any]]:
+def _by_lead(running: LoadedJob, scores: LiveScores) -> list[dict[str, Any]]:
     return [
         {"lead": lead, **sums.summary(), "hit": sums.hit, "missed": sums.missed, "false": sums.false}
         | {"baseline": sums.best_baseline or running.job.baseline_name}
-        for lead, sums in running.live_scores.leads.items()
+        for lead, sums in scores.leads.items()
     ]

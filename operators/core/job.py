@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import pandas as pd
 
@@ -50,13 +50,13 @@ class Job(ABC):
     step by step. It may raise: the site then drops it, undoes its writes, and makes it again later.
     """
 
-    # Live scores, drift and fall-back concern the first.
-    tasks: ClassVar[tuple[Task, ...]]
+    # A job may suit these to its site when it is made. Live scores, drift and fall-back concern the first task.
+    tasks: tuple[Task, ...]
     # The name of the baseline in the column `baseline` of `forecasts`.
-    baseline_name: ClassVar[str] = "naive"
+    baseline_name: str = "naive"
     # The leads kept for live scores, shortest first, and how long an actual is waited for.
-    scored_leads: ClassVar[tuple[int, ...]]
-    patience_seconds: ClassVar[int]
+    scored_leads: tuple[int, ...]
+    patience_seconds: int
 
     # The instant before which actuals are known, or None while there is nothing to forecast from.
     watermark: int | None = None
@@ -65,6 +65,11 @@ class Job(ABC):
 
     def __init__(self, context: Context) -> None:
         self.context = context
+
+    @classmethod
+    def tasks_at(cls, settings: SiteSettings, facts: Mapping[str, Facts]) -> tuple[Task, ...]:
+        """As they are at one site."""
+        return cls.tasks
 
     @abstractmethod
     def update(self, changes: Mapping[str, Span], now: float) -> None:
@@ -127,8 +132,16 @@ class Job(ABC):
         """Of the model that made the current forecasts, which may have stood in for the serving one."""
         return self.context.model(self.tasks[0].name).label
 
+    def is_outdated(self, changes: Mapping[str, Span]) -> bool:
+        """Whether what was settled when the job was made no longer holds, so that it must be made anew."""
+        return False
+
+    def notes(self) -> list[str]:
+        """What it has assumed about the records that their owner should know."""
+        return []
+
     def totals(self, by: str) -> pd.DataFrame | None:
-        """The forecasts by `shift` or `day`, with the shift's `name`, where the job has such totals."""
+        """The forecasts by `hour`, `shift`, `day` or `week`, with the shift's `name`, where the job has such totals."""
         return None
 
     def view(self) -> Mapping[str, Any]:

@@ -12,6 +12,7 @@ MINUTE = 60
 WINDOW = 20 * MINUTE
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 
 Seconds = NDArray[np.int64]
 Instants = TypeVar("Instants", int, Seconds)

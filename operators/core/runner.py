@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from ..forecasting.live_scores import LiveScores
@@ -14,7 +14,7 @@ from ..history.history import Changes, History
 from ..history.store import Store
 from .descriptor import JobDescriptor
 from .job import Context, Job
-from .periods import HOUR, Span
+from .periods import DAY, HOUR, Span
 from .results import Emitter, Message
 from .track_record import TrackRecord
 from .warnings import OpenWarnings
@@ -29,13 +29,13 @@ class LoadedJob:
     """A job with its models and scores, all read from the store, and so safe to throw away."""
 
     def __init__(self, site: str, job_type: type[Job], history: History, store: Store) -> None:
-        settings, pretrained = split_settings(job_type.tasks[0], history.settings)
-        self.pretrained = PretrainedMember(job_type.tasks[0], pretrained, store)
+        tasks = job_type.tasks_at(history.settings, history.facts)
+        settings, pretrained = split_settings(tasks[0], history.settings)
+        self.pretrained = PretrainedMember(tasks[0], pretrained, store)
         self.versions = {
-            task.name: ModelVersions(task, store.within(f"models/{task.name}"), settings) for task in job_type.tasks
+            task.name: ModelVersions(task, store.within(f"models/{task.name}"), settings) for task in tasks
         }
-        self.scored = self.versions[job_type.tasks[0].name]
-        self.live_scores = LiveScores(store.within("scores"), job_type.scored_leads, job_type.patience_seconds)
+        self.scored = self.versions[tasks[0].name]
         self.track_record = TrackRecord(store, lambda: self.job)
         context = Context(
             site=site,
@@ -49,7 +49,9 @@ class LoadedJob:
             warnings=self.track_record,
             memo=store.within("memo"),
         )
-        self.job = job_type(context)
+        self.job = job = job_type(context)
+        self.live_scores = LiveScores(store.within("scores"), job.scored_leads, job.patience_seconds)
+        self.group_scores = LiveScores(store.within("scores/groups"), job.scored_leads, job.patience_seconds, True)
 
 
 class Runner:
@@ -71,6 +73,12 @@ class Runner:
     @property
     def is_active(self) -> bool:
         return bool(self._history.facts[self.descriptor.kinds[0]])
+
+    @property
+    def period(self) -> str:
+        """What the job forecasts by at this site."""
+        own = self.running and self.descriptor.has_totals and self.running.scored.task.period
+        return own.name if own else self.descriptor.period
 
     @property
     def is_current(self) -> bool:
@@ -136,16 +144,18 @@ class Runner:
         self._is_stale = True
 
     def _update(self, now: float) -> None:
-        running = self.start()
-        job, live_scores = running.job, running.live_scores
         owed = self._store.read("owed", dict[str, Span], {})
+        running = self._start_in_period(owed, now)
+        job, live_scores = running.job, running.live_scores
         before = job.watermark
         job.update(owed, now)
         if job.watermark is not None:
             revised = owed[self.descriptor.kinds[0]].first if self.descriptor.kinds[0] in owed else job.watermark
             since = min(job.watermark - job.patience_seconds if before is None else before, revised)
             # A record may lie anywhere within its period.
-            if live_scores.settle(job.actuals, self._history.calendar.floor(since, HOUR), job.watermark):
+            since, actuals = self._period_start(since), cache(job.actuals)
+            running.group_scores.settle(actuals, since, job.watermark)
+            if live_scores.settle(actuals, since, job.watermark):
                 if live_scores.is_clearly_worse() and running.scored.fall_back(now):
                     live_scores.start_afresh()
                     job.update({}, now)
@@ -154,15 +164,36 @@ class Runner:
         self._store.put("owed", None)
         self._is_stale, self._is_unpublished = False, True
 
+    def _start_in_period(self, owed: Changes, now: float) -> LoadedJob:
+        """Scores and models hold for one period only."""
+        if self.running and self.running.job.is_outdated(owed):
+            self.running = None
+        running = self.start()
+        if self._store.read("period", str, self.descriptor.period) != self.period:
+            self._store.write("period", self.period)
+            self._store.within("scores").clear()
+            for versions in running.versions.values():
+                versions.start_over("the period changed", now)
+            self.running = None
+        return self.start()
+
     def _issue(self, running: LoadedJob, revision: int | None) -> list[Message]:
         if running.job.watermark is not None:
-            running.live_scores.issue(running.job.forecasts())
+            forecasts = running.job.forecasts()
+            running.live_scores.issue(forecasts)
+            running.group_scores.issue(forecasts)
         with running.track_record.issuing():
             results = running.job.results()
             messages = [] if revision is None else self.emitter.issue(results, revision)
         self._is_unpublished, self.failure = False, None
         self.edition += 1
         return messages
+
+    def _period_start(self, instant: int) -> int:
+        calendar = self._history.calendar
+        if self.period == "day":
+            return int(calendar.from_wall(calendar.wall([instant]) // DAY * DAY)[0])
+        return calendar.floor(instant, HOUR)
 
     def _guarded(self, work: Callable[[], T], now: float) -> T | None:
         try:

@@ -27,7 +27,7 @@ _CLEARLY_WORSE, _MOSTLY = 1.25, 2 / 3
 _DRIFT_DELTA, _DRIFT_THRESHOLD = 0.05, 4
 # A period stays open to revision for the job's patience, or this many times as long while few rows are held.
 _PATIENCE_OF_SMALL_SITES, _FEW_ROWS = 7, 50_000
-_MOST_LEADS = 1024
+_MOST_LEADS = 2**15
 
 # A forecast's time and lead.
 Slot = tuple[int, int]
@@ -42,7 +42,9 @@ class Scores(Struct):
 
 
 class LiveScores:
-    def __init__(self, store: Store, leads: tuple[int, ...], patience_seconds: int) -> None:
+    def __init__(self, store: Store, leads: tuple[int, ...], patience_seconds: int, of_groups: bool = False) -> None:
+        """Sums of series would swamp the series' own errors, so they are scored by themselves."""
+        self._of_groups = of_groups
         self._store, self._issued, self._scored = store, store.within("issued"), store.within("scored")
         self._leads, self._patience = leads, patience_seconds
         # Of the periods that can no longer be revised.
@@ -60,7 +62,10 @@ class LiveScores:
         if self._last_issued and forecasts is self._last_issued():
             return
         self._last_issued = weakref.ref(forecasts)
-        rows = forecasts.iloc[np.flatnonzero(np.isin(forecasts["lead"].to_numpy(), self._leads))]
+        is_group = forecasts["is_group"].to_numpy() if "is_group" in forecasts else False
+        is_scored = np.isin(forecasts["lead"].to_numpy(), self._leads) & (is_group == self._of_groups)
+        if not len(rows := forecasts.iloc[np.flatnonzero(is_scored)]):
+            return
         names, blank = (*_ISSUED, *baseline_columns(rows.columns)), np.full(len(rows), np.nan)
         values = {name: rows[name].to_numpy(float) if name in rows else blank for name in names}
         table = pa.table({"series": pa.array(rows["series"].to_numpy(object), pa.string()), **values})

@@ -95,13 +95,19 @@ def wape(points: Floats, actuals: Floats) -> float:
 
 def with_best_baseline(rows: pd.DataFrame, first_name: str) -> pd.DataFrame:
     """A backtest's rows with one `baseline`, the one with the least absolute error, and its `baseline_name`."""
-    best = error_sums({name: rows[name] for name in ("actual", "forecast", *baseline_columns(rows))}).best_baseline
+    own = rows.loc[~_is_group(rows)]
+    best = error_sums({name: own[name] for name in ("actual", "forecast", *baseline_columns(rows))}).best_baseline
     baseline = rows["baseline"] if best is None else rows[OTHER_BASELINE + best].fillna(rows["baseline"])
     return rows.drop(columns=baseline_columns(rows)[1:]).assign(baseline=baseline, baseline_name=best or first_name)
 
 
 def score(forecasts: pd.DataFrame) -> dict[str, Any]:
-    """A backtest's scores: in all, and by lead, site and series. Percentages are out of 100."""
+    """A backtest's scores: in all, and by lead, site and series. Percentages are out of 100.
+
+    Groups of series are scored by themselves, under `groups`.
+    """
+    if (is_group := _is_group(forecasts)).any() and not is_group.all():
+        return score(forecasts.loc[~is_group]) | {"groups": score(forecasts.loc[is_group])}
     rows = forecasts.dropna(subset="actual")
     figures = {name: rows[name].to_numpy(float) for name in ("actual", "forecast", "low", "high", "baseline")}
     scores: dict[str, Any] = _errors(figures) | {"models": sorted(forecasts["model"].unique())}
@@ -115,6 +121,10 @@ def score(forecasts: pd.DataFrame) -> dict[str, Any]:
         scores["warnings"] = {str(lead): _warnings(error_sums(_taken(columns, part))) for lead, part in by_lead}
         scores["reliability"] = _reliability(columns["probability"], columns["actual"] >= columns["threshold"])
     return scores
+
+
+def _is_group(rows: pd.DataFrame) -> np.ndarray:
+    return rows["is_group"].eq(True).to_numpy(bool) if "is_group" in rows else np.zeros(len(rows), bool)
 
 
 def _taken(columns: Mapping[str, Floats], rows: Sequence[int] | np.ndarray) -> dict[str, Floats]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..core.errors import RefusedError
-from .base import Forecaster
+from .base import Artifact, Forecaster, ForecasterError
+from .covariates import Covariates
+from .distribution import Forecast
 from .models.ensemble import Ensemble
 from .models.naive import SeasonalNaive
-from .panel import Period
+from .panel import Panel, Period
 from .pretrained.choice import PRETRAINED_NAMES, SUPPLY, is_served
 
 # Makes a forecaster; or, for a task that has no panel, whatever its job calls.
@@ -33,6 +35,16 @@ class Plugin(Protocol):
 PLUGINS: dict[str, Plugin] = {}
 
 
+class _Unfit(Forecaster):
+    """In the place of a plug-in that does not serve the period."""
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> Forecast:
+        raise ForecasterError(self._reason)
+
+
 @dataclass(frozen=True)
 class Task:
     """One thing that a job learns, with its own line of model versions."""
@@ -49,6 +61,8 @@ class Task:
     period: Period | None = None
     # Simple online models that take part in every challenge, so that nothing serves which they clearly beat.
     baselines: tuple[str, ...] = ()
+    # Nobody stated the period, so a plug-in that does not serve it is not refused, and the default model stands in.
+    is_period_assumed: bool = False
 
     @property
     def default(self) -> str:
@@ -70,8 +84,8 @@ class Task:
             raise RefusedError(f"{name!r} is not a model for {self.name}; choose from {', '.join(self.choices)}")
         if name not in self.names and SUPPLY.model is None:
             raise RefusedError(f"The model {name!r} {SUPPLY.problem}")
-        if self.period and (plugin := self._plugin(name)) and self.period.name not in plugin.periods:
-            raise RefusedError(f"The model {name!r} does not serve {self.period.name}s, which {self.name} has")
+        if not self.is_period_assumed and (reason := self._unfit(name)):
+            raise RefusedError(reason)
 
     def is_online(self, name: str) -> bool:
         return plugin.is_online if (plugin := self._plugin(name)) else name not in self.batch
@@ -80,10 +94,16 @@ class Task:
         if factory := self.online.get(name) or self.batch.get(name):
             return factory()
         if plugin := self._plugin(name):
-            return plugin.create()
+            return _Unfit(reason) if (reason := self._unfit(name)) else plugin.create()
         if name == ENSEMBLE:
             return Ensemble([self.create(member) for member in {self.default: 0, SEASONAL_NAIVE: 0}])
         return SeasonalNaive()
+
+    def _unfit(self, name: str) -> str | None:
+        if self.period and (plugin := self._plugin(name)) and self.period.name not in plugin.periods:
+            periods = self.period.name + (" periods" if self.period.name.endswith("min") else "s")
+            return f"The model {name!r} does not serve {periods}, which {self.name} has"
+        return None
 
     def _plugin(self, name: str) -> Plugin | None:
         return None if name in (*self.online, *self.batch, SEASONAL_NAIVE, ENSEMBLE) else PLUGINS.get(name)

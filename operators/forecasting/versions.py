@@ -149,6 +149,15 @@ class ModelVersions:
         self.lineage.pinned = True
         self._serve(number, "was pinned", now)
 
+    def start_over(self, why: str, now: float) -> None:
+        """Forgets every version and what has won, so that the default serves and a challenge is due."""
+        before, self._loaded = self.lineage, None
+        for version in before.versions:
+            self._store.put(str(version.number), None)
+        self.lineage = Lineage(latest=before.latest, notes=before.notes)
+        if before.notes or before.last_attempt is not None:
+            self.note(f"{self.serving.label} took over, because {why}", now)
+
     def roll_back(self, now: float) -> None:
         """Pins the version before the serving one, so that the next challenge does not undo it."""
         if not self.lineage.serving:

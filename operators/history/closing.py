@@ -2,12 +2,20 @@
 
 from collections import deque
 from collections.abc import Mapping
+from datetime import datetime, time, timedelta
 
-from ..core.periods import HOUR, WINDOW, Calendar
+from ..core.periods import DAY, HOUR, MINUTE, WINDOW, Calendar
 from .store import Store
 
 # Each kind of record, with the length of the periods that it is summed in.
-_STREAMS = (("volumes", HOUR), ("moves", WINDOW), ("moves", HOUR))
+_STREAMS = (
+    *(("volumes", minutes * MINUTE) for minutes in (5, 10, 15, 30, 60)),
+    ("volumes", DAY),
+    ("moves", WINDOW),
+    ("moves", HOUR),
+)
+# What is noted of days' totals, which alone close days by grace. The job knows when a day's hours have closed.
+DAY_TOTALS = "days"
 _HEARTBEATS = "heartbeats"
 
 
@@ -32,7 +40,7 @@ class PeriodCloser:
         return self._closed.get(f"{kind}/{period}")
 
     def saw(self, kind: str, newest: int, now: float) -> None:
-        """Notes an hourly volume's start, a move's time or a heartbeat's `complete_until`."""
+        """Notes a volume's or a day's start, a move's time or a heartbeat's `complete_until`."""
         self._last_seen[kind] = now
         if newest > self._newest.get(kind, newest - 1):
             self._newest[kind] = newest
@@ -45,12 +53,12 @@ class PeriodCloser:
             _, kind, self._confirmed[kind] = self._unconfirmed.popleft()
         ends = {}
         for kind, period in _STREAMS:
-            if kind not in self._confirmed:
+            if (noted := _noted(kind, period)) not in self._confirmed:
                 continue
-            newest = self._confirmed[kind]
-            period_end = calendar.floor(newest, period) + period
+            newest = self._confirmed[noted]
+            period_end = _end(newest, period, calendar)
             end = (period_end if kind == "volumes" else newest) - grace
-            if to - self._last_seen[kind] >= grace:
+            if to - self._last_seen[noted] >= grace:
                 # Quiet closes the period that holds the newest record, and invents no later one.
                 end = max(end, min(period_end, int(to) - grace))
             ends[kind, period] = max(end, self._confirmed.get(_HEARTBEATS, end))
@@ -60,19 +68,32 @@ class PeriodCloser:
         """For a driver that has delivered all before `instant`, and knows each kind's `last` time."""
         self._unconfirmed.clear()
         ends = {
-            (kind, period): min(instant, calendar.floor(last[kind], period) + period)
+            (kind, period): min(instant, _end(last[noted], period, calendar))
             for kind, period in _STREAMS
-            if kind in self._newest
+            if (noted := _noted(kind, period)) in self._newest and noted in last
         }
         return self._close(ends, calendar)
 
     def _close(self, ends: dict[tuple[str, int], int], calendar: Calendar) -> set[str]:
         moved = set()
         for (kind, period), end in ends.items():
-            end, before = calendar.floor(end, period), self.until(kind, period)
-            if before is None or end > before:
+            end = _midnight(end, calendar) if period == DAY else calendar.floor(end, period)
+            if (before := self.until(kind, period)) is None or end > before:
                 self._closed[f"{kind}/{period}"] = end
                 moved.add(kind)
         if moved:
             self._store.write("closed", self._closed)
         return moved
+
+
+def _noted(kind: str, period: int) -> str:
+    return DAY_TOTALS if period == DAY else kind
+
+
+def _end(instant: int, period: int, calendar: Calendar) -> int:
+    return _midnight(instant, calendar, 1) if period == DAY else calendar.floor(instant, period) + period
+
+
+def _midnight(instant: int, calendar: Calendar, days_later: int = 0) -> int:
+    day = datetime.fromtimestamp(instant, calendar.zone).date() + timedelta(days_later)
+    return int(datetime.combine(day, time(), calendar.zone).timestamp())

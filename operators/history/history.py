@@ -17,7 +17,7 @@ from ..records.kinds import KINDS, Kind
 from ..records.upgrade import upgraded
 from . import limits
 from .admission import ZONE_REACH, Admission
-from .closing import PeriodCloser
+from .closing import DAY_TOTALS, PeriodCloser
 from .days import TOTALS, Days
 from .facts import Facts, anchors_of
 from .groups import refuse_cycles
@@ -101,7 +101,8 @@ class History:
         return {name: special.get(name, Facts)(kind, store.within(f"facts/{name}")) for name, kind in KINDS.items()}
 
     def _origins(self) -> Origins:
-        return Origins(self.calendar, HOUR, self._store.read("thinned_until", int, ALL_TIME.first))
+        step = min(self._defaults.volumes.step_seconds, HOUR)
+        return Origins(self.calendar, step, self._store.read("thinned_until", int, ALL_TIME.first))
 
     def _oldest(self, kind: Kind) -> int:
         return self._retention.oldest(kind, self.settings.retention_days)
@@ -272,7 +273,11 @@ class History:
         is_live = in_force(rows)
         if kind.anchors and is_live.any():
             self._retention.advance(kind, rows, is_live)
-        closes = is_live & ~is_period(rows, "day")
+        is_total = is_period(rows, "day")
+        if (is_live & is_total).any():
+            days = np.minimum(times_of(rows, kind.observed[0]), rows["appended"].to_numpy())
+            self.closing.saw(DAY_TOTALS, int(days[is_live & is_total].max()), now)
+        closes = is_live & ~is_total
         if kind.name in ("volumes", "moves", "heartbeats") and closes.any():
             times = times_of(rows, kind.observed[0])
             # A zone that puts stored rows in the future must not close periods that are yet to come.

@@ -1,3 +1,4 @@
+import warnings
 from datetime import UTC, date, datetime
 
 import pandas as pd
@@ -40,6 +41,7 @@ def test_every_shape_of_one_history_gives_the_same_forecasts(history, tmp_path):
         history.assign(time=history["time"].dt.tz_localize(ZONE).dt.tz_convert("UTC")),
     ]
     expected = forecast(history, timezone=ZONE, **QUICK)
+    warnings.filterwarnings("ignore", ".*(summed to hours|counts hours)")
     for shape in shapes:
         pd.testing.assert_frame_equal(forecast(shape, timezone=ZONE, **QUICK), expected)
     renamed = history.rename(columns={"node": "Shed"})
@@ -76,7 +78,7 @@ def test_mistakes_name_their_cause(history):
         forecast(history.drop(columns="volume"))
     with pytest.raises(UserError, match="no rows of data"):
         forecast(history.head(0))
-    with pytest.raises(UserError, match="at least 1 hour"):
+    with pytest.raises(UserError, match="from 1 up"):
         forecast(history, horizon=0)
     with pytest.raises(UserError, match="at least 1"):
         backtest(history, since="2025-03-08", every=0)

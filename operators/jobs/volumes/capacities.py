@@ -10,9 +10,9 @@ from ...core.periods import ALL_TIME, HOUR, Seconds
 from ...forecasting.numerics.arrays import Floats
 
 
-def read_capacities(context: Context, names: Sequence[str], times: Seconds) -> Floats:
-    """Hours by nodes, and NaN where none is stated."""
-    capacities = np.full((len(times), len(names)), np.nan)
+def read_capacities(context: Context, names: Sequence[str], edges: Seconds) -> Floats:
+    """For the periods between the edges, by nodes, and NaN where none is stated. They are stated by the hour."""
+    capacities = np.full((len(edges) - 1, len(names)), np.nan)
     if not context.facts["capacities"]:
         return capacities
     rows = context.facts["capacities"].read()
@@ -20,8 +20,9 @@ def read_capacities(context: Context, names: Sequence[str], times: Seconds) -> F
     columns = pd.Index(names).get_indexer(pd.Index(rows["node"].to_numpy()))
     stated, order = rows["capacity"].to_numpy(), np.argsort(starts, kind="stable")
     order = order[columns[order] >= 0]
-    firsts = np.searchsorted(times + HOUR, starts[order], "right")
+    firsts = np.searchsorted(edges[1:], starts[order], "right")
     for first in np.unique(firsts):
         chosen = order[firsts == first]
         capacities[first:, columns[chosen]] = stated[chosen]
-    return capacities
+    hours = np.diff(edges)[:, None] / HOUR
+    return capacities if (hours == 1).all() else (capacities * hours).round(6)

@@ -110,7 +110,8 @@ class LoadOutcomes:
         return self._context.calendar.from_wall(np.arange(start, end) * self._period.seconds)
 
     def _capacities(self, start: int, end: int, nodes: Ints) -> Floats:
-        return read_capacities(self._context, [self._history.names[node] for node in nodes], self._times(start, end))
+        names = [self._history.names[node] for node in nodes]
+        return read_capacities(self._context, names, self._times(start, end + 1))
 
     def _sampled(self, end: int) -> Ints:
         """Nodes with a capacity and those without, each spread evenly."""

@@ -9,32 +9,37 @@ from ...core.results import result_key
 from ...forecasting.models.seasonal_profile.distribution import amounts
 from ...forecasting.numerics.arrays import Floats
 from ...forecasting.numerics.slicing import slices
+from ...forecasting.panel import DAYS, VOLUME_PERIODS
 from .results import NodeForecast, Total
-from .site_forecast import SiteForecast, Totals
+from .site_forecast import SiteForecast
+from .totals import Totals, totals_of
 
 _OWN_HISTORY_DAYS = 3
-# As Python objects, one node's hour takes about as much memory as this many cells of an array.
-_CELLS_PER_HOUR = 50
+# Thirteen weeks of hours. Longer lists would pass Kafka's usual limit on a message, so only totals reach further.
+_MOST_LISTED = 2185
+# As Python objects, one node's period takes about as much memory as this many cells of an array.
+_CELLS_PER_PERIOD = 50
 
 
-def node_forecasts(
-    site: SiteForecast, source: Literal["volumes", "equipment"], has_hours: bool
-) -> Iterator[NodeForecast]:
+def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) -> Iterator[NodeForecast]:
     """Made a few hundred at a time, as they are asked for."""
-    context, hours = site.context, slice(None if has_hours else 0)
+    context, period = site.context, next(name for name, each in VOLUME_PERIODS.items() if each == site.period)
+    # A consumer who has stated no period takes the lists for hours, so days go only into the totals.
+    has_lists = site.period != DAYS or context.settings.volumes.period is not None
+    listed = slice(_MOST_LISTED if has_lists else 0)
     texts = context.calendar.texts(site.times)
-    times, totals = texts[hours], (site.totals("shift") if has_hours else [], site.totals("day"))
-    for nodes in slices(len(site.names), _CELLS_PER_HOUR * len(texts)):
+    times, totals = texts[listed], [totals_of(site, by) for by in ("shift", "day", "week")]
+    for nodes in slices(len(site.names), _CELLS_PER_PERIOD * len(texts)):
         forecast, low, high, mean, threshold, probability = (
-            _by_node(getattr(site, name)[hours, nodes])
+            _by_node(getattr(site, name)[listed, nodes])
             for name in ("median", "low", "high", "mean", "threshold", "probability")
         )
         quantiles = {
-            str(level): _by_node(amounts(site.distribution.take(hours, nodes).quantile(level), site.is_counts[nodes]))
+            str(level): _by_node(amounts(site.distribution.take(listed, nodes).quantile(level), site.is_counts[nodes]))
             for level in sorted(context.settings.volumes.quantiles)
         }
-        shifts, days = (_totals(each, nodes, texts) for each in totals)
-        is_own = site.profile.days_seen[site.columns[nodes]] >= _OWN_HISTORY_DAYS
+        shifts, days, weeks = (_totals(each, nodes, texts) for each in totals)
+        is_own = site.traits.days_seen[nodes] >= _OWN_HISTORY_DAYS
         for at, node in enumerate(site.names[nodes].tolist()):
             yield NodeForecast(
                 site=context.site,
@@ -43,7 +48,8 @@ def node_forecasts(
                 source=source,
                 origin=texts[0],
                 model=site.model,
-                basis=("own history" if is_own[at] else "similar nodes") if has_hours else "daily totals",
+                basis=("own history" if is_own[at] else "similar nodes") if has_lists else "daily totals",
+                period=period,  # pyright: ignore[reportArgumentType]
                 times=times,
                 forecast=forecast[at],
                 low=low[at],
@@ -54,6 +60,7 @@ def node_forecasts(
                 quantiles={level: values[at] for level, values in quantiles.items()},
                 shifts=[totals[at] for totals in shifts],
                 days=[totals[at] for totals in days],
+                weeks=[totals[at] for totals in weeks],
             )
 
 
@@ -64,8 +71,8 @@ def _by_node(values: Floats) -> list[list]:
 
 def _totals(totals: list[Totals], nodes: slice, texts: list[str]) -> list[list[Total]]:
     found = []
-    for name, lead, hours, mean, low, high, people in totals:
+    for name, run, hours, mean, low, high, people in totals:
         headcounts = [None] * len(mean[nodes]) if people is None else people[nodes].astype(np.int64).tolist()
         rows = zip(mean[nodes].tolist(), low[nodes].tolist(), high[nodes].tolist(), headcounts, strict=True)
-        found.append([Total(name, texts[lead - 1], hours, *row) for row in rows])
+        found.append([Total(name, texts[run.start], hours, *row) for row in rows])
     return found

@@ -2,47 +2,50 @@
 
 from collections import defaultdict
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.periods import HOUR
+from ...core.periods import DAY, HOUR, WEEK
 from ...core.results import result_key
 from ...core.warnings import WarningResult
-from ...forecasting.models.seasonal_profile.profile import LOOK_BACK_DAYS
-from ...forecasting.numerics.arrays import Floats, quantile
+from ...forecasting.numerics.arrays import Floats, Ints, quantile
 from ...forecasting.numerics.slicing import gathered, slices
+from ...forecasting.panel import DAYS, HOURS
 from ...forecasting.volume_panel import VolumePanel
+from .load_outcomes import LULL_SECONDS, UNUSUAL_ERRORS, UNUSUAL_RATIO
 from .site_forecast import SiteForecast
 
 # A warning stays while the chance is at least this share of what it takes to raise one.
 _HOLD = 0.3
-# Hours of high load with no longer a lull between them are one overload.
-_LULL_HOURS = 2
 # The 90th percentile is passed at most daily peaks, which is no news further ahead than this.
-_NOTICE_HOURS = 24
-_UNUSUAL_RATIO, _UNUSUAL_ERRORS = 1.25, 2.5
+_NOTICE = DAY
+# Further ahead than this, below a day and by the day, only a node's first overload is warned of.
+_NEAR, _NEAR_BY_DAY = 2 * DAY, WEEK
 _EVENTS_NAMED = 10
-_LEAST_HOURS = 48
-# Without a capacity, this quantile of a node's hours is its threshold.
-_HIGH_LOAD_QUANTILE = 0.9
+# Without a capacity, a node's threshold is this quantile of its periods over these days.
+_HIGH_LOAD_QUANTILE, _HIGH_LOAD_DAYS = 0.9, 56
+# The days' worth of periods that it takes, below a day and by the day.
+_LEAST_DAYS, _LEAST_DAYS_BY_DAY = 2, 14
 # A warning is unchanged while its peak moves by at most this share plus a margin, and its chance by less than this.
 _PEAK_TOLERANCE, _PEAK_MARGIN, _CHANCE_TOLERANCE = 0.1, 1, 0.2
-# A cause is named from this factor on, and a route change for this many days.
-_NOTABLE_FACTOR, _RECENT_ROUTE_DAYS = 1.08, 7
+# A cause is named once it adds this share.
+_NOTABLE_GAIN = 0.08
 
 
 def high_loads(history: VolumePanel) -> Floats:
-    """Each node's 90th percentile before the last midnight, once it has two days of hours."""
-    end = history.end // 24 * 24
-    start = max(end - LOOK_BACK_DAYS * 24, history.start)
-    return gathered(lambda nodes: _high_loads(history.read(start, end, nodes)), slices(history.nodes, end - start))
+    """Each node's 90th percentile before the last midnight, or NaN while it has too few periods."""
+    per_day = history.period.per_day
+    end, least = history.end // per_day * per_day, _LEAST_DAYS_BY_DAY if per_day == 1 else _LEAST_DAYS * per_day
+    start = min(max(end - _HIGH_LOAD_DAYS * per_day, history.start), end)
 
+    def of_nodes(nodes: slice) -> Floats:
+        values = history.read(start, end, nodes)
+        is_enough = (~np.isnan(values)).sum(axis=0) >= least
+        return np.where(is_enough, quantile(values, _HIGH_LOAD_QUANTILE).astype(float), np.nan)
 
-def _high_loads(hours: Floats) -> Floats:
-    return np.where(
-        (~np.isnan(hours)).sum(axis=0) >= _LEAST_HOURS, quantile(hours, _HIGH_LOAD_QUANTILE).astype(float), np.nan
-    )
+    return gathered(of_nodes, slices(history.nodes, end - start))
 
 
 class _Episode(NamedTuple):
@@ -55,15 +58,16 @@ class _Episode(NamedTuple):
 class Overloads:
     def __init__(self, site: SiteForecast, source: str) -> None:
         self._site, self._source, self._context = site, source, site.context
-        profile, columns, slots = site.profile, site.columns, site.slots
-        usual = profile.ordinary(slots)
-        self._usual, noise = usual[:, columns], profile.scale(usual, slots, profile.level / 24)[:, columns]
-        self._is_unusual = site.median > np.maximum(_UNUSUAL_RATIO * self._usual, self._usual + _UNUSUAL_ERRORS * noise)
+        self._lull = LULL_SECONDS // site.period.seconds
+        self._near = (_NEAR_BY_DAY if site.period == DAYS else _NEAR) // site.period.seconds
+        self._peaks: list[tuple[int, int]] = []
+        self._usual, noise = site.own.usual()
+        self._is_unusual = site.median > np.maximum(UNUSUAL_RATIO * self._usual, self._usual + UNUSUAL_ERRORS * noise)
         self._is_alert = ~np.isnan(site.capacity) | self._is_unusual
 
     def current(self) -> list[WarningResult]:
         site, settings = self._site, self._context.settings.volumes
-        is_news = self._is_alert | (np.arange(len(site.times)) < _NOTICE_HOURS)[:, None]
+        is_news = self._is_alert | (np.arange(len(site.times)) < _NOTICE // site.period.seconds)[:, None]
         raises = site.warned & is_news
         opened: dict[str, list[WarningResult]] = defaultdict(list)
         for warning in self._context.warnings.open().values():
@@ -79,8 +83,20 @@ class Overloads:
             for node in nodes.tolist()
             for episode in self._episodes(node, raises[:, node], opened.get(str(site.names[node]), []))
         ]
-        episodes.sort(key=lambda one: (not self._is_alert[one.first : one.last + 1, one.node].any(), one.known is None))
-        return [self._warning(episode) for episode in episodes[: settings.max_warnings]]
+        episodes.sort(key=self._urgency)
+        episodes = episodes[: settings.max_warnings]
+        self._peaks = [(first + int(site.median[first : last + 1, at].argmax()), at) for at, first, last, _ in episodes]
+        return [self._warning(episode, peak) for episode, (peak, _) in zip(episodes, self._peaks, strict=True)]
+
+    def _urgency(self, episode: _Episode) -> tuple[bool, bool, bool]:
+        node, first, last, known = episode
+        return not self._is_alert[first : last + 1, node].any(), first >= self._near, known is None
+
+    @cached_property
+    def _parts(self) -> tuple[Ints, Ints, dict[str, Floats]]:
+        """The rows and the nodes of the peaks, and the parts of the forecast there."""
+        rows, nodes = (np.unique(each) for each in zip(*self._peaks, strict=True))
+        return rows, nodes, self._site.own.take(rows, nodes).parts()
 
     def _episodes(self, node: int, raises: np.ndarray, opened: list[WarningResult]) -> list[_Episode]:
         site = self._site
@@ -91,36 +107,34 @@ class Overloads:
             held = slice(max(first, 0), max(last + 1, 0))
             is_in[held] |= holds[held]
         episodes = []
-        hours = np.flatnonzero(is_in)
-        for run in np.split(hours, np.flatnonzero(np.diff(hours) > _LULL_HOURS + 1) + 1) if len(hours) else ():
+        rows = np.flatnonzero(is_in)
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > self._lull + 1) + 1) if len(rows) else ():
             first, last = int(run[0]), int(run[-1])
-            near = [span for span in spans if span[0] - _LULL_HOURS - 1 <= last and first <= span[1] + _LULL_HOURS + 1]
+            near = [span for span in spans if span[0] - self._lull - 1 <= last and first <= span[1] + self._lull + 1]
             if near:
                 spans.remove(oldest := min(near, key=lambda span: span[0]))
                 episodes.append(_Episode(node, first, last, oldest[2]))
             elif raises[run].any():
                 episodes.append(_Episode(node, first, last, None))
-        return episodes
+        return episodes[: sum(episode.first < self._near for episode in episodes) + 1]
 
     def _row(self, text: str) -> int:
-        return (int(datetime.fromisoformat(text).timestamp()) - self._site.origin) // HOUR
+        """Negative before the origin. It is rounded, since days differ in length."""
+        return round((datetime.fromisoformat(text).timestamp() - self._site.origin) / self._site.period.seconds)
 
-    def _warning(self, episode: _Episode) -> WarningResult:
+    def _warning(self, episode: _Episode, peak: int) -> WarningResult:
         site, text = self._site, self._context.calendar.text
         node, first, last, known = episode
-        hours = np.s_[first : last + 1, node]
-        likeliest, peak = (
-            first + int(site.probability[hours].argmax()),
-            first + int(site.median[hours].argmax()),
-        )
+        cells = np.s_[first : last + 1, node]
+        likeliest = first + int(site.probability[cells].argmax())
         chance, expected = float(site.probability[likeliest, node]), float(site.median[peak, node])
         threshold = float(site.threshold[likeliest, node])
         has_capacity = not np.isnan(site.capacity[likeliest, node])
         was_unusual = known is not None and bool(known.details.get("unusual"))
-        is_unusual = bool(self._is_unusual[hours].any()) or was_unusual
+        is_unusual = bool(self._is_unusual[cells].any()) or was_unusual
         has_begun = known is not None and self._row(known.start) < 0
         start = known.start if known and has_begun else text(site.times[first])
-        end = text(site.times[last] + HOUR)
+        end = text(site.edges[last + 1])
         details = {"against": "capacity" if has_capacity else "90th percentile", "unusual": is_unusual}
         if known and (known.start, known.end) == (start, end) and details.items() <= known.details.items():
             is_steady = (
@@ -138,7 +152,7 @@ class Overloads:
             severity="alert" if has_capacity or is_unusual else "notice",
             start=start,
             end=end,
-            lead_hours=0 if has_begun else first,
+            lead_hours=0 if has_begun else _hours(int(site.times[first]) - site.origin),
             threshold=threshold,
             probability=chance,
             expected_peak=expected,
@@ -148,37 +162,47 @@ class Overloads:
         )
 
     def _new_key(self, name: str, start: str) -> str:
-        # With the origin, because an open warning may have moved away from the hour that its key names.
+        # With the origin, because an open warning may have moved away from the period that its key names.
         return result_key(self._context.site, "load", self._source, name, start, str(self._site.origin))
 
     def _reasons(self, node: int, row: int, threshold: float, has_capacity: bool) -> list[str]:
         site = self._site
-        profile, column, slot = site.profile, site.columns[node], site.slots[row]
-        expected, usual = site.median[row, node], float(self._usual[row, node])
-        causes: list[tuple[float, str]] = []
-        for start, nodes, factors, *_ in profile.covariates.reroutings:
-            factor = float(factors[nodes == column].prod())
-            if profile.day * 24 < start <= slot:
-                causes.append((factor, "a route change adds about {:.0%}"))
-            elif slot - _RECENT_ROUTE_DAYS * 24 < start <= slot:
-                causes.append((factor, "a recent route change has added about {:.0%}"))
-        planned = (
-            float(profile.planned(site.slots[row : row + 1])[0, column]) if causes or profile.covariates.events else 1
-        )
-        unit = float(profile.unit[column])
-        causes.append((expected / max(usual * planned, unit), "recent hours point to {:.0%} more than usual"))
+        covariates, column, slot = site.history.covariates, site.columns[node], int(site.slots[row])
+        start = self._context.calendar.local([site.times[row]])[0]
+        noun = {DAYS: "day", HOURS: "hour"}.get(site.period, "time of day")
         reasons = [
-            f"{_amount(expected)} expected at {slot % 24:02}:00, against "
-            f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}",
-            *(cause.format(factor - 1) for factor, cause in sorted(causes, reverse=True) if factor >= _NOTABLE_FACTOR),
+            f"{_amount(site.median[row, node])} expected {f'on {start:%A}' if noun == 'day' else f'at {start:%H:%M}'}, "
+            f"against {'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}",
+            *self._causes(node, row),
+            *(f"the event {name!r} is on" for name in covariates.events.names_at(slot, column)[:_EVENTS_NAMED]),
         ]
-        reasons += [
-            f"the event {name!r} is on" for name in profile.covariates.events.names_at(slot, column)[:_EVENTS_NAMED]
-        ]
-        if slot // 24 in profile.covariates.holidays:
+        if slot // site.period.per_day in covariates.holidays:
             reasons.append("it is a public holiday")
-        kind = "unusual for this hour, which" if self._is_unusual[row, node] else "this hour"
-        return [*reasons, f"{kind} normally brings about {_amount(usual)}"]
+        kind = f"unusual for this {noun}, which" if self._is_unusual[row, node] else f"this {noun}"
+        return [*reasons, f"{kind} normally brings about {_amount(float(self._usual[row, node]))}"]
+
+    def _causes(self, node: int, row: int) -> list[str]:
+        """The parts that raise the forecast notably, the largest first, each as a share of the rest."""
+        site, (rows, nodes, parts) = self._site, self._parts
+        cell = np.searchsorted(rows, row), np.searchsorted(nodes, node)
+        is_past = all(rerouting.start < site.history.end for rerouting in site.history.covariates.reroutings)
+        sentences = {
+            "trend": "the trend adds about {}",
+            "route_change": "a recent route change has added about {}" if is_past else "a route change adds about {}",
+            "latest": f"recent {'days' if site.period == DAYS else 'hours'} point to {{}} more than usual",
+        }
+        mean, causes = float(site.own.mean[row, node]), []
+        for name, values in parts.items():
+            gain = float(values[cell]) / max(mean - float(values[cell]), float(site.traits.unit[node]))
+            if gain >= _NOTABLE_GAIN and name in sentences:
+                causes.append((gain, sentences[name].format(f"{gain:.0%}")))
+            elif gain >= _NOTABLE_GAIN and name.startswith("covariate:"):
+                causes.append((gain, f"the covariate {name.partition(':')[2]!r} adds about {gain:.0%}"))
+        return [cause for _, cause in sorted(causes, reverse=True)]
+
+
+def _hours(seconds: int) -> float:
+    return round(seconds / HOUR, 2) if seconds % HOUR else seconds // HOUR
 
 
 def _amount(value: float) -> str:

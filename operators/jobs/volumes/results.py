@@ -5,10 +5,11 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ...core.results import Result
+from .settings import PeriodName
 
 
 class Total(Struct, gc=False):
-    """One shift or day. `forecast` is the expected value, so totals add up; `low` to `high` is the 80% interval."""
+    """One shift, day or week: its expected value as `forecast`, so that totals add up, and the 80% interval."""
 
     name: str
     time: str
@@ -20,10 +21,10 @@ class Total(Struct, gc=False):
 
 
 class NodeForecast(Result, kw_only=True):
-    """One node at one origin. The hourly lists run in step with `times`, from lead 1.
+    """One node at one origin. The lists run in step with `times`, one for each `period`, from lead 1.
 
     `forecast` is the median, `low` to `high` the 80% interval, and `probability` the chance of reaching
-    `threshold`. `basis` says what the hourly shape rests on; with `daily totals` only days are forecast.
+    `threshold`. `basis` says what the forecast's shape rests on; with `daily totals` there are only totals.
     """
 
     node: str
@@ -31,6 +32,7 @@ class NodeForecast(Result, kw_only=True):
     origin: str
     model: str
     basis: Literal["own history", "similar nodes", "daily totals"]
+    period: PeriodName = "1h"
     times: list[str]
     forecast: list[float]
     low: list[float]
@@ -41,6 +43,7 @@ class NodeForecast(Result, kw_only=True):
     quantiles: dict[str, list[float]] = field(default_factory=dict)
     shifts: list[Total]
     days: list[Total]
+    weeks: list[Total] = field(default_factory=list)
     topic = "node-forecasts"
 
 

@@ -1,16 +1,30 @@
 """Settings of the volumes job."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ...core.durations import PATTERN, duration_text, parse_duration
+from ...core.periods import DAY, HOUR, WEEK
 from ...records.types import MAX_AMOUNT
 
 Chance = Annotated[float, Meta(gt=0, lt=1)]
+PeriodName = Literal["5min", "10min", "15min", "30min", "1h", "1d"]
+LONGEST_BELOW_A_DAY, _LONGEST = 13 * WEEK, 53 * WEEK
 
 
 class VolumeSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    horizon: Annotated[int, Meta(ge=1, le=744, description="How many hours ahead to forecast.")] = 48
+    period: Annotated[
+        PeriodName | None,
+        Meta(description="What to forecast by. Left out, it is an hour, or a day while there are only days' totals."),
+    ] = None
+    horizon: Annotated[
+        Annotated[int, Meta(ge=1)] | Annotated[str, Meta(pattern=PATTERN)] | None,
+        Meta(
+            description="How far ahead to forecast, such as `28d`; by default 48 hours, or 28 days with the period "
+            "`1d`. A bare number counts periods, or hours if no period is stated."
+        ),
+    ] = None
     quantiles: Annotated[
         tuple[Annotated[float, Meta(ge=0.01, le=0.99)], ...],
         Meta(max_length=20, description="Quantiles to publish besides the median and the 80% interval."),
@@ -27,3 +41,21 @@ class VolumeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_warnings: Annotated[
         int, Meta(ge=1, le=10**10, description="The most load warnings open at once. Alerts go first.")
     ] = 500
+
+    def __post_init__(self) -> None:
+        longest = _LONGEST if self.period in (None, "1d") else LONGEST_BELOW_A_DAY
+        if self.horizon_seconds > longest:
+            raise ValueError(f"the horizon is at most {duration_text(LONGEST_BELOW_A_DAY)}, or 53 by the day")
+
+    @property
+    def step_seconds(self) -> int:
+        """What a bare number counts."""
+        amount, unit = parse_duration(self.period or "1h")
+        return amount * (unit or 1)
+
+    @property
+    def horizon_seconds(self) -> int:
+        if self.horizon is None:
+            return 28 * DAY if self.period == "1d" else 48 * HOUR
+        amount, unit = parse_duration(self.horizon)
+        return amount * (unit or self.step_seconds)

@@ -1,4 +1,4 @@
-"""Where hourly volumes come from: volume records, or counts of moves."""
+"""Where volumes come from: volume records, or counts of moves."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,17 +16,18 @@ class Readings(NamedTuple):
     nodes: pa.ChunkedArray
     times: Seconds
     amounts: Floats
-    is_daily: Flags
-    # Where a reading is only a part of its hour.
+    # Where a reading is a whole day's.
+    is_total: Flags
+    # Where a reading is only a part of its period.
     is_part: Flags
 
 
-def read_volumes(facts: Facts, calendar: Calendar, since: int, until: int) -> Iterator[Readings]:
+def read_volumes(facts: Facts, calendar: Calendar, seconds: int, since: int, until: int) -> Iterator[Readings]:
     for rows in facts.scan(since, until, ["node", "time", "volume", "period", "id"]):
-        is_daily = pc.equal(rows["period"], "day").to_numpy()
+        is_total = pc.equal(rows["period"], "day").to_numpy()
         times = rows["time"].to_numpy()
-        is_part = pc.is_valid(rows["id"]).to_numpy() | (times != calendar.floor(times, HOUR))
-        yield Readings(rows["node"], times, rows["volume"].to_numpy(), is_daily, is_part)
+        is_part = pc.is_valid(rows["id"]).to_numpy() | (times != calendar.floor(times, seconds))
+        yield Readings(rows["node"], times, rows["volume"].to_numpy(), is_total, is_part)
 
 
 def read_moves(facts: Facts, calendar: Calendar, since: int, until: int) -> Iterator[Readings]:

@@ -124,7 +124,8 @@ def test_a_forecast_starts_with_its_overloads_against_stated_capacities():
 
 def test_totals_are_not_called_hourly():
     rows = forecasts(names=["a"], origins=1).drop(columns="actual")
-    by_day, by_shift = (render_forecast({"volumes": (rows.head(0), rows.assign(name=n))}) for n in ("day", "night"))
+    totals = rows.assign(name="day", period="day"), rows.assign(name="night", period="shift")
+    by_day, by_shift = (render_forecast({"volumes": (rows.head(0), each)}) for each in totals)
     assert "each day&#39;s total" in by_day
     assert "(270 to 390), 1 Jan 2026." in by_day
     assert "each shift&#39;s total" in by_shift

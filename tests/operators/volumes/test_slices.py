@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from quaycast.operators.forecasting.models.seasonal_profile import forecaster
 from quaycast.operators.forecasting.numerics import slicing
 from quaycast.operators.jobs.volumes import covariates
-from quaycast.operators.jobs.volumes.sparse_hours import NEVER, SparseHours
+from quaycast.operators.jobs.volumes.sparse_periods import NEVER, SparsePeriods
 from quaycast.operators.papers.node_forecasting.similarity import closest_nodes
 
 NODES, HOURS = 9, 16 * 24
@@ -91,9 +91,9 @@ readings = st.lists(st.tuples(st.integers(0, 79), st.integers(0, 4), st.integers
 
 
 @given(st.lists(st.tuples(readings, spans), min_size=1, max_size=4), st.permutations([-1, 0, 1, 2, 3]), spans)
-def test_sparse_hours_hold_what_a_dense_table_does(steps, numbers, span):
+def test_sparse_periods_hold_what_a_dense_table_does(steps, numbers, span):
     # Hours on both sides of 1970.
-    table, first = SparseHours(), -30
+    table, first = SparsePeriods(24), -30
     table.nodes, values, in_parts = 5, np.full((80, 5), np.nan), np.zeros((80, 5), bool)
     for added, (start, end) in steps:
         table.clear(first + start, first + end)
@@ -111,4 +111,4 @@ def test_sparse_hours_hold_what_a_dense_table_does(steps, numbers, span):
     assert table.has_reported(start, end).tolist() == is_reported[rows].any(axis=0).tolist()
     assert table.has_parts(start, end).tolist() == in_parts[rows].any(axis=0).tolist()
     firsts = np.where(is_reported.any(axis=0), first + is_reported.argmax(axis=0), NEVER)
-    assert table.first_hours().tolist() == firsts.tolist()
+    assert table.first_periods().tolist() == firsts.tolist()

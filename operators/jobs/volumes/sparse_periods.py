@@ -1,4 +1,4 @@
-"""A table of hours by nodes that takes memory only for the days on which each node has reported."""
+"""A table of periods by nodes that takes memory only for the days on which each node has reported."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,16 @@ import numpy as np
 
 from ...forecasting.numerics.arrays import Flags, Floats, Ints
 
-_BLOCK = 24
 NEVER = 2**40
 
 
 class _Block:
     """Its last column is always blank, and stands for every node that it does not hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: int) -> None:
         self.nodes: Ints = np.empty(0, np.intp)
-        self.values = np.full((_BLOCK, 1), np.nan)
-        self.in_parts = np.zeros((_BLOCK, 1), bool)
+        self.values = np.full((size, 1), np.nan)
+        self.in_parts = np.zeros((size, 1), bool)
         self._firsts: Ints | None = None
 
     def columns(self, nodes: Ints, count: int) -> Ints:
@@ -49,23 +48,23 @@ class _Block:
         return self._firsts
 
 
-class SparseHours:
-    """Hours are counted from 1970, and nodes from zero. An hour without a record is NaN."""
+class SparsePeriods:
+    """Periods are counted from 1970, and nodes from zero. A period without a record is NaN."""
 
-    def __init__(self) -> None:
-        self.nodes = 0
+    def __init__(self, per_day: int) -> None:
+        self.nodes, self._size = 0, per_day
         self._blocks: dict[int, _Block] = {}
 
-    def add(self, hours: Ints, nodes: Ints, amounts: Floats, is_part: Flags) -> None:
-        keys, rows = np.divmod(hours, _BLOCK)
+    def add(self, periods: Ints, nodes: Ints, amounts: Floats, is_part: Flags) -> None:
+        keys, rows = np.divmod(periods, self._size)
         for key in range(keys.min(initial=NEVER), keys.max(initial=-NEVER) + 1):
             if (is_in := keys == key).any():
-                block = self._blocks.get(key) or self._blocks.setdefault(key, _Block())
+                block = self._blocks.get(key) or self._blocks.setdefault(key, _Block(self._size))
                 block.add(rows[is_in], nodes[is_in], amounts[is_in], is_part[is_in], self.nodes)
 
     def clear(self, start: int, end: int) -> None:
         for key, block, rows in list(self._between(start, end)):
-            if rows == slice(0, _BLOCK):
+            if rows == slice(0, self._size):
                 del self._blocks[key]
             else:
                 block.clear(rows)
@@ -82,37 +81,37 @@ class SparseHours:
         values = np.full((max(end - start, 0), len(nodes)), np.nan, dtype)
         for key, block, rows in self._between(start, end):
             held = block.values[rows].take(block.columns(nodes, self.nodes), axis=1)
-            values[key * _BLOCK + rows.start - start :][: len(held)] = held
+            values[key * self._size + rows.start - start :][: len(held)] = held
         return values
 
-    def first_hours(self) -> Ints:
+    def first_periods(self) -> Ints:
         """Of each node, or `NEVER`."""
         firsts = np.full(self.nodes, NEVER)
         for key, block in self._blocks.items():
             rows = block.firsts()
-            np.minimum.at(firsts, block.nodes, np.where(rows < NEVER, key * _BLOCK + rows, NEVER))
+            np.minimum.at(firsts, block.nodes, np.where(rows < NEVER, key * self._size + rows, NEVER))
         return firsts
 
     def has_reported(self, start: int, end: int) -> Flags:
         flags = np.zeros(self.nodes, bool)
         for _, block, rows in self._between(start, end):
-            is_whole = rows == slice(0, _BLOCK)
+            is_whole = rows == slice(0, self._size)
             is_found = block.firsts() < NEVER if is_whole else ~np.isnan(block.values[rows, :-1]).all(axis=0)
             flags[block.nodes[is_found]] = True
         return flags
 
     def has_parts(self, start: int, end: int) -> Flags:
-        """Whether any of a node's hours has come in parts, and so may have more to come."""
+        """Whether any of a node's periods has come in parts, and so may have more to come."""
         flags = np.zeros(self.nodes, bool)
         for _, block, rows in self._between(start, end):
             flags[block.nodes[block.in_parts[rows, :-1].any(axis=0)]] = True
         return flags
 
     def _between(self, start: int, end: int) -> Iterator[tuple[int, _Block, slice]]:
-        first, last = start // _BLOCK, (end - 1) // _BLOCK
+        first, last = start // self._size, (end - 1) // self._size
         for key, block in self._blocks.items():
             if first <= key <= last and start < end:
-                yield key, block, slice(max(start - key * _BLOCK, 0), min(end - key * _BLOCK, _BLOCK))
+                yield key, block, slice(max(start - key * self._size, 0), min(end - key * self._size, self._size))
 
 
 def add_at(table: Floats, rows: Ints, columns: Ints, amounts: Floats) -> None:

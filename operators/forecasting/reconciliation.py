@@ -1,0 +1,52 @@
+"""Moves a forecast onto means that are known from elsewhere, such as the sums of its parts."""
+
+import numpy as np
+
+from .distribution import Forecast
+from .numerics.arrays import TINY, Floats, Ints, share
+
+# The spread follows the mean in proportion, up to this factor: a forecast of almost nothing says little of it.
+_MOST_WIDENING = 2
+
+
+class Recentred(Forecast):
+    """A location-scale shift: y' = m' + (y - m) min(m' / m, 2), from the mean m to m'. Totals move likewise."""
+
+    def __init__(self, forecast: Forecast, mean: Floats) -> None:
+        super().__init__(mean)
+        self._forecast, self._scale = forecast, _scale(forecast.mean, self.mean)
+
+    @property
+    def has_distribution(self) -> bool:
+        return True
+
+    @property
+    def median(self) -> Floats:
+        return self._moved(self._forecast.median)
+
+    def interval(self) -> tuple[Floats, Floats]:
+        low, high = self._forecast.interval()
+        return self._moved(low), self._moved(high)
+
+    def take(self, leads: Ints | slice, series: Ints | slice) -> "Recentred":
+        return Recentred(self._forecast.take(leads, series), self.mean[leads][:, series])
+
+    def quantile(self, level: float) -> Floats:
+        return self._moved(self._forecast.quantile(level))
+
+    def exceedance(self, threshold: Floats) -> Floats:
+        moved = self._forecast.mean + (threshold - self.mean) / np.maximum(self._scale, TINY)
+        chance = self._forecast.exceedance(np.where(self.mean == self._forecast.mean, threshold, moved))
+        return np.where(threshold <= 0, 1, chance)
+
+    def total(self, leads: slice) -> tuple[Floats, Floats, Floats]:
+        (before, low, high), mean = self._forecast.total(leads), self.mean[leads].sum(axis=0)
+        low, high = (np.maximum(mean + (end - before) * _scale(before, mean), 0) for end in (low, high))
+        return mean, low, high
+
+    def _moved(self, values: Floats) -> Floats:
+        return np.maximum(self.mean + (values - self._forecast.mean) * self._scale, 0)
+
+
+def _scale(before: Floats, after: Floats) -> Floats:
+    return np.minimum(share(after, before, 1.0), _MOST_WIDENING)

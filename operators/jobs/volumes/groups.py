@@ -1,0 +1,116 @@
+"""Groups of nodes. Their means are the sums of the nodes', and their spread comes from their own summed history."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...core.job import Context
+from ...forecasting.distribution import Forecast
+from ...forecasting.numerics.arrays import Flags, Floats, filled, known_mean, share
+from ...forecasting.numerics.slicing import slices
+from ...forecasting.panel import ArraySource, Source
+from ...forecasting.predictor import Predictor
+from ...forecasting.reconciliation import Recentred
+from ...forecasting.volume_forecast import VolumeForecast
+from ...forecasting.volume_panel import VolumePanel
+from ...history.groups import members
+from ...records.types import GROUP_PREFIX
+from .baselines import SimpleBaselines
+from .covariates import read_covariates
+from .idle_periods import IdlePeriods
+from .overloads import high_loads
+from .site_forecast import DayInputs, Serving, SiteForecast
+
+# A group's past is made up from the nodes that reported where they usually bring at least this share of it.
+_LEAST_KNOWN = 0.5
+# Added to each node's size, so that one that has had only zeros still counts as reporting.
+_FLOOR = 1e-6
+
+
+class _Sums(NamedTuple):
+    """Periods by groups."""
+
+    # With the usual share of the nodes that did not report.
+    estimate: Floats
+    is_whole: Flags
+
+
+class Groups:
+    """A site's groups and their history before the last midnight."""
+
+    def __init__(self, context: Context, nodes: DayInputs, named: dict[str, list[int]], leads: int) -> None:
+        history, per_day = nodes.history, nodes.history.period.per_day
+        self._context, self._midnight = context, history.end // per_day * per_day
+        pairs = np.array([(node, group) for group, own in enumerate(named.values()) for node in own]).T
+        # Nodes by groups.
+        self._members = csr_array((np.ones(pairs.shape[1]), (pairs[0], pairs[1])), (history.nodes, len(named)))
+        self._past = self._sums(history, history.start, self._midnight, per_day).estimate.astype(np.float32)
+        days = history.totals.first, max(history.start // per_day, history.totals.first)
+        totals = ArraySource(days[0], self._sums(history.totals, *days, 1).estimate.astype(np.float32))
+        source = ArraySource(history.start, self._past)
+        own = replace(history, names=list(named), source=source, totals=totals, revision=object())
+        own = replace(own, covariates=read_covariates(context, [], own)[0])
+        none = np.zeros((1, len(named)), bool)
+        idle = IdlePeriods((~nodes.idle.is_shut) @ self._members == 0, none, none[0])
+        self.inputs = DayInputs(own, SimpleBaselines(own, leads), high_loads(own), idle)
+
+    @classmethod
+    def of(cls, context: Context, nodes: DayInputs, leads: int) -> "Groups | None":
+        """Those that have a node with history. A node keeps its name, even if that is a group's."""
+        if not context.facts["groups"]:
+            return None
+        places, named = {name: at for at, name in enumerate(nodes.history.names)}, {}
+        for group, own in members(context.facts["groups"].read(), places).items():
+            if GROUP_PREFIX + group not in places and (known := [places[node] for node in own if node in places]):
+                named[GROUP_PREFIX + group] = known
+        return cls(context, nodes, named, leads) if named else None
+
+    def history(self, nodes: VolumePanel) -> VolumePanel:
+        today = self._sums(nodes, self._midnight, nodes.end, nodes.period.per_day).estimate
+        source = ArraySource(nodes.start, np.concatenate([self._past, today], dtype=np.float32))
+        return replace(self.inputs.history, end=nodes.end, source=source)
+
+    def actuals(self, nodes: VolumePanel, start: int) -> Floats:
+        """From that period on, and NaN unless every node that was due has reported."""
+        sums, is_shut = self._sums(nodes, start, nodes.end, nodes.period.per_day), self.inputs.idle.is_shut
+        is_shut = is_shut[np.arange(start, nodes.end) % len(is_shut)] & (sums.estimate == 0)
+        return np.where(sums.is_whole & ~is_shut, sums.estimate, np.nan)
+
+    def forecast(self, nodes: SiteForecast, predictor: Predictor) -> "GroupForecast | None":
+        summing = self._members[nodes.columns]
+        if not (is_active := summing.sum(axis=0) > 0).any():
+            return None
+        inputs = self.inputs._replace(history=self.history(nodes.history))
+        return GroupForecast(nodes, inputs, predictor, is_active, (nodes.mean @ summing)[:, is_active])
+
+    def _sums(self, nodes: Source, start: int, end: int, per_day: int) -> _Sums:
+        """A ratio estimate. A node is due from its first record until it would retire."""
+        patience = self._context.settings.volumes.retire_days * per_day
+        summed, known, due, missing = np.zeros((4, end - start, self._members.shape[1]))
+        rows = np.arange(-patience, end - start)[:, None]
+        for part in slices(self._members.shape[0], len(rows)):
+            values, summing = nodes.read(start - patience, end, part).astype(float), self._members[part]
+            is_known, size = ~np.isnan(values), known_mean(values, 0)
+            is_due = (rows - np.maximum.accumulate(np.where(is_known, rows, -3 * patience)) <= patience)[patience:]
+            values, is_known = values[patience:], is_known[patience:]
+            summed += filled(values) @ summing
+            known += is_known * (size + _FLOOR) @ summing
+            due += is_due * (size + _FLOOR) @ summing
+            missing += (is_due & ~is_known) @ summing
+        estimate = np.where(missing == 0, summed, summed * share(due, known))
+        return _Sums(np.where((known > 0) & (known >= _LEAST_KNOWN * due), estimate, np.nan), missing == 0)
+
+
+class GroupForecast(SiteForecast):
+    def __init__(
+        self, nodes: SiteForecast, inputs: DayInputs, predictor: Predictor, is_active: Flags, sums: Floats
+    ) -> None:
+        self._sums = sums
+        super().__init__(nodes.context, inputs, Serving(predictor, predictor, False), is_active, nodes.origin)
+        self.model = nodes.model
+
+    def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
+        _, own, _ = super()._predict(serving)
+        return Recentred(own, self._sums), own, None

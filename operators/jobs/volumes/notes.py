@@ -1,0 +1,35 @@
+"""What the job has assumed about a site's records, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.durations import duration_text
+from ...forecasting.numerics.arrays import Flags
+from ...forecasting.volume_panel import weekday
+from .site_forecast import DayInputs
+
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_NODES_NAMED = 3
+
+
+def notes_on(inputs: DayInputs) -> list[str]:
+    history, idle, notes = inputs.history, inputs.idle, []
+    if (shut := idle.shut_days()).any():
+        days = " or ".join(f"a {_WEEKDAYS[day]}" for day in np.sort(weekday(np.flatnonzero(shut.any(axis=1)))))
+        notes.append(
+            f"There is never a record on {days} for {_named(history.names, shut.any(axis=0))}, "
+            "so such days are forecast as closed."
+        )
+    if idle.is_coarse.any():
+        notes.append(
+            f"There is no forecast for {_named(history.names, idle.is_coarse)}, whose records are further apart "
+            f"than the period of {duration_text(history.period.seconds)}. State a longer period."
+        )
+    return notes
+
+
+def _named(names: Sequence[str], is_meant: Flags) -> str:
+    chosen = np.flatnonzero(is_meant)
+    more = f" and {len(chosen) - _NODES_NAMED:,} more" if len(chosen) > _NODES_NAMED else ""
+    return ", ".join(repr(names[at]) for at in chosen[:_NODES_NAMED].tolist()) + more

@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+from quaycast import backtest
+
+GROUPS = [
+    *({"node": f"n{node}", "group": "north"} for node in (0, 1, 2)),
+    *({"node": node, "group": "all"} for node in ("north", "n2", "n3", "n4", "n5", "unheard of")),
+]
+
+
+def test_a_groups_mean_is_the_sum_of_its_nodes_in_every_period_and_total(network):
+    site = network(volumes={"horizon": "1w"})
+    site.send("groups", GROUPS)
+    site.send("events", [{"name": "works", "node": "n0", "from": site.at(360), "to": site.at(384), "factor": 0}])
+    mean = site.load(site.counts(14)).table("mean")
+    assert mean["group:north"].tolist() == pytest.approx(mean[["n0", "n1", "n2"]].sum(axis=1).tolist(), abs=1e-6)
+    weeks = {result["node"]: result["weeks"][0]["forecast"] for result in site.publish("node-forecasts")}
+    assert weeks["group:all"] == pytest.approx(sum(weeks[f"n{node}"] for node in range(6)), abs=1e-6)
+
+
+def test_nodes_that_move_together_make_a_wider_interval(network):
+    widths = []
+    for columns in (6, 1):
+        site, rng = network(), np.random.default_rng(0)
+        site.send("groups", GROUPS)
+        site.load(rng.poisson(site.rates(21) * rng.lognormal(0, 0.2, (21 * 24, columns))).astype(float))
+        widths.append((site.table("high") - site.table("low"))["group:all"].mean())
+    assert widths[1] / widths[0] == pytest.approx(6**0.5, rel=0.25)
+
+
+def test_a_group_is_warned_of_against_its_capacity_and_scored_by_itself(network):
+    site = network()
+    site.send("groups", GROUPS)
+    site.send("capacities", [{"node": "group:north", "capacity": 1250}])
+    values = site.counts(10.2)
+    site.load(values[:240]).publish()
+    alerts = [one for one in site.site.open_warnings() if one.details["against"] == "capacity"]
+    assert [(one.subject, one.start) for one in alerts] == [("group:north", site.at(hour)) for hour in (248, 272)]
+    values[240, 5] = np.nan
+    site.load(values[240:241], 240).publish()
+    running = site.site.runners["volumes"].running
+    assert (running.live_scores.leads[1].count, running.group_scores.leads[1].count) == (5, 1)
+    assert running.group_scores.leads[1].actual == values[240, :3].sum()
+    before = site.forecasts()
+    site.restart()
+    pd.testing.assert_frame_equal(site.forecasts(), before, check_exact=True)
+
+
+def test_a_backtest_keeps_groups_out_of_the_nodes_scores(network):
+    site = network()
+    rows = pd.DataFrame(site.records(site.counts(10)))
+    options = {"since": "2025-03-11", "every": "1d", "horizon": "1d", "model": "blend"}
+    alone, grouped = backtest(rows, **options), backtest(rows, pd.DataFrame(GROUPS), **options)
+    assert grouped.scores["volumes"]["wape"] == alone.scores["volumes"]["wape"]
+    assert set(grouped.scores["volumes"]["groups"]["by_series"]) == {"group:all", "group:north"}
+    actuals = grouped.forecasts.pivot(index="time", columns="series", values="actual")
+    assert actuals["group:all"].tolist() == actuals.filter(regex="^n").sum(axis=1).tolist()
