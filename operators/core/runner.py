@@ -182,6 +182,10 @@ class Runner:
             forecasts = running.job.forecasts()
             running.live_scores.issue(forecasts)
             running.group_scores.issue(forecasts)
+            # A fitted model that cannot answer, as one of another period cannot, is to be replaced soon.
+            model = running.scored.serving
+            if self.descriptor.has_totals and model.version and model.label not in running.job.model_label():
+                running.scored.want("no forecast")
         with running.track_record.issuing():
             results = running.job.results()
             messages = [] if revision is None else self.emitter.issue(results, revision)

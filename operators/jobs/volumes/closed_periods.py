@@ -69,9 +69,11 @@ class ClosedPeriods:
         for part in slices(len(places), len(columns)) if len(places) else ():
             some = rows[places[part]]
             block = table.values(some[0], some[-1] + 1, columns, np.float32)[some - some[0]]
-            if idle is not None and (is_blank := np.isnan(block)).any():
-                is_zero = self.is_zero[some, None] | idle.at(table.slots[some], series, self._first_judged_day)
-                block[is_blank & is_zero & (some[:, None] >= self._first_rows[columns])] = 0
+            if idle is not None:
+                is_shut, is_coarse = idle.at(table.slots[some], series, self._first_judged_day)
+                if (is_zero := self.is_zero[some, None] | is_shut).any():
+                    block[np.isnan(block) & is_zero & (some[:, None] >= self._first_rows[columns])] = 0
+                block[is_coarse] = np.nan
             values[places[part]] = block
         return values
 
@@ -80,8 +82,7 @@ class ClosedPeriods:
         first, per_day = self._first_judged_day, self._period.per_day
         can_be_shut = not (self._is_counted or self._absent_is_zero)
         if not can_be_shut and self._period.seconds >= HOUR:
-            none = np.zeros((1, len(self.known)), bool)
-            return IdlePeriods(np.broadcast_to(none, (7 * per_day, len(self.known))), none, none[0])
+            return IdlePeriods.only_shut(np.broadcast_to(False, (7 * per_day, len(self.known))))
 
         def of_nodes(nodes: slice) -> IdlePeriods:
             has_record = ~np.isnan(self.read(first * per_day, self.day * per_day, nodes, None))

@@ -52,8 +52,7 @@ class Groups:
         source = ArraySource(history.start, self._past)
         own = replace(history, names=list(named), source=source, totals=totals, revision=object())
         own = replace(own, covariates=read_covariates(context, [], own)[0])
-        none = np.zeros((1, len(named)), bool)
-        idle = IdlePeriods((~nodes.idle.is_shut) @ self._members == 0, none, none[0])
+        idle = IdlePeriods.only_shut((~nodes.idle.is_shut) @ self._members == 0)
         self.inputs = DayInputs(own, SimpleBaselines(own, leads), high_loads(own), idle)
 
     @classmethod
