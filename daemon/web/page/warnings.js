@@ -109,6 +109,7 @@ function row(page, { site, warning }) {
 
 function headline({ kind, subject, details, threshold }) {
   if (kind === "overrun") return `${details.vessel ?? subject} leaves late`;
+  if (["conflict", "stoppage", "silence"].includes(kind)) return `${details.vessel ?? subject}: ${kind}`;
   if (kind === "complexity") return `High complexity in the ${subject} network`;
   if (details.against === "capacity") return `${subject} over capacity`;
   return details.unusual ? `${subject} unusually busy` : `${subject} above ${amount(threshold)} an hour`;
