@@ -24,7 +24,7 @@ LABELS = {
     "job_name": f"One of {', '.join(f'`{name}`' for name in JOBS)}. Prometheus keeps `job` for itself.",
     "node": "A sorting centre, or for the `equipment` job a crane or block.",
     "lead": "For a forecast, periods from the one that holds the scrape, which is 0. For a score, the lead at issue.",
-    "kind": "Of a warning: `load`, `complexity` or `overrun`. Of a record: its input topic, without the prefix.",
+    "kind": "Of a warning: as on the topic `warnings`. Of a record: its input topic, without the prefix.",
     "scored_kind": "A warning's kind, with `load` split into `load-capacity`, `load-unusual` and `load-peak`.",
     "severity": "`alert` is worth waking someone for, and `notice` is not.",
     "subject": "The node, network or call that a warning is about.",

@@ -20,7 +20,7 @@ class WarningResult(Result, kw_only=True):
     A warning that is neither renewed nor cleared by `valid_until` has lapsed.
     """
 
-    kind: Literal["load", "complexity", "overrun"]
+    kind: Literal["load", "complexity", "overrun", "conflict", "stoppage", "silence"]
     subject: str
     status: Literal["raised", "changed", "cleared"] = "raised"
     # `alert` is worth waking someone for; a `notice` is not. A job proposes it, and its `TrackRecord` may lower it.

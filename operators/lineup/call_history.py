@@ -8,6 +8,7 @@ from ..core.job import Context
 from ..core.periods import Span
 from ..forecasting.base import Model
 from ..forecasting.models.handling_rates.calls import Calls, revise, splice
+from ..forecasting.models.handling_rates.drivers import DRIVERS
 from ..forecasting.models.handling_rates.features import Features, call_inputs, features_of, for_regression
 from ..forecasting.models.handling_rates.rates import Rates
 from ..forecasting.models.handling_rates.regression import MAX_STAY_HOURS, to_hours
@@ -25,6 +26,12 @@ class PointForecasts(NamedTuple):
     served: Floats
     online: Floats
     naive: Floats
+    # A row for each of `DRIVERS`. They add up to `served`.
+    drivers: Floats
+
+    @classmethod
+    def from_rows(cls, rows: Floats) -> "PointForecasts":
+        return cls(rows[0], rows[1], rows[2], rows[3:])
 
 
 class CallHistory:
@@ -53,16 +60,30 @@ class CallHistory:
     def at_arrival(self, rows: Ints) -> PointForecasts:
         """For calls that have arrived, from what was known then."""
         if len(unknown := rows[np.isnan(self._estimates[0, rows])]):
-            self._estimates[:, unknown] = self.starting_at(unknown, self.calls["arrival"][unknown])
-        return PointForecasts(*self._estimates[:, rows])
+            self._estimates[:, unknown] = np.vstack(self.starting_at(unknown, self.calls["arrival"][unknown]))
+        return PointForecasts.from_rows(self._estimates[:, rows])
 
     def starting_at(self, rows: Ints, instants: Floats) -> PointForecasts:
         features = self.features(rows, instants)
         naive = np.minimum(features.naive_hours, MAX_STAY_HOURS)
-        return PointForecasts(self.regressor.predict(self.model.artifact, features), to_hours(features.log_stay), naive)
+        served, drivers = self.regressor.predict(self.model.artifact, features), features.drivers.T.copy()
+        drivers[1:] *= self.regressor.follows_rates
+        return PointForecasts(served, to_hours(features.log_stay), naive, np.vstack([drivers, served - sum(drivers)]))
+
+    def with_cranes(self, rows: Ints, instants: Floats, cranes: Floats) -> Floats:
+        """The served hours of stay, if the calls stated these cranes."""
+        calls = self.calls.take(rows).with_number("cranes", cranes)
+        return self.regressor.predict(self.model.artifact, self._features(calls, instants))
+
+    @property
+    def learnt_from(self) -> Calls:
+        """The calls from which the effects of a call's particulars are learnt."""
+        return self.calls.take(self.training_rows[self._rates.fitted])
 
     def features(self, rows: Ints, instants: Floats) -> Features:
-        calls = self.calls.take(rows)
+        return self._features(self.calls.take(rows), instants)
+
+    def _features(self, calls: Calls, instants: Floats) -> Features:
         return features_of(calls, self._inputs(calls, instants), instants, self._rates)
 
     def _holds_oldest(self) -> bool:
@@ -81,7 +102,7 @@ class CallHistory:
         self.training_rows: Ints = done[skipped:]
         if skipped != self._skipped:
             self._skipped, self._rates = skipped, Rates()
-            self._estimates = np.full((len(PointForecasts._fields), len(calls)), np.nan)
+            self._estimates = np.full((len(PointForecasts._fields) - 1 + len(DRIVERS), len(calls)), np.nan)
         if len(news := calls.take(self.training_rows[len(self._rates) :])):
             self._rates.learn(news, for_regression(self._inputs(news, news["arrival"])))
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.periods import DAY, HOUR, MINUTE
 from ..forecasting.models.handling_rates.calls import earliest
 from ..forecasting.models.handling_rates.percentiles import MEDIAN, error_percentiles, given_elapsed
-from ..forecasting.models.handling_rates.progress import RemainingTime, ShipInProgress, has_begun
+from ..forecasting.models.handling_rates.progress import RemainingTime, ShipInProgress, cranes_at_work, has_begun
 from ..forecasting.models.handling_rates.quay import Discharges
 from ..forecasting.models.handling_rates.regression import nominal_hours, to_hours, to_log
 from ..forecasting.numerics.arrays import Floats, Ints
@@ -17,6 +17,8 @@ from .moves import MovesByCall
 
 # Time and moves are taken in at this step, so that a ship's estimate is not reissued with every move.
 TICK = 5 * MINUTE
+# A feed is silent after this long without a move. With the tick, that is known within 20 minutes.
+SILENCE = 15 * MINUTE
 
 # The rest were set by hand.
 # The departures that give the quantiles, the errors' deviation in log stay at a new site, and those with moves.
@@ -24,7 +26,7 @@ _CALIBRATION_CALLS, _ASSUMED_DEVIATION, _PROGRESS_CALLS = 250, 0.28, 100
 # A plan lapses after this. A call at berth does so long after its planned departure and so many nominal stays.
 _LATEST_ARRIVAL, _LONGEST_OVERSTAY, _LONGEST_STAYS = 7 * DAY, 3 * DAY, 3
 # Where the moves begin this long after a ship's arrival, some of its own may be missing.
-_LATEST_FEED_START = 2 * HOUR
+LATEST_FEED_START = 2 * HOUR
 # Work so far beyond the plan shows that the plan was wrong, and not that the ship is done.
 _OUTRUN = 1.1
 # Counts are seldom exact, so a ship with less than this share of its moves left may have finished.
@@ -40,6 +42,8 @@ class StayEstimate:
     # Percentiles, in hours.
     stays: Floats
     naive_hours: float
+    # The hours of each of `DRIVERS`, as they stood at the start.
+    drivers: Floats
     # False where the clock has left the data far behind, as with an old file.
     is_live: bool
     # The present, or the newest record's time where the estimate is not live.
@@ -50,13 +54,24 @@ class StayEstimate:
     last_move: int | None = None
     # Of a ship that is being worked and has more to do: the site's last move, up to which its progress is known.
     heard: int | None = None
+    # By the moves. Both are 0 where those name no crane.
+    cranes_seen: int = 0
+    cranes_at_work: int = 0
 
     def __post_init__(self) -> None:
         # To six minutes, so that a change too small to matter is no news.
         object.__setattr__(self, "stays", self.stays.round(1))
 
-    def departure(self, percentile: int = MEDIAN) -> int | None:
-        return None if self.start is None else self.start + round(self.stays[percentile] * HOUR)
+    @property
+    def silent_since(self) -> int | None:
+        return self.heard if self.heard is not None and self.clock - self.heard >= SILENCE else None
+
+    @property
+    def is_seen_at_berth(self) -> bool:
+        """False of a plan, and of a ship that should have left by now, with no feed to show that it has not."""
+        if self.basis == "plan" or self.start is None:
+            return False
+        return self.silent_since is None or self.stays[MEDIAN] > round((self.clock - self.start) / HOUR, 1)
 
 
 def next_half_hour(clocks: Floats) -> Floats:
@@ -71,7 +86,7 @@ class Estimator:
         self._history, self._moves = history, moves
         self._errors: Floats | None = None
         self._remaining: RemainingTime | None = None
-        self._plans: dict[tuple[int, float], tuple[float, float]] = {}
+        self._plans: dict[tuple[int, float], tuple[float, float, Floats]] = {}
         calls = history.calls
         self._open = np.flatnonzero(np.isnan(calls["departure"]))
         unfinished = calls.take(self._open)
@@ -119,18 +134,20 @@ class Estimator:
         instants = np.where(np.isnan(planned), max(self.last_event, 0), np.fmax(planned, self.last_event))
         keys = list(zip(rows.tolist(), instants.tolist(), strict=True))
         if unknown := [place for place, key in enumerate(keys) if key not in self._plans]:
-            served, _, naive = self._history.starting_at(rows[unknown], instants[unknown])
-            self._plans |= {keys[place]: pair for place, *pair in zip(unknown, served, naive, strict=True)}
+            served, _, naive, drivers = self._history.starting_at(rows[unknown], instants[unknown])
+            self._plans |= {keys[place]: (served[at], naive[at], drivers[:, at]) for at, place in enumerate(unknown)}
         starts = np.where(planned < clocks, next_half_hour(clocks), planned)
-        others = zip(is_live.tolist(), clocks.tolist(), calls.take(rows).moves.tolist(), strict=True)
+        dated = [None if np.isnan(start) else int(start) for start in starts.tolist()]
+        columns = (keys, dated, is_live.tolist(), clocks.tolist(), calls.take(rows).moves.tolist())
         return [
-            StayEstimate(key[0], "plan", None if np.isnan(start) else int(start), self._around(hours), naive, *other)
-            for key, start, other in zip(keys, starts.tolist(), others, strict=True)
-            for hours, naive in [self._plans[key]]
+            StayEstimate(key[0], "plan", start, self._around(hours), naive, drivers, live, clock, moves)
+            for key, start, live, clock, moves in zip(*columns, strict=True)
+            for hours, naive, drivers in [self._plans[key]]
         ]
 
     def _at_berth(self, row: int, clock: float, is_live: bool) -> StayEstimate:
-        hours, _, naive = (float(values[0]) for values in self._history.at_arrival(np.array([row])))
+        point = self._history.at_arrival(np.array([row]))
+        hours, naive, drivers = float(point.served[0]), float(point.naive[0]), point.drivers[:, 0]
         arrival = int(self._history.calls["arrival"][row])
         first, elapsed = self._around(hours), max(0, clock - arrival) / HOUR
         stays = given_elapsed(first, elapsed)
@@ -138,7 +155,7 @@ class Estimator:
         if ship is None or not has_begun(ship):
             basis = "arrival" if stays is first else "elapsed"
             left = self._history.calls.take([row]).moves[0] * max(0, 1 - elapsed / stays[MEDIAN])
-            return StayEstimate(row, basis, arrival, stays, naive, is_live, clock, left)
+            return StayEstimate(row, basis, arrival, stays, naive, drivers, is_live, clock, left)
         done, last_move, heard = len(ship.moves.times), int(ship.moves.times[-1]), self._moves.last_until(clock)
         left, has_outrun = max(0, ship.planned - done), done > _OUTRUN * ship.planned
         # Only other moves show that a ship has stood still. While none come, its work is taken to go on.
@@ -148,13 +165,15 @@ class Estimator:
         else:
             by_moves = np.maximum(given_elapsed(by_moves, (heard - arrival) / HOUR), elapsed)
         stays = np.maximum(stays, by_moves) if has_outrun else by_moves
-        return StayEstimate(row, "moves", arrival, stays, naive, is_live, clock, left, done, last_move, heard)
+        seen = len(self._moves.by_crane(self._history.calls["call"][row], arrival, clock))
+        progress = (done, last_move, heard, seen, min(seen, int(cranes_at_work(ship.moves).sum())))
+        return StayEstimate(row, "moves", arrival, stays, naive, drivers, is_live, clock, left, *progress)
 
     def _around(self, hours: float) -> Floats:
         if self._errors is None:
             history = self._history
             rows = history.training_rows[-_CALIBRATION_CALLS:]
-            calls, (served, online, _) = history.calls.take(rows), history.at_arrival(rows)
+            calls, (served, online, *_) = history.calls.take(rows), history.at_arrival(rows)
             if history.regressor.overfits:
                 served = np.where(calls["departure"] < history.model.fitted_until, online, served)
             self._errors = error_percentiles(to_log(calls.stay) - to_log(served), _ASSUMED_DEVIATION)
@@ -162,7 +181,7 @@ class Estimator:
 
     def _in_progress(self, row: int, hours: float, until: float) -> ShipInProgress | None:
         calls, span = self._history.calls, self._moves.span
-        if span is None or span.first > (arrival := calls["arrival"][row]) + _LATEST_FEED_START:
+        if span is None or span.first > (arrival := calls["arrival"][row]) + LATEST_FEED_START:
             return None
         if (moves := self._moves.of(calls["call"][row], arrival, until)) is None:
             return None

@@ -44,10 +44,25 @@ class ShipForecast:
     departure: Floats | None
     # Percentiles of the hours at anchor. None unless the call is a plan with a place, and within the line-up.
     wait: Floats | None = None
-    # The call that it most often waits for, if it more likely waits than not.
-    blocked_by: str | None = None
+    # The call that it waits for in most draws, if it does in any.
+    ahead: str | None = None
+    # The median hours from its planned arrival until it reaches the port.
+    late_hours: float = 0.0
     # The draws of berthing and departure, of a call within the line-up.
     joint: tuple[Floats, Floats] | None = None
+
+    @property
+    def row(self) -> int:
+        return self.stay.row
+
+    @property
+    def wait_hours(self) -> float | None:
+        return None if self.wait is None else float(self.wait[MEDIAN])
+
+    @property
+    def blocked_by(self) -> str | None:
+        """Only where it more likely waits than not."""
+        return self.ahead if self.wait_hours else None
 
     @property
     def lifts_left(self) -> float:
@@ -144,13 +159,14 @@ class LineUp:
             for draws in (berthings, departures)
         )
         waits = (percentiles_of(np.where(blockers == NOBODY, 0, berthings - ready)) / HOUR).round(1)
-        found = []
+        late = np.where(np.isnan(calls["arrival"]), percentiles_of(ready)[:, MEDIAN] - calls["planned_arrival"], 0)
+        found, late = [], (late / HOUR).tolist()
         for row, (ship, is_placed) in enumerate(zip(ships, has_place(calls), strict=True)):
             wait = waits[row] if is_placed and ship.stay.basis == "plan" else None
-            ahead = blockers[row][blockers[row] != NOBODY]
-            blocker = ships[np.bincount(ahead).argmax()].call if waits[row, MEDIAN] > 0 else None
+            waited_for = blockers[row][blockers[row] != NOBODY]
+            ahead = ships[np.bincount(waited_for).argmax()].call if len(waited_for) else None
             times = {"berthing": berthing[row], "departure": departure[row], "joint": (berthings[row], departures[row])}
-            found.append(replace(ship, **times, wait=wait, blocked_by=blocker))
+            found.append(replace(ship, **times, wait=wait, ahead=ahead, late_hours=late[row]))
         return found
 
     def _arrivals(self, ships: list[ShipForecast], calls: Calls, starts: Floats, draws: int) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..core.periods import ALL_TIME, DAY, HOUR, Span
+from ..core.periods import ALL_TIME, DAY, HOUR, Seconds, Span
 from ..forecasting.models.handling_rates.progress import CallMoves
 from ..history.facts import Facts
 
@@ -51,14 +51,23 @@ class MovesByCall:
 
     def of(self, call: str, since: float, until: float) -> CallMoves | None:
         """Both bounds are included."""
-        if (moves := self._calls.get(call)) is None:
-            return None
-        moves = moves[np.searchsorted(moves["time"], int(since)) : np.searchsorted(moves["time"], int(until), "right")]
+        moves = self._between(call, since, until)
         return (
             CallMoves(moves["time"], np.unique(moves["crane"], return_inverse=True)[1], moves["is_load"])
             if len(moves)
             else None
         )
+
+    def by_crane(self, call: str, since: float, until: float) -> dict[str, Seconds]:
+        """The times of a call's moves, for each crane that they name, in the order of the names."""
+        moves, names = self._between(call, since, until), list(self._cranes)
+        present = {name: number for number in np.unique(moves["crane"]) if (name := names[number]) is not None}
+        return {name: moves["time"][moves["crane"] == present[name]] for name in sorted(present)}
+
+    def calls_between(self, since: float, until: float) -> dict[str, Seconds]:
+        """The times of each call's moves, if it has any."""
+        self.catch_up()
+        return {call: moves["time"] for call in self._calls if len(moves := self._between(call, since, until))}
 
     def last_until(self, instant: float) -> int | None:
         """The time of the site's last move of any kind, up to and including `instant`."""
@@ -70,6 +79,11 @@ class MovesByCall:
             if len(times := self._facts.read(since, int(instant) + 1, ["time"])["time"]):
                 return times[-1].as_py()
         return None
+
+    def _between(self, call: str, since: float, until: float) -> np.ndarray:
+        self.catch_up()
+        moves = self._calls.get(call, np.empty(0, _MOVE))
+        return moves[np.searchsorted(moves["time"], int(since)) : np.searchsorted(moves["time"], int(until), "right")]
 
     def _find_span(self, before: Span | None, owed: Span) -> Span | None:
         last = None

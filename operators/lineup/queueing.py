@@ -1,4 +1,4 @@
-"""A Monte Carlo simulation of the queue for the quay: first come, first served."""
+"""A Monte Carlo simulation of the queue for the quay."""
 
 from hashlib import blake2b
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from ..core.results import result_key
 from ..forecasting.models.handling_rates.calls import Calls
 from ..forecasting.models.handling_rates.percentiles import CHANCES
-from ..forecasting.numerics.arrays import Flags, Floats, Ints
+from ..forecasting.numerics.arrays import Floats, Ints
 from .places import Berths, Rivals, Room, free_from, lengths_of
 
 _DRAWS_A_PERCENTILE = 4
@@ -37,40 +37,42 @@ def percentiles_of(draws: Floats) -> Floats:
 
 
 def take_turns(calls: Calls, ready: Floats, stays: Floats, berths: Berths, not_before: Floats) -> Turns:
-    """Berths each ship once it is `ready` and there is room. Times are seconds, shaped as in `Turns`."""
-    rivals, room, lengths = Rivals.among(calls, calls), berths.room_for(calls), lengths_of(calls)
-    is_there = ~np.isnan(calls["arrival"])
-    # A berth holds at least the ships that lie at it now.
-    room = room._replace(ships=np.maximum(room.ships, (rivals.share & is_there).sum(axis=1) - 1))
+    """Berths each ship once it is `ready` and there is room. Times are seconds, shaped as in `Turns`.
+
+    No place is kept empty for a ship that has not come. Of those that wait for one, the first due goes in first.
+    """
+    rivals, is_there = Rivals.among(calls, calls), ~np.isnan(calls["arrival"])
     turns = Turns(np.maximum(ready, not_before[:, None]), np.full(ready.shape, NOBODY))
     _, groups = connected_components(rivals.overlap | rivals.share, directed=False)
+    by_plan = np.argsort(calls["planned_arrival"], kind="stable")
     for group in np.unique(groups[~is_there]):
-        rows = np.flatnonzero(groups == group)
-        pairs = np.ix_(rows, rows)
-        berthings, blockers = _queue(
-            ready[rows].T,
-            turns.berthings[rows].T,
-            stays[rows].T + berths.turnaround,
-            is_there[rows],
-            Rivals(rivals.overlap[pairs], rivals.share[pairs]),
-            lengths[rows],
-            Room(room.ships[rows], room.metres[rows]),
-        )
+        rows = by_plan[groups[by_plan] == group]
+        holds = stays[rows].T + berths.turnaround
+        berthings, blockers = _queue(calls.take(rows), turns.berthings[rows].T, holds, berths)
         turns.berthings[rows], turns.blockers[rows] = berthings.T, np.append(rows, NOBODY)[blockers.T]
     return turns
 
 
-def _queue(
-    ready: Floats, earliest: Floats, holds: Floats, is_there: Flags, rivals: Rivals, lengths: Floats, room: Room
-) -> tuple[Floats, Ints]:
-    """Ships that compete, with a row a draw. Each step berths the next ship of every draw."""
-    berthings, blockers, draws = earliest.copy(), np.full(ready.shape, NOBODY), np.arange(len(ready))
-    held_until = np.where(is_there, earliest + holds, -np.inf)
-    coming = np.flatnonzero(~is_there)
-    for ships in coming[np.argsort(ready[:, coming], axis=1, kind="stable")].T:
-        theirs, their_room = Rivals(*(each[ships] for each in rivals)), Room(room.ships[ships], room.metres[ships])
-        free, last = free_from(held_until, theirs, lengths, their_room)
-        blockers[draws, ships] = np.where(free > earliest[draws, ships], last, NOBODY)
-        berthings[draws, ships] = np.maximum(earliest[draws, ships], free)
-        held_until[draws, ships] = berthings[draws, ships] + holds[draws, ships]
+def _queue(calls: Calls, earliest: Floats, holds: Floats, berths: Berths) -> tuple[Floats, Ints]:
+    """Ships that compete, in the order of their plans, with a row a draw. Each step berths one ship of every draw."""
+    rivals, room, lengths = Rivals.among(calls, calls), berths.room_for(calls), lengths_of(calls)
+    is_there, compete = ~np.isnan(calls["arrival"]), rivals.overlap | rivals.share | np.eye(len(calls), dtype=bool)
+    # A berth holds at least the ships that lie at it now.
+    room = room._replace(ships=np.maximum(room.ships, (rivals.share & is_there).sum(axis=1) - 1))
+    berthings, blockers, draws = earliest.copy(), np.full(earliest.shape, NOBODY), np.arange(len(earliest))
+    held_until, to_come = np.where(is_there, earliest + holds, -np.inf), np.where(is_there, np.inf, earliest)
+
+    def turn_of(ships: Ints) -> tuple[Floats, Ints]:
+        theirs = Rivals(rivals.overlap[ships], rivals.share[ships])
+        free, last = free_from(held_until, theirs, lengths, Room(room.ships[ships], room.metres[ships]))
+        return np.maximum(free, earliest[draws, ships]), np.where(free > earliest[draws, ships], last, NOBODY)
+
+    for _ in range((~is_there).sum()):
+        first = to_come.argmin(axis=1)
+        times, waited_for = turn_of(first)
+        ships = (compete[first] & (to_come <= times[:, None])).argmax(axis=1)
+        if (ships != first).any():
+            times, waited_for = turn_of(ships)
+        berthings[draws, ships], blockers[draws, ships] = times, waited_for
+        held_until[draws, ships], to_come[draws, ships] = times + holds[draws, ships], np.inf
     return berthings, blockers

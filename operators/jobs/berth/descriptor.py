@@ -1,6 +1,7 @@
 """How the berth job describes itself."""
 
 from ...core.descriptor import JobDescriptor
+from .remarks import remarks
 
 DESCRIPTORS = (
     JobDescriptor(
@@ -17,6 +18,7 @@ DESCRIPTORS = (
         headline_metric="mae",
         no_forecast_reason="every call has ended, so add the coming ones with a `planned_arrival` and no `departure`, "
         "or score past ones with `quaycast backtest`",
+        remarks=remarks,
         metric_families=("calls",),
     ),
 )

@@ -1,6 +1,8 @@
-"""The berth job: calls and moves in, each ship's stay and departure out."""
+"""The berth job: calls and moves in; each ship's berthing, stay and departure out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -9,20 +11,75 @@ import pandas as pd
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, HOUR, Span
 from ...core.results import Result
+from ...core.warnings import Incident, WarningResult
 from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.handling_rates.features import DepartedCalls
 from ...forecasting.models.handling_rates.percentiles import HIGH, LOW, MEDIAN
-from ...lineup.call_history import CallHistory
-from ...lineup.estimates import TICK, Estimator, StayEstimate
-from ...lineup.moves import MovesByCall
+from ...lineup.estimates import TICK
+from ...lineup.line_up import LineUp, ShipForecast
+from . import outcomes
+from .advice import CraneAdvice
 from .announcements import Announcements
+from .conflicts import conflict_warnings
+from .explanations import UnusedFields
 from .messages import expected
 from .overruns import overrun_probability, overrun_threshold, overrun_warnings
 from .results import BerthTime
+from .stoppages import silence_warnings, stoppage_warnings
 from .training import TASK, CallTrainingSet, holdout_of
 
 _LEADS = {"plan": 0, "arrival": 1, "elapsed": 2, "moves": 2}
 _VIEWED_CALLS = 100
+_VIEWED_FIELDS = (
+    *("call", "status", "berth", "vessel", "arrival", "planned_departure", "departure", "stay_hours"),
+    *("overrun_probability", "expected_berthing", "wait_hours", "blocked_by", "cranes_needed", "drivers", "unused"),
+)
+_COLUMN_TYPES = (
+    dict(zip(FORECAST_COLUMNS, (object, *[np.int64] * 3, *[float] * 4), strict=True))
+    | {"threshold": float, "probability": float, "warned": bool}
+    | {"expected_berthing": float, "wait_hours": float, "blocked_by": object}
+    | dict.fromkeys(("departure", "departure_low", "departure_high"), float)
+)
+
+
+class _Edition:
+    """All that is said of one line-up, each part worked out when it is first asked for."""
+
+    def __init__(self, context: Context, line_up: LineUp, ships: list[ShipForecast], advice: CraneAdvice) -> None:
+        self._context, self._history, self.ships, self._advice = context, line_up.history, ships, advice
+        self.has_warned = False
+
+    @cached_property
+    def cranes_needed(self) -> dict[str, int | None]:
+        return self._advice.cranes_needed(self.ships, self._context.settings.berth.overrun_minutes)
+
+    @cached_property
+    def messages(self) -> list[BerthTime]:
+        return list(self.each_message())
+
+    def each_message(self) -> Iterator[BerthTime]:
+        calls, model, unused = self._history.calls, self._history.model.label, UnusedFields(self._history)
+        for ship in self.ships:
+            yield expected(self._context, calls, ship, model, self.cranes_needed.get(ship.call), unused.of(ship))
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        context, calls, rows = self._context, self._history.calls, []
+        for ship in self.ships:
+            start, stays = int(calls.anchors[ship.row]), ship.stay.stays
+            threshold, chance = overrun_threshold(context, calls, ship), overrun_probability(context, calls, ship)
+            is_warned = chance is not None and chance >= context.settings.berth.overrun_probability
+            place = (ship.call, start, start, _LEADS[ship.stay.basis])
+            hours = (stays[MEDIAN], stays[LOW], stays[HIGH], round(ship.stay.naive_hours, 1))
+            turn = (ship.berths_at(), ship.wait_hours, ship.blocked_by, *map(ship.leaves_at, (MEDIAN, LOW, HIGH)))
+            rows.append((*place, *hours, threshold, chance, is_warned, *turn))
+        types = enumerate(_COLUMN_TYPES.items())
+        columns = {name: np.array([row[at] for row in rows], kind) for at, (name, kind) in types}
+        planned = (calls["planned_departure"] - calls["planned_arrival"])[[ship.row for ship in self.ships]]
+        # A plan that is rewritten as the work goes on would be a baseline with hindsight.
+        is_fair = (planned > 0) & context.settings.berth.use_planned_departure
+        columns[OTHER_BASELINE + "plan"] = np.where(is_fair, planned / HOUR, np.nan)
+        return pd.DataFrame(columns, copy=False)
 
 
 class BerthJob(Job):
@@ -33,79 +90,45 @@ class BerthJob(Job):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         model = context.model(TASK.name)
-        self._history = CallHistory(context, model, TASK.create(model.name))
-        self._moves = MovesByCall(context.facts["moves"], context.settings.retention_days.moves)
-        self._estimator = Estimator(self._history, self._moves)
+        self._line_up = LineUp(context, model, TASK.create(model.name))
+        self._advice = CraneAdvice(self._line_up.history, self._line_up.estimator.last_event)
         self._announcements = Announcements(context)
-        self._results: list[BerthTime] | None = None
         self._tick = 0
-        self._estimates: list[StayEstimate] | None = None
-        self._forecasts: pd.DataFrame | None = None
+        self._latest: _Edition | None = None
 
     def update(self, changes: Mapping[str, Span], now: float) -> None:
-        history, model, tick = self._history, self.context.model(TASK.name), int(now // TICK * TICK)
-        is_revised = "calls" in changes or model.label != history.model.label
-        if "calls" in changes:
-            history.follow(changes["calls"])
-        if model.label != history.model.label:
-            history.serve(model, TASK.create(model.name))
-        if is_revised:
-            self._estimator = Estimator(history, self._moves)
-        if moves := changes.get("moves"):
-            self._moves.notice(moves)
-            if moves.first <= self._estimator.last_departure:
-                self._estimator.forget_moves()
-        # Moves after the tick wait for the next one.
-        if is_revised or tick != self._tick or (moves and moves.first <= tick):
-            self._tick, self._estimates, self._forecasts, self._results = tick, None, None, None
+        line_up, model, tick = self._line_up, self.context.model(TASK.name), int(now // TICK * TICK)
+        self._tick, before = tick, line_up.estimator
+        line_up.follow(changes)
+        if model.label != line_up.history.model.label:
+            line_up.serve(model, TASK.create(model.name))
+        calls, estimator = line_up.history.calls, line_up.estimator
+        if estimator is not before:
+            self._advice = CraneAdvice(line_up.history, estimator.last_event)
 
-        if np.isfinite(self._estimator.last_event):
-            self.watermark = int(self._estimator.last_event) + 1
+        if np.isfinite(estimator.last_event):
+            self.watermark = int(estimator.last_event) + 1
         else:
             # Plans alone settle nothing, and calls that are all withdrawn leave nothing to forecast.
-            self.watermark = min(int(history.calls.anchors[0]), tick) if len(history.calls) else None
-        self.wake_at = tick + TICK if self._estimator.is_waiting(tick) else None
+            self.watermark = min(int(calls.anchors[0]), tick) if len(calls) else None
+        self.wake_at = tick + TICK if estimator.is_waiting(tick) else None
 
-    def results(self) -> Sequence[Result]:
-        context, calls = self.context, self._history.calls
-        if self._results is not None:
-            return self._results
-        estimates = self._current()
-        self._results = results = [
-            expected(context, calls, estimate, self._history.model.label) for estimate in estimates
-        ]
-        last_words = self._announcements.close_all_but([result.call for result in results], calls)
-        warnings = overrun_warnings(context, calls, estimates, self._tick)
-        return [*last_words, *results, *context.warnings.replace_all(warnings.values())]
+    def results(self) -> Iterable[Result]:
+        edition, news = self._edition, []
+        if not edition.has_warned:
+            edition.has_warned, news = True, self.context.warnings.replace_all(self._warnings(edition))
+        return chain(self._berth_times(edition), news)
 
     def forecasts(self) -> pd.DataFrame:
-        if self._forecasts is None:
-            context, calls, rows = self.context, self._history.calls, []
-            for estimate in self._current():
-                start, stays = int(calls.anchors[estimate.row]), estimate.stays
-                threshold = overrun_threshold(context, calls, estimate)
-                chance = overrun_probability(context, calls, estimate)
-                is_warned = chance is not None and chance >= context.settings.berth.overrun_probability
-                place = (calls["call"][estimate.row], start, start, _LEADS[estimate.basis])
-                hours = (stays[MEDIAN], stays[LOW], stays[HIGH], round(estimate.naive_hours, 1))
-                rows.append((*place, *hours, threshold, chance, is_warned))
-            types = (object, *[np.int64] * 3, *[float] * 6, bool)
-            names = (*FORECAST_COLUMNS, "threshold", "probability", "warned")
-            columns = {name: np.array([row[at] for row in rows], types[at]) for at, name in enumerate(names)}
-            planned = (calls["planned_departure"] - calls["planned_arrival"])[[one.row for one in self._current()]]
-            # A plan that is rewritten as the work goes on would be a baseline with hindsight.
-            is_fair = (planned > 0) & context.settings.berth.use_planned_departure
-            columns[OTHER_BASELINE + "plan"] = np.where(is_fair, planned / HOUR, np.nan)
-            self._forecasts = pd.DataFrame(columns, copy=False)
-        return self._forecasts
+        return self._edition.forecasts
 
     def actuals(self, since: int) -> pd.DataFrame:
-        calls = self._history.calls
+        calls = self._line_up.history.calls
         ended = calls.take(np.flatnonzero((calls["departure"] >= since) & ~np.isnan(calls["arrival"])))
         return pd.DataFrame({"series": ended["call"], "time": ended.anchors, "actual": ended.stay}, copy=False)
 
     def training_set(self, task: str) -> CallTrainingSet | None:
-        history = self._history
+        history = self._line_up.history
         if (holdout := holdout_of(history.calls["departure"][history.training_rows])) is None:
             return None
         calls = history.calls.take(history.training_rows)
@@ -113,25 +136,43 @@ class BerthJob(Job):
         departed = DepartedCalls(features, calls.stay, calls["departure"])
         return CallTrainingSet(departed, holdout, self.context.settings.berth)
 
+    def came_true(self, warning: WarningResult) -> bool | None:
+        return outcomes.came_true(self.context, self._line_up, warning)
+
+    def incidents(self, since: int) -> Iterable[Incident]:
+        return outcomes.incidents(self.context, self._line_up, since)
+
     def view(self) -> Mapping[str, Any]:
-        estimates, calls = self._current(), self._history.calls
         shown = []
-        for estimate in estimates[:_VIEWED_CALLS]:
-            result = expected(self.context, calls, estimate, self._history.model.label)
+        for result in islice(self._edition.each_message(), _VIEWED_CALLS):
             departures, progress = result.departure_quantiles or {}, result.progress
-            fields = ("call", "status", "berth", "vessel", "arrival", "planned_departure", "departure", "stay_hours")
             shown.append(
-                {name: getattr(result, name) for name in fields}
+                {name: getattr(result, name) for name in _VIEWED_FIELDS}
                 | {
                     "departure_low": departures.get("0.1"),
                     "departure_high": departures.get("0.9"),
                     "progress": progress and round(min(1, progress.moves_done / max(progress.moves_planned, 1)), 3),
-                    "overrun_probability": result.overrun_probability,
                 }
             )
-        return {"open_calls": len(estimates), "calls": shown}
+        return {"open_calls": len(self._edition.ships), "calls": shown}
 
-    def _current(self) -> list[StayEstimate]:
-        if self._estimates is None:
-            self._estimates = self._estimator.estimates(self._tick)
-        return self._estimates
+    @property
+    def _edition(self) -> _Edition:
+        ships = self._line_up.at(self._tick)
+        if self._latest is None or self._latest.ships is not ships:
+            self._latest = _Edition(self.context, self._line_up, ships, self._advice)
+        return self._latest
+
+    def _berth_times(self, edition: _Edition) -> Iterator[BerthTime]:
+        yield from self._announcements.close_all_but([ship.call for ship in edition.ships], self._line_up.history.calls)
+        yield from edition.messages
+
+    def _warnings(self, edition: _Edition) -> list[WarningResult]:
+        context, line_up, tick = self.context, self._line_up, self._tick
+        overruns = list(overrun_warnings(context, line_up, tick, edition.cranes_needed))
+        return [
+            *overruns,
+            *conflict_warnings(context, line_up.history.calls, edition.ships, tick),
+            *stoppage_warnings(context, line_up, tick, {warning.subject for warning in overruns}),
+            *silence_warnings(context, line_up, tick),
+        ]

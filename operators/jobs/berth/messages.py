@@ -1,4 +1,4 @@
-"""PointForecasts and outcomes as `berth-times` results."""
+"""Forecasts and outcomes as `berth-times` results."""
 
 from typing import Any
 
@@ -8,32 +8,39 @@ from ...core.job import Context
 from ...core.results import result_key
 from ...forecasting.models.handling_rates.calls import Calls
 from ...forecasting.models.handling_rates.percentiles import MEDIAN
-from ...lineup.estimates import StayEstimate
+from ...lineup.line_up import ShipForecast
+from .explanations import drivers_of
 from .overruns import overrun_probability
 from .results import BerthTime, Progress
 
 _QUANTILES = {f"{percent / 100}": percent - 1 for percent in (5, 10, 25, 50, 75, 90, 95)}
 
 
-def expected(context: Context, calls: Calls, estimate: StayEstimate, model: str) -> BerthTime:
-    text, progress = context.calendar.text, None
-    departures = {
-        name: text(time) for name, place in _QUANTILES.items() if (time := estimate.departure(place)) is not None
-    }
-    if estimate.last_move is not None:
-        progress = Progress(estimate.moves_done, round(calls.take([estimate.row]).moves[0]), text(estimate.last_move))
+def expected(
+    context: Context, calls: Calls, ship: ShipForecast, model: str, cranes_needed: int | None, unused: dict[str, str]
+) -> BerthTime:
+    text, stay, progress = context.calendar.text, ship.stay, None
+    departures = {name: text(time) for name, place in _QUANTILES.items() if (time := ship.leaves_at(place)) is not None}
+    if stay.last_move is not None:
+        progress = Progress(stay.moves_done, round(calls.take([ship.row]).moves[0]), text(stay.last_move))
     return BerthTime(
-        **_particulars(context, calls, estimate.row),
-        status="planned" if estimate.basis == "plan" else "at_berth",
-        arrival=_text(context, estimate.start),
-        stay_hours=float(estimate.stays[MEDIAN]),
+        **_particulars(context, calls, ship.row),
+        status="planned" if stay.basis == "plan" else "at_berth",
+        arrival=(berthing := _text(context, ship.berths_at())),
+        stay_hours=float(stay.stays[MEDIAN]),
         departure=departures.get("0.5"),
-        stay_quantiles={name: float(estimate.stays[place]) for name, place in _QUANTILES.items()},
+        stay_quantiles={name: float(stay.stays[place]) for name, place in _QUANTILES.items()},
         departure_quantiles=departures or None,
-        basis=estimate.basis,
+        basis=stay.basis,
         progress=progress,
-        overrun_probability=overrun_probability(context, calls, estimate),
+        overrun_probability=overrun_probability(context, calls, ship),
         model=model,
+        expected_berthing=berthing,
+        wait_hours=ship.wait_hours,
+        blocked_by=ship.blocked_by,
+        cranes_needed=cranes_needed,
+        drivers=drivers_of(ship),
+        unused=unused,
     )
 
 

@@ -21,8 +21,9 @@ class BerthTime(Result, kw_only=True):
     """One call's stay and departure: expected while it is `planned` or `at_berth`, and actual once it has `departed`.
 
     A cancelled call is `withdrawn`. One that is so overdue that a record must be missing has `lapsed`. Neither has
-    an estimate. `arrival` is the berthing, or for a plan the berthing that the estimate assumes. `stay_hours` and
-    `departure` are medians, and the quantiles are keyed by probability, from "0.05" to "0.95".
+    an estimate. `arrival` is the berthing, or for a plan the `expected_berthing`. That, `wait_hours`, `stay_hours` and
+    `departure` are medians, and the quantiles are keyed by probability, from "0.05" to "0.95". `blocked_by` is the call
+    that a plan waits for. `drivers` are hours by cause, and `unused` says why a field that was given had no effect.
     """
 
     call: str
@@ -41,4 +42,10 @@ class BerthTime(Result, kw_only=True):
     progress: Progress | None = None
     overrun_probability: float | None = None
     model: str | None = None
+    expected_berthing: str | None = None
+    wait_hours: float | None = None
+    blocked_by: str | None = None
+    cranes_needed: int | None = None
+    drivers: dict[str, float] | None = None
+    unused: dict[str, str] | None = None
     topic = "berth-times"

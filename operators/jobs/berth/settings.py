@@ -12,6 +12,15 @@ class BerthSettings(Struct, frozen=True, forbid_unknown_fields=True):
     overrun_probability: Annotated[
         float, Meta(gt=0, le=1, description="The chance of an overrun at which a warning is raised.")
     ] = 0.7
+    conflict_minutes: Annotated[
+        int, Meta(ge=0, le=10_000, description="How long a ship waits for its berth before that counts as a conflict.")
+    ] = 60
+    conflict_probability: Annotated[
+        float, Meta(gt=0, le=1, description="The chance of a conflict at which a warning is raised.")
+    ] = 0.7
+    stoppage_minutes: Annotated[
+        int, Meta(ge=10, le=1440, description="How long a crane stands still before that counts as a stoppage.")
+    ] = 30
     use_planned_departure: Annotated[
         bool,
         Meta(description="Whether models learn from the planned departure. Not if it is rewritten after berthing."),

@@ -134,6 +134,8 @@ class _StoredElm(msgspec.Struct):
 class PcaIpsoElm(Regressor):
     """Where the tests of adequacy fail, it goes without the components."""
 
+    ignores = ("length",)
+
     def fit(self, calls: DepartedCalls, settings: ElmSettings, threads: int) -> Artifact:
         features, stays, _ = calls.take(slice(-_TRAINING_CALLS, None))
         encoding = Encoding.fit(features)

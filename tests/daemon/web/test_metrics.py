@@ -56,7 +56,8 @@ def test_a_breach_twelve_hours_out_shows_now_and_comes_nearer_with_the_scrapes_h
         hours = pytest.approx(12 - later / HOUR)
         assert values(metrics, c.NODE_HOURS_TO_BREACH, "node")["hub"] == hours
         assert values(metrics, c.WARNING_LEAD, "subject", severity="alert") == {"hub": hours}
-        assert values(metrics, c.WARNINGS_OPEN, "kind", severity="alert") == {"load": 2, "complexity": 0, "overrun": 0}
+        none_open = dict.fromkeys(("complexity", "overrun", "conflict", "stoppage", "silence"), 0)
+        assert values(metrics, c.WARNINGS_OPEN, "kind", severity="alert") == {"load": 2} | none_open
         assert values(metrics, c.NODE_BREACH_PROBABILITY, "node")["hub"] > 0.9
         assert values(metrics, c.NODE_CAPACITY, "node") == {"hub": 300}
         assert values(metrics, c.NODE_ACTUAL_TIME, "site") == {"test": origin - HOUR}

@@ -12,8 +12,8 @@ from benchmarks.speed.heavy_sites import open_calls
 from tests.support.sites import NOW, Bench
 
 HOUR, DAY = 3600, 86400
-# Stays 12 hours at the terminal of the `history` fixture.
-SHIP = {"call": "X", "discharge_moves": 500, "load_moves": 500, "berth": "B1", "vessel": "NEW"}
+# Stays 12 hours at the terminal of the `history` fixture, where no ship has shared this berth.
+SHIP = {"call": "X", "discharge_moves": 500, "load_moves": 500, "berth": "N1", "vessel": "NEW"}
 
 
 def instant(text):
@@ -23,6 +23,10 @@ def instant(text):
 def say(bench, *calls, topic="berth-times"):
     assert not bench.send("calls", list(calls))
     return bench.publish(topic)
+
+
+def of_kind(kind, warnings):
+    return [warning for warning in warnings if warning.get("kind") == kind]
 
 
 def work(bench, count, hours, **fields):
@@ -101,11 +105,11 @@ def test_slow_work_raises_a_warning_that_names_the_next_call(terminal):
     call = SHIP | {"arrival": NOW, "planned_departure": NOW + 13 * HOUR}
     others = [
         SHIP | {"call": name, "berth": berth, "planned_arrival": NOW + hours * HOUR}
-        for name, berth, hours in (("elsewhere", "B2", 13), ("next", "B1", 14), ("later", "B1", 40))
+        for name, berth, hours in (("elsewhere", "B2", 13), ("next", "N1", 14), ("later", "N1", 40))
     ]
     assert say(terminal, call, *others, topic="warnings") == []
     work(terminal, 300, hours=8)
-    [warning] = terminal.publish("warnings")
+    [warning] = of_kind("overrun", terminal.publish("warnings"))
     assert (warning["subject"], warning["status"], warning["severity"]) == ("X", "raised", "alert")
     assert warning["details"]["next_call"] == "next"
     assert instant(warning["to"]) > NOW + 18 * HOUR
@@ -114,7 +118,7 @@ def test_slow_work_raises_a_warning_that_names_the_next_call(terminal):
 
     terminal.restart()
     assert terminal.publish() == []
-    [cleared] = say(terminal, call | {"departure": terminal.now}, topic="warnings")
+    [cleared] = of_kind("overrun", say(terminal, call | {"departure": terminal.now}, topic="warnings"))
     assert (cleared["key"], cleared["status"]) == (warning["key"], "cleared")
 
 
@@ -123,7 +127,8 @@ def test_an_alert_does_not_flap_as_the_departure_wavers_around_the_next_arrival(
     say(terminal, SHIP | {"call": "next", "planned_arrival": NOW + 12 * HOUR})
     severities = []
     for moves in (450, 560, 450, 560, 250):
-        severities += [warning["severity"] for warning in say(terminal, call | {"load_moves": moves}, topic="warnings")]
+        warnings = say(terminal, call | {"load_moves": moves}, topic="warnings")
+        severities += [warning["severity"] for warning in of_kind("overrun", warnings)]
     assert [severity for severity, _ in groupby(severities)] == ["notice", "alert", "notice"]
 
 
@@ -131,7 +136,8 @@ def test_a_late_ship_keeps_its_place_in_the_queue(terminal):
     here = SHIP | {"arrival": NOW, "planned_departure": NOW + 6 * HOUR}
     late = SHIP | {"call": "late", "planned_arrival": NOW - HOUR}
     terminal.wait(600)
-    [warning] = say(terminal, here, late, SHIP | {"call": "due", "planned_arrival": NOW + 900}, topic="warnings")
+    due = SHIP | {"call": "due", "planned_arrival": NOW + 900}
+    [warning] = of_kind("overrun", say(terminal, here, late, due, topic="warnings"))
     assert warning["details"]["next_call"] == "late"
 
 
@@ -152,11 +158,12 @@ def test_gate_moves_are_no_progress(terminal):
     assert terminal.publish() == []
 
 
-def test_overlap_alone_is_no_warning(terminal):
-    here = SHIP | {"arrival": NOW - HOUR, "planned_departure": NOW + 14 * HOUR}
-    beside = SHIP | {"call": "Y", "arrival": NOW}
-    due = SHIP | {"call": "Z", "planned_arrival": NOW + HOUR}
-    assert say(terminal, here, beside, due, topic="warnings") == []
+def test_overlap_is_no_warning_at_a_berth_that_ships_share(terminal):
+    here = SHIP | {"berth": "B1", "arrival": NOW - HOUR, "planned_departure": NOW + 14 * HOUR}
+    due = SHIP | {"berth": "B1", "call": "Z", "planned_arrival": NOW + HOUR}
+    assert say(terminal, here, due, topic="warnings") == []
+    [overrun] = say(terminal, here | {"planned_departure": NOW}, topic="warnings")
+    assert (overrun["kind"], overrun["severity"]) == ("overrun", "notice")
 
 
 def test_an_overstay_warns_with_no_new_record_and_not_for_ever(terminal):
@@ -202,6 +209,6 @@ def test_calls_compared_a_few_at_a_time_get_the_same_estimates(monkeypatch):
     whole = published()
     monkeypatch.setattr(quay, "PAIRS_AT_ONCE", 500)
     assert published() == whole
-    # Each overdue ship keeps waiting the first one due at its berth, and each plan the next after it.
-    following = {each["subject"]: each["details"]["next_call"] for each in whole if "subject" in each}
-    assert [following[call] for call in ("c0", "c2", "c1", "c79", "c89")] == ["c5", "c7", "c11", "c89", None]
+    # The next call is the first that may wait for the ship, or else the next due at its berth.
+    following = {each["subject"]: each["details"]["next_call"] for each in of_kind("overrun", whole)}
+    assert [following[call] for call in ("c0", "c2", "c1", "c79", "c89")] == ["c5", "c17", "c11", "c89", None]

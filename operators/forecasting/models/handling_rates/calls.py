@@ -53,6 +53,11 @@ class Calls:
     def take(self, rows: np.ndarray | slice | list[int]) -> "Calls":
         return Calls(self.numbers[:, rows], self.labels[:, rows], self.anchors[rows])
 
+    def with_number(self, name: str, values: Floats) -> "Calls":
+        numbers = self.numbers.copy()
+        numbers[_NUMBER[name]] = values
+        return Calls(numbers, self.labels, self.anchors)
+
     def spliced(self, place: slice, fresh: "Calls") -> "Calls":
         return Calls(
             splice(self.numbers, place, fresh.numbers),

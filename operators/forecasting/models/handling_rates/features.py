@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ....core.periods import DAY, HOUR, Calendar
 from ...numerics.arrays import Floats
 from .calls import BOX_COUNTS, Calls
+from .drivers import online_drivers
 from .quay import LINEAR_COLUMNS, QUAY_COLUMNS, quay_state
 from .rates import Rates
 from .regression import nominal_hours, particulars, to_hours, to_log
@@ -40,6 +41,8 @@ class Features:
     # For the paper's model: `STATED_COLUMNS`, as the record gives them.
     stated: Floats
     vessel_types: NDArray[np.object_]
+    # For people: the online model's hours, by cause.
+    drivers: Floats
 
     def take(self, rows: np.ndarray | slice) -> "Features":
         return Features(*(column[rows] for column in vars(self).values()))
@@ -88,4 +91,5 @@ def features_of(calls: Calls, inputs: Floats, instants: Floats, rates: Rates) ->
         (hour + hours) % 24,
     ]
     stated = np.column_stack([hour if name == "hour" else calls[name] for name in STATED_COLUMNS])
-    return Features(log_stay, estimated.naive_hours, np.column_stack(columns).round(6), stated, calls["vessel_type"])
+    for_trees, drivers = np.column_stack(columns).round(6), online_drivers(nominal_hours(calls), estimated)
+    return Features(log_stay, estimated.naive_hours, for_trees, stated, calls["vessel_type"], drivers)

@@ -13,7 +13,7 @@ from ...numerics.arrays import Flags, Floats, Ints
 from ...numerics.ridge import ridge
 from .percentiles import error_percentiles
 from .quay import Discharges
-from .regression import MAX_STAY_HOURS
+from .regression import MAX_STAY_HOURS, inexperience
 
 _STAGES = 20
 # A pace needs this many moves. A departed call with less than this share of its moves logged has no known last move.
@@ -31,6 +31,8 @@ _LONGEST_CYCLE, _LONGEST_STOP = 10 * MINUTE, 90 * MINUTE
 _TELLING_SHARE = 0.25
 # On the constant, the five projections, the time of day, the share of loads, the size and the other ships.
 _PENALTIES = np.array([0.3, *[0.1] * 5, 3, 3, 1, 1, 1])
+# What is added to each after one call.
+_FIRST_PENALTY = 4
 # In log hours: where errors are winsorised, and their deviation at a new site.
 _LARGEST_ERROR, _ASSUMED_DEVIATION = 0.7, 0.22
 
@@ -98,7 +100,7 @@ class RemainingTime:
                 excesses.append(np.log((departure - instant) / HOUR + _OFFSET_HOURS) - log_left)
         design = np.reshape(rows, (-1, len(_PENALTIES)))
         excess = np.clip(np.array(excesses), -_LARGEST_ERROR, _LARGEST_ERROR)
-        solver = ridge(design.T @ design, design.T, _PENALTIES)
+        solver = ridge(design.T @ design, design.T, _PENALTIES + _FIRST_PENALTY * inexperience(len(design)))
         weights = solver @ excess
         # Leave-one-out errors, e / (1 - h), from the diagonal of the hat matrix.
         errors = (excess - design @ weights) / (1 - (design * solver.T).sum(axis=1))
@@ -107,6 +109,10 @@ class RemainingTime:
 
 def has_begun(ship: ShipInProgress) -> bool:
     return len(ship.moves.times) >= max(1, min(_LEAST_MOVES, ship.planned))
+
+
+def cranes_at_work(moves: CallMoves) -> Flags:
+    return np.bincount(moves.cranes, moves.times >= moves.times[-1] - _LONGEST_STOP) > 0
 
 
 def _project(ship: ShipInProgress, instant: float, discharges: Discharges) -> tuple[float, Floats]:
@@ -149,9 +155,9 @@ def _project(ship: ShipInProgress, instant: float, discharges: Discharges) -> tu
 
 def _longest_crane_job(ship: ShipInProgress, left: float) -> tuple[float, int]:
     """The moves left to the crane that will finish last, if each loads the bays it discharged; and how many work."""
-    times, cranes, is_load = ship.moves
+    _, cranes, is_load = ship.moves
     made, discharged = np.bincount(cranes), np.bincount(cranes, ~is_load)
-    is_working = np.bincount(cranes, times >= times[-1] - _LONGEST_STOP) > 0
+    is_working = cranes_at_work(ship.moves)
     is_discharging = is_working & (made == discharged)
     if is_discharging.any():
         discharged = discharged + is_discharging * max(0, ship.discharges - discharged.sum()) / is_discharging.sum()

@@ -88,7 +88,9 @@ class RateEstimates(NamedTuple):
     # The log stay by the regression, and what each of `GROUPS` adds to it.
     regression: Floats
     effects: Floats
+    # The regression's optional columns, and what each adds to it.
     deviations: Floats
+    terms: Floats
     # For each of `TIMETABLE_GROUPS`: the last departure, and the mean log stay.
     last_departures: Floats
     usual_log_stays: Floats
@@ -113,6 +115,12 @@ class Rates:
 
     def __len__(self) -> int:
         return len(self._departures)
+
+    @property
+    def fitted(self) -> slice:
+        """The departures that the latest regression is fitted to."""
+        count = int(_last_refit(np.array(len(self))))
+        return slice(max(0, count - _REGRESSION_CALLS), count)
 
     def rewind(self, instant: float) -> None:
         """Forgets the calls that departed at `instant` or later."""
@@ -162,12 +170,14 @@ class Rates:
     def estimate(self, calls: Calls, rows: Floats, instants: Floats) -> RateEstimates:
         """Uses only the calls that had departed by each instant."""
         counts, nominal = np.searchsorted(self._departures, instants, "right"), nominal_hours(calls)
-        excess, deviations = self._regress(rows, counts)
+        excess, deviations, terms = self._regress(rows, counts)
         effects, (last_departures, usual_log_stays, _) = self._look_up(calls, instants)
         effects *= np.array([self._gains_after(count) for count in _last_refit(counts).tolist()])
         hours, moves = (self._totals[counts] - self._totals[np.maximum(0, counts - _BASELINE_CALLS)]).T
         naive = np.where(moves >= 1, calls.moves * hours / np.maximum(moves, 1), nominal)
-        return RateEstimates(to_log(nominal) + excess, effects, deviations, last_departures, usual_log_stays, naive)
+        return RateEstimates(
+            to_log(nominal) + excess, effects, deviations, terms, last_departures, usual_log_stays, naive
+        )
 
     def _look_up(self, calls: Calls, instants: Floats) -> tuple[Floats, Floats]:
         counts, effects, timetabled = np.searchsorted(self._departures, instants, "right"), [], []
@@ -186,10 +196,10 @@ class Rates:
             self._gains[count] = np.clip(1 + change, 0, _LARGEST_GAIN)
         return self._gains[count]
 
-    def _regress(self, rows: Floats, counts: Ints) -> tuple[Floats, Floats]:
-        """Each row's excess and deviations, by the regression as it stood after that many departures."""
+    def _regress(self, rows: Floats, counts: Ints) -> tuple[Floats, Floats, Floats]:
+        """Each row's excess, deviations and terms, by the regression as it stood after that many departures."""
         fitted = _last_refit(counts)
-        excess, deviations = np.empty(len(rows)), np.empty(0)
+        excess, deviations, terms = np.empty(len(rows)), np.empty(0), np.empty(0)
         for count in np.unique(fitted).tolist():
             if count not in self._regressions:
                 past = slice(max(0, count - _REGRESSION_CALLS), count)
@@ -198,9 +208,9 @@ class Rates:
                 )
             regression, chosen = self._regressions[count], fitted == count
             if not deviations.size:
-                deviations = np.empty((len(rows), len(regression.usual)))
-            excess[chosen], deviations[chosen] = regression.apply(rows[chosen])
-        return excess, deviations
+                deviations, terms = np.empty((2, len(rows), len(regression.usual)))
+            excess[chosen], deviations[chosen], terms[chosen] = regression.apply(rows[chosen])
+        return excess, deviations, terms
 
 
 def _last_refit(counts: Ints) -> Ints:

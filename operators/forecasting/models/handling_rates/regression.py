@@ -14,7 +14,7 @@ _OFFSET_HOURS = 3.0
 SHORTEST_STAY_HOURS, MAX_STAY_HOURS = 0.2, 30 * 24.0
 # The planning norms. A call that states no cranes gets one for each 11 of the root of its moves, up to six.
 _MOVES_PER_CRANE_HOUR, _BERTHING_HOURS = 25, 2
-_ROOT_MOVES_PER_CRANE, _MOST_ASSUMED_CRANES, _MOST_CRANES = 11, 6, 12
+_ROOT_MOVES_PER_CRANE, MOST_ASSUMED_CRANES, MOST_CRANES = 11, 6, 12
 # A call's size is log(moves + 100), and it enters as a linear spline with knots that double.
 _OFFSET_MOVES, _KNOTS = 100, np.log([200, 450, 900, 1800, 3600])
 _CORE = 2 + len(_KNOTS)
@@ -24,7 +24,7 @@ _USUAL_SIZE, _USUAL_LOG_TONNAGE = 7, 10.5
 _RANGES = {
     "gross_tonnage": (500, 300_000),
     "length": (30, 450),
-    "cranes": (1, _MOST_CRANES),
+    "cranes": (1, MOST_CRANES),
     "vehicles": (1, 200),
     "yard_cranes": (1, 100),
 }
@@ -33,6 +33,19 @@ _HALF_LIFE_CALLS = 300
 _PENALTY, _INTERCEPT_PENALTY = 0.5, 0.01
 # Huber's threshold, in log stay, and the passes of reweighting.
 _HUBER, _PASSES = 0.15, 3
+# What is added to the two penalties after one call, and the calls after which nothing is. Chosen on calls before 2023.
+_FIRST_PENALTY, _FIRST_INTERCEPT_PENALTY, _SETTLED_CALLS = 16, 1, 32
+
+# What each optional column of `particulars` is put down to.
+PARTICULAR_DRIVERS = (
+    *("cargo_mix", "cargo_mix", "cargo_mix", "vessel", "vessel", "vessel", "vessel"),
+    *("cranes", "vehicles", "yard_cranes", "weather", "cargo_mix", "cargo_mix", "plan", "plan"),
+)
+
+
+def inexperience(calls: int) -> float:
+    """From about 1 after one call to 0. It raises a ridge's penalties, so that a few odd calls do not set the pace."""
+    return max(0, 1 / max(calls, 1) - 1 / _SETTLED_CALLS)
 
 
 def to_log(hours: Floats) -> Floats:
@@ -46,8 +59,8 @@ def to_hours(log_stay: Floats) -> Floats:
 
 def cranes_of(calls: Calls) -> Floats:
     """Those stated, or else those of the planning norms."""
-    assumed = np.clip(np.sqrt(calls.moves) / _ROOT_MOVES_PER_CRANE, 1, _MOST_ASSUMED_CRANES)
-    return np.where(calls["cranes"] > 0, np.clip(calls["cranes"], 1, _MOST_CRANES), assumed)
+    assumed = np.clip(np.sqrt(calls.moves) / _ROOT_MOVES_PER_CRANE, 1, MOST_ASSUMED_CRANES)
+    return np.where(calls["cranes"] > 0, np.clip(calls["cranes"], 1, MOST_CRANES), assumed)
 
 
 def nominal_hours(calls: Calls) -> Floats:
@@ -114,19 +127,21 @@ class StayRegression:
         errors = excess - (np.median(excess) if len(excess) else 0)
         weights = np.zeros(design.shape[1])
         for _ in range(_PASSES if len(rows) else 0):
-            weights = _ridge(design, excess, recency * _HUBER / np.maximum(np.abs(errors), _HUBER))
+            robust = recency * _HUBER / np.maximum(np.abs(errors), _HUBER)
+            weights = _ridge(design, excess, robust, inexperience(len(rows)))
             errors = excess - design @ weights
         return cls(usual, weights)
 
-    def apply(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Each row's excess over its nominal log stay, and how far its optional columns are from the usual."""
+    def apply(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's excess over its nominal log stay, its optional columns' deviations, and what those add."""
         # No matrix products, whose last bits depend on how many rows come together.
         deviations = np.nan_to_num(rows[:, _CORE:] - (rows[:, None, :_CORE] * self.usual).sum(axis=2))
-        return (np.column_stack([rows[:, :_CORE], deviations]) * self.weights).sum(axis=1), deviations
+        terms = np.column_stack([rows[:, :_CORE], deviations]) * self.weights
+        return terms.sum(axis=1), deviations, terms[:, _CORE:]
 
 
-def _ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
-    penalty = np.full(design.shape[1], _PENALTY)
-    penalty[0] = _INTERCEPT_PENALTY
+def _ridge(design: Floats, target: Floats, weights: Floats, caution: float = 0) -> Floats:
+    penalty = np.full(design.shape[1], _PENALTY + caution * _FIRST_PENALTY)
+    penalty[0] = _INTERCEPT_PENALTY + caution * _FIRST_INTERCEPT_PENALTY
     weighted = design.T * weights
     return ridge(weighted @ design, weighted @ target, penalty)

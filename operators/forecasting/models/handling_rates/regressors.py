@@ -9,6 +9,7 @@ from ....core.periods import DAY
 from ...base import Artifact
 from ...numerics.arrays import Floats
 from ...numerics.trees import apply_trees, fit_trees
+from .calls import BOX_COUNTS
 from .features import DepartedCalls, Features
 from .regression import MAX_STAY_HOURS, SHORTEST_STAY_HOURS, to_hours, to_log
 
@@ -20,6 +21,9 @@ _SHAPE = {"num_leaves": 12, "min_data_in_leaf": 25, "feature_fraction": 0.5, "ex
 class Regressor(ABC):
     # Whether its errors on the calls that it was fitted to are too small to calibrate by.
     overfits: ClassVar[bool] = False
+    # Whether it starts from the online model, whose drivers then explain it, and the numbers that it does not read.
+    follows_rates: ClassVar[bool] = False
+    ignores: ClassVar[tuple[str, ...]] = ()
 
     def fit(self, calls: DepartedCalls, settings: Any, threads: int) -> Artifact:
         """`settings` are the site's for berths. An online model leaves this as it is."""
@@ -36,11 +40,17 @@ class Regressor(ABC):
 class MeanRate(Regressor):
     """The moves, at the mean hours a move of the latest calls."""
 
+    ignores = ("gross_tonnage", "length", "cranes", "vehicles", "yard_cranes", "weather", *BOX_COUNTS)
+
     def _hours(self, artifact: Artifact, features: Features) -> Floats:
         return features.naive_hours
 
 
 class OnlineRates(Regressor):
+    follows_rates = True
+    # The share of 40-foot boxes says the same.
+    ignores = ("discharge_20", "load_20")
+
     def _hours(self, artifact: Artifact, features: Features) -> Floats:
         return to_hours(features.log_stay)
 
@@ -48,7 +58,8 @@ class OnlineRates(Regressor):
 class BoostedRates(Regressor):
     """Gradient-boosted trees on the online model's residuals in log stay, by least absolute error."""
 
-    overfits = True
+    overfits = follows_rates = True
+    ignores = OnlineRates.ignores
 
     def fit(self, calls: DepartedCalls, settings: Any, threads: int) -> Artifact:
         online, parameters = calls.features.log_stay, _SHAPE | {"objective": "l1", "learning_rate": 0.035}
