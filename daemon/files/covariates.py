@@ -14,6 +14,8 @@ from .vocabulary import means_nothing
 
 # No heading has a line break in it, so a carried column clashes with none.
 CARRIED = "\ncovariate "
+# If more of its times have an empty cell beside a value, a covariate is meant for some nodes only. Set by hand.
+_MOST_GAPS = 0.1
 
 
 def as_figures(table: Table, heading: str) -> Column:
@@ -36,7 +38,7 @@ def gives_only_covariates(table: Table) -> np.ndarray:
 def nodes_by_site(tables: list[Table]) -> dict[str, set[str]]:
     nodes: dict[str, set[str]] = {}
     for table in tables:
-        for site in pd.unique(sites := table.get("site")):
+        for site in set(sites := table.get("site")):
             nodes.setdefault(site, set()).update(distinct(table.get("node")[sites == site]))
     return nodes
 
@@ -51,16 +53,24 @@ def split_off(table: Table, reading: Reading, nodes: Mapping[str, set[str]]) -> 
     moments, own = groups_of(list(keys.values()), len(table)), nodes_by_site([table])
     # One node's file says nothing of other nodes, which may be in other files or come later.
     has_all_nodes = all(len(names) > 1 and names == nodes[site] for site, names in own.items())
-    is_first = ~pd.Series(moments).duplicated().to_numpy()
     parts = []
     for name, cells in values.items():
-        is_shared = has_all_nodes and not is_first.all() and bool((cells == cells[is_first][moments]).all())
+        is_shared = has_all_nodes and _is_equal_at_all_nodes(cells, moments)
         columns = keys | {"name": table.filled(name), "node": table.filled() if is_shared else table.get("node")}
         parts.append(part := Table(table.name, table.lines, columns | {"value": cells}))
-        part.keep((cells != "") & (is_first | (not is_shared)))
+        filled = np.flatnonzero(cells != "")
+        part.keep(filled[np.unique(moments[filled], return_index=True)[1]] if is_shared else filled)
     table.columns.pop("known_from", None)
     table.keep(~is_spare)
     return _joined(table, parts, reading)
+
+
+def _is_equal_at_all_nodes(cells: Column, moments: np.ndarray) -> bool:
+    is_filled = cells != ""
+    dated = np.unique(moments[is_filled])
+    versions = groups_of([moments[is_filled], cells[is_filled]], int(is_filled.sum()))
+    has_gap = np.isin(dated, moments[~is_filled])
+    return len(np.unique(versions)) == len(dated) < is_filled.sum() and has_gap.mean() <= _MOST_GAPS
 
 
 def _joined(table: Table, parts: list[Table], reading: Reading) -> Table:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import chain
 
 import msgspec
@@ -10,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..core.periods import ALL_TIME, HOUR, Calendar, Span
+from ..core.periods import ALL_TIME, Calendar, Span
 from ..core.settings import Assumed, SiteSettings
 from ..records.decode import Provenance, Rejection
 from ..records.kinds import KINDS, Kind
 from ..records.upgrade import upgraded
-from . import limits
-from .admission import ZONE_REACH, Admission
+from .admission import Admission
 from .closing import DAY_TOTALS, PeriodCloser
-from .days import TOTALS, Days
-from .facts import Facts, anchors_of
+from .days import Days
+from .expiry import Expiry
+from .facts import Facts
 from .groups import refuse_cycles
 from .held import HeldRows, HoldReason
 from .limits import Limits
@@ -28,7 +27,7 @@ from .route_plans import RoutePlans
 from .spelling import as_sent, in_force, is_period, times_of
 from .store import Store
 from .versions import origin_of
-from .vintages import Origins, Vintages
+from .vintages import Vintages
 from .withdrawals import Withdrawals
 
 log = logging.getLogger(__name__)
@@ -91,21 +90,12 @@ class History:
         return self._retention.newest.get(kind)
 
     def _open(self, now: float) -> None:
-        self.facts = self._facts_in(self._store)
+        self.facts, vintages = _facts_in(self._store, self.calendar)
         self.days = Days(self._store.within("days"), self.facts["volumes"], self.calendar)
         self.closing = PeriodCloser(self._store.within("closing"), now)
         self._limits = Limits(self._store.within("limits"), self.facts)
-
-    def _facts_in(self, store: Store) -> dict[str, Facts]:
-        special = {"routes": RoutePlans, "covariates": partial(Vintages, origins=self._origins)}
-        return {name: special.get(name, Facts)(kind, store.within(f"facts/{name}")) for name, kind in KINDS.items()}
-
-    def _origins(self) -> Origins:
-        step = min(self._defaults.volumes.step_seconds, HOUR)
-        return Origins(self.calendar, step, self._store.read("thinned_until", int, ALL_TIME.first))
-
-    def _oldest(self, kind: Kind) -> int:
-        return self._retention.oldest(kind, self.settings.retention_days)
+        parts = self._retention, self.facts, vintages, self.days, self._limits
+        self._expiry = Expiry(self._site, self._defaults.retention_days, self.calendar, *parts, self._note)
 
     def _note(self, kind: str, changed: Span | None) -> None:
         if changed:
@@ -151,7 +141,7 @@ class History:
                 self._held.take("rejected")
             return False
         snapshot = self._store.snapshot()
-        old = self._facts_in(snapshot)
+        old, _ = _facts_in(snapshot, before)
         old_totals = Days(snapshot.within("days"), old["volumes"], before).sent
         self.days.leave_zone()
         for part in ("facts", "closing"):
@@ -172,7 +162,7 @@ class History:
         for kind, rows in self._held.take("rejected"):
             self._admit(kind, rows, now, is_final=True)
         for kind in KINDS.values():
-            self._expire(kind)
+            self._expiry.expire(kind)
         self._changes = dict.fromkeys(KINDS, ALL_TIME)
         log.log(
             logging.WARNING if has_earlier_facts else logging.INFO,
@@ -212,7 +202,7 @@ class History:
 
     def _admit(self, kind: Kind, rows: pa.Table, now: float, is_final: bool = False) -> list[Rejection]:
         admission = self._checked(kind, rows, now, is_final or self._held.is_full)
-        self._refuse_expired(kind, admission)
+        self._expiry.refuse_expired(kind, admission)
         self._withdrawals.refuse_forgotten(admission, self.facts[kind.name])
         if kind.name == "groups":
             refuse_cycles(admission, self.facts["groups"])
@@ -221,41 +211,14 @@ class History:
             self._merge(kind, admission.rows.filter(pc.field("deleted")), now)
             admission.rows = admission.rows.filter(~pc.field("deleted"))
             self._limits.enforce(kind.name, admission)
-        self._merge(kind, self._without_expired(admission.rows) if kind.name == "volumes" else admission.rows, now)
+        retained = self._expiry.without_expired(admission.rows) if kind.name == "volumes" else admission.rows
+        self._merge(kind, retained, now)
         if withdrawn and self._withdrawals.bound(self.facts[kind.name], withdrawn, now):
             # Nothing would now stop a change of zone from bringing these back.
             self._held.take("replaced")
         if in_force(admission.rows).any():
-            self._expire(kind)
+            self._expiry.expire(kind)
         return admission.rejections
-
-    def _refuse_expired(self, kind: Kind, admission: Admission) -> None:
-        if kind.name == "routes":
-            return
-        old = "it is older than the site's retained history, which starts at"
-        oldest, rows = self._oldest(TOTALS if kind.name == "volumes" else kind), admission.rows
-        if (is_old := (_has_ended(rows, oldest) if kind.name == "events" else anchors_of(kind, rows) < oldest)).any():
-            admission.refuse(is_old, f"{old} {self.calendar.text(oldest)}")
-        if kind.name == "volumes" and (is_late := admission.rows["time"].to_numpy() < self._oldest(kind)).any():
-            is_late[is_late] = self.days.is_counted(admission.rows.filter(is_late))
-            advice = "and its day's total already counts that time; send a total to correct the day"
-            admission.refuse(is_late, f"{old} {self.calendar.text(self._oldest(kind))} for hours, {advice}")
-
-    def _without_expired(self, rows: pa.Table) -> pa.Table:
-        """Volumes that would expire at once go straight to their days, so that years of them are quick to add."""
-        kind, is_live = KINDS["volumes"], in_force(rows)
-        if is_live.any():
-            self._retention.advance(kind, rows, is_live)
-        times, oldest = rows["time"].to_numpy(), self._oldest(kind)
-        if self._retention.is_paused(kind) or not (is_old := times < oldest).any():
-            return rows
-        old = rows.filter(is_old & (times >= self._oldest(TOTALS) - ZONE_REACH))
-        self._note("volumes", self.days.note(old, None))
-        if hours := old.filter(is_period(old, "hour")):
-            self._note("volumes", Span(*(int(time) for time in np.percentile(hours["time"], [0, 100]))))
-        self._limits.note(kind.name, old, old.slice(0, 0))
-        self._expire(kind, hours)
-        return rows.filter(~is_old)
 
     def _hold(self, why: HoldReason, kind: Kind, rows: pa.Table, now: float) -> None:
         self._held.put(why, kind, as_sent(kind, rows, self.calendar), now)
@@ -284,43 +247,15 @@ class History:
             times = np.minimum(times, rows["appended"].to_numpy()) if is_restored else times
             self.closing.saw(kind.name, int(times[closes].max()), now)
 
-    def _expire(self, kind: Kind, late_hours: pa.Table | None = None) -> None:
-        if not kind.anchors or self._retention.is_paused(kind):
-            return
-        oldest, facts = self._oldest(kind), self.facts[kind.name]
-        if kind.name == "volumes":
-            self.days.roll_up(oldest, late_hours)
-        # However old a route plan is, the next one is measured against it.
-        if has_dropped := facts.drop_before(oldest, keep_blocks=int(kind.name == "routes")):
-            self._limits.forget_before(kind.name, oldest)
-        if kind.name == "covariates":
-            self._keep_within(facts, limits.MAX_COVARIATES_BYTES, "covariates")
-        if kind.name == "volumes" and (has_dropped or late_hours is not None):
-            self._expire_with_days()
 
-    def _expire_with_days(self) -> None:
-        oldest, covariates = self._oldest(TOTALS), self.facts["covariates"]
-        self.days.drop_before(oldest)
-        self._keep_within(self.days, limits.MAX_DAYS_BYTES, "days' totals")
-        if self.facts["events"].drop_rows(lambda rows: _has_ended(rows, oldest)):
-            self._note("events", ALL_TIME)
-        self._expire(covariates.kind)
-        hourly, since = self._oldest(KINDS["volumes"]), self._origins().daily_before
-        self._store.write("thinned_until", until := hourly - hourly % covariates.kind.block_seconds)
-        if isinstance(covariates, Vintages) and covariates.thin(since, until):
-            self._note("covariates", Span(max(since, oldest), until))
-
-    def _keep_within(self, blocks: Facts | Days, most_bytes: int, what: str) -> None:
-        while blocks.stored_bytes() > most_bytes and len(starts := blocks.starts()) > 1:
-            blocks.drop_before(starts[1])
-            start = self.calendar.text(starts[1])
-            log.warning(
-                "Site %r has over %d MiB of %s, and drops those before %s", self._site, most_bytes >> 20, what, start
-            )
-
-
-def _has_ended(events: pa.Table, instant: int) -> np.ndarray:
-    return pc.fill_null(pc.less(events["to"], instant), False).to_numpy()
+def _facts_in(store: Store, calendar: Calendar) -> tuple[dict[str, Facts], Vintages]:
+    vintages = Vintages(store, calendar)
+    return {
+        name: vintages
+        if kind is vintages.kind
+        else (RoutePlans if name == "routes" else Facts)(kind, store.within(f"facts/{name}"))
+        for name, kind in KINDS.items()
+    }, vintages
 
 
 def _as_sent(kinds: Iterable[Facts], calendar: Calendar) -> Batches:

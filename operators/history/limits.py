@@ -21,8 +21,6 @@ MAX_GROUPS = 1_000
 MAX_UNDATED_RECORDS = 200_000
 # For the times of one week, which is a block that each new value rewrites.
 MAX_WEEKLY_VINTAGES = 1_000_000
-# Compressed. Past these, the oldest make way, since refusing the newest would stop the forecasts.
-MAX_DAYS_BYTES, MAX_COVARIATES_BYTES = 256 * 2**20, 64 * 2**20
 
 # By kind: the columns that hold names, the limit on distinct names, and what they name.
 _NAMED = {

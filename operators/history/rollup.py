@@ -10,7 +10,7 @@ from ..core.arrow import pc
 from ..core.periods import DAY, HOUR, MINUTE, Calendar
 
 # The shortest period that volumes may have. An hour's slots are the low bits of one 16-bit word.
-_SLOT = 5 * MINUTE
+SLOT = 5 * MINUTE
 # The top bit of that word says that the hour has a volume, and not only withdrawals.
 _KNOWN = np.uint16(0x8000)
 # A day has a word for each hour since its midnight. Further words are for hours that a change of zone has left over.
@@ -59,7 +59,7 @@ def in_days(rows: pa.Table, eras: Sequence[Era], calendar: Calendar) -> pa.Table
         "day": days.astype(np.int32),
         "zone": pa.array([*(era.zone for era in eras), calendar.zone.key]).take(zones),
         "word": np.where(hour < 0, _DAY_WORDS - 1 - hour, hour),
-        "bit": (1 << rest // _SLOT).astype(np.uint16),
+        "bit": (1 << rest // SLOT).astype(np.uint16),
     }
     return pa.table({name: rows[name] for name in ("node", "volume", "deleted")} | placed)
 
@@ -88,7 +88,7 @@ def joined(rolled: pa.Table, other: pa.Table) -> pa.Table:
     days, ours, theirs, slots = _aligned(rolled, other)
     volume, added = np.zeros(len(days)), _slots_of(other, slots.shape[1])
     volume[ours] = rolled["volume"].to_numpy()
-    is_apart = ~(slots[theirs] & added & ~_KNOWN).any(axis=1)
+    is_apart = _counts(slots[theirs] & added) == 0
     is_taken = is_apart | (_counts(added) >= _counts(slots[theirs]))
     places, is_apart = theirs[is_taken], is_apart[is_taken]
     volume[places] = volume[places] * is_apart + other["volume"].to_numpy()[is_taken]
@@ -125,7 +125,7 @@ def _slots_of(rolled: pa.Table, width: int) -> np.ndarray:
 
 
 def _counts(slots: np.ndarray) -> np.ndarray:
-    return np.unpackbits(slots.view(np.uint8), axis=1).sum(axis=1)
+    return np.unpackbits((slots & ~_KNOWN).view(np.uint8), axis=1).sum(axis=1)
 
 
 def _table(days: pa.Table, volume: np.ndarray, slots: np.ndarray) -> pa.Table:

@@ -1,49 +1,54 @@
 """Covariates, of which only the vintages that some origin can use are kept."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..core.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds
-from ..records.kinds import Kind
+from ..core.periods import ALL_TIME, DAY, HOUR, Calendar, Seconds, Span
+from ..records.kinds import KINDS
 from .facts import Facts
+from .rollup import SLOT
 from .store import Store
 from .versions import oldest_first
 
-# Further ahead than this, forecasts are worked out daily. Further back, a value is history whichever revision it is.
-_NEAR = 3 * DAY
-
-
-class Origins(NamedTuple):
-    """When a site forecasts: at each period, but only at midnights for times before `daily_before`."""
-
-    calendar: Calendar
-    period: int
-    daily_before: int
+# Origins may come every five minutes for the next hours, hourly for the next days, and daily beyond.
+# A value that was revised more than `_NEAR` after its time is history, whichever revision it is.
+_IMMINENT, _NEAR = 6 * HOUR, 3 * DAY
 
 
 class Vintages(Facts):
-    def __init__(self, kind: Kind, store: Store, origins: Callable[[], Origins]) -> None:
-        super().__init__(kind, store)
-        self._origins = origins
+    """`store` is the history's own."""
 
-    def thin(self, since: int, until: int) -> bool:
-        """For blocks that only daily origins now use. Returns whether any vintage was dropped."""
-        return self.drop_rows(lambda rows: ~np.isin(np.arange(len(rows)), self._winners(rows)[0]), since, until)
+    def __init__(self, store: Store, calendar: Calendar) -> None:
+        super().__init__(KINDS["covariates"], store.within("facts/covariates"))
+        self._marks, self._calendar = store, calendar
+        self._daily_before = store.read("thinned_until", int, ALL_TIME.first)
+
+    def thin_before(self, instant: int) -> Span | None:
+        """Earlier hours have expired, so only daily origins are left there. Returns the span, if it changed."""
+        since, self._daily_before = self._daily_before, instant - instant % self.kind.block_seconds
+        self._marks.write("thinned_until", until := self._daily_before)
+        has_dropped = self.drop_rows(lambda rows: ~np.isin(np.arange(len(rows)), self._winners(rows)[0]), since, until)
+        return Span(self.starts()[0], until) if has_dropped else None
 
     def _winners(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         kept, aside = super()._winners(rows)
         values = _values_of(rows)
         is_needed = ~_is_withdrawn(rows, values)[kept]
         live = np.flatnonzero(is_needed & ~aside & ~rows["deleted"].to_numpy()[kept])
-        is_needed[live] = _is_usable(
-            rows.select(["time", "known_from", "value"]).take(kept[live]), values[kept[live]], self._origins()
-        )
+        times, figures = (rows[name].take(kept[live]).to_numpy() for name in ("time", "value"))
+        known = pc.fill_null(rows["known_from"], ALL_TIME.first).to_numpy()[kept[live]]
+        is_needed[live] = _is_usable(values[kept[live]], times, known, self._first_origins(times, known), figures)
         return kept[is_needed], aside[is_needed]
+
+    def _first_origins(self, times: Seconds, known: Seconds) -> Seconds:
+        calendar, is_dated = self._calendar, known > ALL_TIME.first
+        places, distinct = pd.factorize(known * is_dated)
+        midnights = calendar.from_wall(-(-calendar.wall(distinct) // DAY) * DAY)[places]
+        is_daily = is_dated & ((times - known > _NEAR) | (times < self._daily_before))
+        is_hourly = np.abs(times - known) > _IMMINENT
+        return np.select([is_daily, is_hourly], [midnights, calendar.ceil(known, HOUR)], calendar.ceil(known, SLOT))
 
 
 def _values_of(rows: pa.Table) -> np.ndarray:
@@ -62,28 +67,19 @@ def _is_withdrawn(rows: pa.Table, values: np.ndarray) -> np.ndarray:
     return rank < last[values]
 
 
-def _is_usable(rows: pa.Table, values: np.ndarray, origins: Origins) -> np.ndarray:
+def _is_usable(
+    values: np.ndarray, times: Seconds, known: Seconds, first_use: Seconds, figures: np.ndarray
+) -> np.ndarray:
     """Keeps the last vintage before each origin. Of a run of equal or late ones, it keeps the first and the last.
 
     The last of a run must stay, or a vintage from within the run that was read out of turn would seem the newest.
     """
-    times, known = rows["time"].to_numpy(), pc.fill_null(rows["known_from"], ALL_TIME.first).to_numpy()
     order = np.lexsort((known, values))
-    first_use = _first_origins(times, known, origins)
     order = order[~_is_as_next(order, values, first_use)]
-    for key in (np.where(known > times + _NEAR, -1, np.arange(len(rows))), rows["value"].to_numpy()):
+    for key in (np.where(known > times + _NEAR, -1, np.arange(len(values))), figures):
         is_as_next = _is_as_next(order, values, key)
         order = order[~(is_as_next & np.roll(is_as_next, 1))]
-    return np.bincount(order, minlength=len(rows)) > 0
-
-
-def _first_origins(times: Seconds, known: Seconds, origins: Origins) -> Seconds:
-    calendar, is_dated = origins.calendar, known > ALL_TIME.first
-    places, distinct = pd.factorize(known * is_dated)
-    midnights = calendar.from_wall(-(-calendar.wall(distinct) // DAY) * DAY)[places]
-    is_daily = (times - known > _NEAR) | (times < origins.daily_before)
-    # A site that forecasts by the day may yet be asked for hours.
-    return np.where(is_daily & is_dated, midnights, calendar.ceil(known, min(origins.period, HOUR)))
+    return np.bincount(order, minlength=len(values)) > 0
 
 
 def _is_as_next(order: np.ndarray, *keys: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pytest
 from quaycast.operators.core.inspection import describe_history
 from quaycast.operators.core.periods import DAY, HOUR
 from quaycast.operators.core.settings import Retention, SiteSettings
-from quaycast.operators.history import limits
+from quaycast.operators.history import expiry
 
 from tests.support.sites import T0, Bench
 
@@ -96,7 +96,6 @@ def test_a_total_that_was_sent_wins_and_can_be_corrected_and_withdrawn_years_lat
 def test_a_late_total_is_reported_to_the_jobs():
     site = bench()
     site.send("volumes", hours([700 * 24]))
-    site.site.history.days.read()
     noticed = []
     site.site._notice = noticed.append
     site.send("volumes", total(0, 1))
@@ -173,7 +172,7 @@ def test_a_site_takes_over_another_copys_days_and_counts_none_twice():
 
 
 def test_past_their_limit_the_oldest_days_make_way(monkeypatch, caplog):
-    monkeypatch.setattr(limits, "MAX_DAYS_BYTES", 10_000)
+    monkeypatch.setattr(expiry, "MAX_DAYS_BYTES", 10_000)
     site = bench()
     site.send("volumes", hours(range(0, 400 * 24, 24)))
     assert 0 < site.site.history.days.stored_bytes() <= 10_000

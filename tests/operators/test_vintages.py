@@ -29,9 +29,9 @@ def test_every_origin_sees_what_it_would_have_seen_among_all_vintages(seed):
     vintages = [(known, chance.choice([1, 1, 1, 2])) for known in sorted(chance.sample(range(60, DAY, 60), 120))]
     for start in range(0, 120, 8):
         assert site.send("covariates", [rain(*vintage) for vintage in vintages[start : start + 8]]) == []
-    origins = range(HOUR // 2, DAY + HOUR, HOUR)
+    origins = [*range(HOUR // 2, 18 * HOUR, HOUR), *range(19 * HOUR, DAY + HOUR, 300)]
     assert [as_of(stored(site), origin) for origin in origins] == [as_of(vintages, origin) for origin in origins]
-    assert len(stored(site)) <= 25
+    assert sum(known < 17 * HOUR for known, _ in stored(site)) <= 18
 
 
 def test_a_value_without_known_from_is_known_when_it_was_sent_and_repeats_do_not_pile_up():

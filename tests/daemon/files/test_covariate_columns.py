@@ -5,6 +5,7 @@ import pytest
 from quaycast.daemon.errors import UserError
 from quaycast.daemon.files.reader import Reading, read_files
 from quaycast.daemon.kafka.feeding import in_time_order
+from quaycast.daemon.notebook import DataWarning, backtest
 from quaycast.daemon.offline.recording import record_sources
 from quaycast.daemon.offline.timeline import Timeline
 from quaycast.operators.core.periods import Calendar
@@ -47,6 +48,13 @@ def test_one_nodes_values_are_never_taken_for_all_nodes(read):
     assert covariates(read(one, other, covariates=["orders"])) == {("orders", "a", T8, 1), ("orders", "b", T8, 2)}
     sparse = f"node,time,volume,sale\na,{T8},5,yes\nb,{T8},5,\n"
     assert covariates(read(sparse, covariates=["sale"])) == {("sale", "a", T8, 1)}
+
+
+def test_a_stray_empty_cell_does_not_make_the_weather_each_nodes_own(read):
+    lines = [f"{node},2024-03-14 {hour:02}:00,5,{hour}" for hour in range(24) for node in "ab"]
+    lines[0] = lines[0].removesuffix("0")
+    found = covariates(read("\n".join(["node,time,volume,rain", *lines]), covariates=["rain"]))
+    assert {(node, value) for _, node, _, value in found} == {(None, hour) for hour in range(24)}
 
 
 @pytest.mark.parametrize(
@@ -146,3 +154,10 @@ def test_an_event_named_like_a_closure_gets_a_note_unless_it_has_a_factor(read):
     text = "name,from,to,factor\nDepot CLOSED,2024-03-14,2024-03-15,{}\n"
     assert "'Depot CLOSED' has no `factor`" in read(text.format(""))[0].notes[0]
     assert read(text.format(0))[0].notes == []
+
+
+@pytest.mark.parametrize("keyword", [{"covariates": ["rain"]}, {"covariate": "rain"}])
+def test_a_backtest_in_python_says_which_covariates_it_takes_as_known_ahead(keyword):
+    frame = pd.DataFrame({"node": "a", "time": pd.date_range(T8, periods=50, freq="h"), "volume": 5, "rain": 1})
+    with pytest.warns(DataWarning, match="taken as known ahead: rain"):
+        backtest(frame, since="2024-03-16T08:00", horizon=1, **keyword)
