@@ -26,12 +26,16 @@ class Folds(NamedTuple):
 
 
 def recent_origins(history: Panel, count: int) -> Ints:
-    """The last starts of the shortest season that have history before them and actuals after them.
+    """One in each of the last of the shortest seasons, with history before them and actuals after them.
 
     They stay the same for a whole season, so hindcasts from them are worth caching.
     """
     season = history.period.seasons[0]
-    origins = ((history.end - 1) // season - np.arange(count)[::-1]) * season
+    seasons = (history.end - 1) // season - np.arange(count)[::-1]
+    origins = seasons * season
+    if history.period.name.endswith("min"):
+        # Such horizons are short, and from midnight would see only the night, so these go round the day before.
+        origins -= (seasons % count + 1) * season // count
     return origins[origins > history.start]
 
 

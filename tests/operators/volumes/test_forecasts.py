@@ -76,7 +76,7 @@ def test_a_new_node_borrows_the_shape_from_its_first_hours(network, trial_days):
 def test_three_readings_a_day_get_a_labelled_forecast(network):
     site = network()
     values = site.counts(4)
-    values[np.arange(96) % 8 != 0, 0] = np.nan
+    values[np.arange(96) % 7 != 0, 0] = np.nan
     result = site.load(values).publish("node-forecasts")[0]
     assert result["basis"] == "similar nodes"
     assert day_ahead(site) == pytest.approx(1, rel=0.2)
