@@ -55,6 +55,6 @@ class Forecaster(ABC):
         points = np.full((len(origins), len(history.names)), np.nan)
         for origin in np.unique(origins).tolist():
             pairs = origins == origin
-            forecast = self.predict(artifact, history.before(origin), future, int(leads[pairs].max()))
+            forecast = self.predict(artifact, history.before(origin), future.as_of(origin), int(leads[pairs].max()))
             points[pairs] = forecast.median[leads[pairs] - 1]
         return points

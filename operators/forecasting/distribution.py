@@ -11,6 +11,8 @@ from .numerics.arrays import TINY, Floats, Ints
 
 # The ends of the published interval, which covers 80%.
 LOW, HIGH = 0.1, 0.9
+# The standard deviation of a volume that comes from elsewhere, as a share of it.
+ADDED_DEVIATION = 0.05
 # Assumed between the errors of a total's periods: half way from independent to in step.
 _ERROR_CORRELATION = 0.5
 
@@ -41,6 +43,14 @@ class Forecast:
         """Those rows, counted from 0, of those series."""
         quantiles = {level: np.asarray(values)[leads][:, series] for level, values in self._quantiles.items()}
         return Forecast(self.mean[leads][:, series], quantiles)
+
+    def adjusted(self, factors: Floats, added: Floats) -> "Forecast":
+        """Of the volume times `factors`, plus `added`."""
+        quantiles = {
+            level: np.asarray(values) * factors + added * (1 + ADDED_DEVIATION * ndtri(level))
+            for level, values in self._quantiles.items()
+        }
+        return Forecast(self.mean * factors + added, quantiles)
 
     def quantile(self, level: float) -> Floats:
         (scores, values), score = self._knots, ndtri(level)

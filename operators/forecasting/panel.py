@@ -11,6 +11,7 @@ import pandas as pd
 from ..core.periods import DAY, HOUR, MINUTE, WINDOW, Calendar, Seconds
 from .covariates import Covariates
 from .numerics.arrays import Floats, Ints
+from .overrides import RestatedSource
 
 ALL_SERIES = slice(None)
 
@@ -107,6 +108,11 @@ class Panel:
     def before(self, end: int) -> Self:
         """What was known at that origin."""
         return replace(self, end=max(self.start, min(end, self.end)))
+
+    def restated(self) -> Self:
+        """As it would have been without the effects that are stated for events."""
+        overrides = self.covariates.overrides
+        return replace(self, source=RestatedSource(self.source, overrides, len(self.names))) if overrides else self
 
     def of_series(self, series: Ints) -> Self:
         """A snapshot, which holds its own values."""

@@ -34,8 +34,8 @@ class Predictor:
 
     def predict(self, history: Panel, future: Covariates, horizon: int) -> Forecast:
         try:
-            forecast = self._forecaster.predict(self.model.artifact, history, future, horizon)
-            forecast = forecast if forecast.has_distribution else self._calibrated(forecast, history, future)
+            forecast = self._forecaster.predict(self.model.artifact, restated := history.restated(), future, horizon)
+            forecast = forecast if forecast.has_distribution else self._calibrated(forecast, restated, future)
         except ForecasterError as error:
             if self.model.name == self._task.default:
                 raise
@@ -46,7 +46,7 @@ class Predictor:
             self.label = self._task.default
             return self._stand_in.predict(history, future, horizon)
         self.label = self.model.label
-        return forecast
+        return future.overrides.applied(forecast, history.end)
 
     def _calibrated(self, forecast: Forecast, history: Panel, future: Covariates) -> Forecast:
         """A series that the model has no answer for gets the seasonal naive forecast."""

@@ -7,8 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from .covariates import Covariates
-from .numerics.arrays import Floats, Ints, spread_evenly
+from .numerics.arrays import Floats, Ints, filled, spread_evenly
+from .overrides import RestatedSource
 from .panel import ALL_SERIES, ArraySource, Panel
+
+# Up to this many fractions, and this share of its values, are taken for typing errors at a node of counts.
+_STRAY_FRACTIONS, _STRAY_SHARE = 2, 0.1
+# Where volumes are not counts, the unit is their mean, winsorised at the cap, over the divisor, within limits.
+_UNIT_CAP, _UNIT_DIVISOR, _LEAST_UNIT, _MOST_UNIT = 1e3, 100, 1e-6, 0.99
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +48,20 @@ class VolumePanel(Panel):
     def read(self, start: int, end: int, series: Ints | slice = ALL_SERIES) -> Floats:
         return super().read(start, end, series).astype(np.float32, copy=False)
 
-    def day_totals(self, start: int, end: int) -> Floats:
+    def day_totals(self, start: int, end: int, series: Ints | slice = ALL_SERIES) -> Floats:
         """Days by nodes, with NaN for a day that had not ended."""
-        totals = self.totals.read(start, end, ALL_SERIES)
-        totals[max(self.end // 24 - start, 0) :] = np.nan
+        totals = self.totals.read(start, end, series)
+        totals[max(self.end // self.period.per_day - start, 0) :] = np.nan
         return totals
+
+    def restated(self) -> Self:
+        if not (overrides := self.covariates.overrides):
+            return self
+        first, values = self.totals
+        totals = RestatedSource(self.totals, overrides, self.nodes, self.period.per_day)
+        return replace(
+            super().restated(), totals=ArraySource(first, totals.read(first, first + len(values), ALL_SERIES))
+        )
 
     def of_series(self, series: Ints) -> Self:
         totals = ArraySource(self.totals.first, self.totals.values.take(series, axis=1))
@@ -56,11 +71,25 @@ class VolumePanel(Panel):
         """A snapshot of at most that many nodes, spread evenly from the last week's smallest to its largest."""
         if self.nodes <= most:
             return self.of_series(np.arange(self.nodes))
-        sizes = np.nansum(self.read(((self.end - 1) // 24 - 6) * 24, self.end), axis=0)
+        per_day = self.period.per_day
+        sizes = np.nansum(self.read(((self.end - 1) // per_day - 6) * per_day, self.end), axis=0)
         return self.of_series(np.sort(np.argsort(sizes, kind="stable")[spread_evenly(self.nodes, most)]))
 
     def reported_days(self) -> Ints:
-        return np.unique((self.start + np.flatnonzero(~np.isnan(self.values).all(axis=1))) // 24)
+        return np.unique((self.start + np.flatnonzero(~np.isnan(self.values).all(axis=1))) // self.period.per_day)
+
+
+def own_units(values: Floats) -> Floats:
+    """From periods by nodes, the smallest amount that matters at each node, or NaN where it has had nothing.
+
+    It is 1 for counts, and else a hundredth of the node's mean, which stays under 1.
+    """
+    values = filled(values)
+    positive, fractions = (values > 0).sum(axis=0), (values != values.round()).sum(axis=0)
+    is_counts = fractions <= np.minimum(positive * _STRAY_SHARE, _STRAY_FRACTIONS)
+    mean = np.minimum(values, _UNIT_CAP).mean(axis=0)
+    units = np.where(is_counts, 1, np.clip(mean / _UNIT_DIVISOR, _LEAST_UNIT, _MOST_UNIT))
+    return np.where(positive > 0, units, np.nan)
 
 
 def weekday(days: Ints) -> Ints:

@@ -67,8 +67,6 @@ def held_out(history: VolumePanel, watermark: int) -> tuple[int, Folds]:
     first = int(period.slots(calendar, [watermark - _HOLDOUT])[0])
     farthest = (_JUDGED_HOURLY if period == HOURS else _JUDGED_FINER) // period.seconds
     days = range(first // period.per_day, history.end // period.per_day + 1)
-    origins, leads = np.concatenate(
-        [drawn_folds(day, farthest, *([] if period == HOURS else [period.per_day])) for day in days], axis=1
-    )
+    origins, leads = np.concatenate([drawn_folds(day, farthest, period.per_day) for day in days], axis=1)
     is_held_out = (first <= origins) & (origins < history.end)
     return watermark - _HOLDOUT, Folds(origins[is_held_out], leads[is_held_out])

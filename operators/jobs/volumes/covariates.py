@@ -1,67 +1,72 @@
-"""Turns what a site has announced into arrays for the forecaster: holidays, events and route changes."""
+"""Turns what a site has announced into arrays for the forecaster: holidays, events, routes and its own covariates."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
+from ...core.arrow import pc
 from ...core.job import Context
-from ...core.periods import HOUR
+from ...core.periods import DAY
 from ...forecasting.covariates import Covariates
-from ...forecasting.events import EVERYWHERE, Events
-from ...forecasting.panel import HOURS, Panel
+from ...forecasting.events import EVERYWHERE
+from ...forecasting.panel import Panel
+from ...forecasting.vintages import ALWAYS_KNOWN, Vintages
+from ...forecasting.volume_panel import VolumePanel
+from .events import read_events
 from .routes.effects import Effect
 from .routes.plans import Plan
 from .routes.reroutings import read_reroutings
 
 _EPOCH = date(1970, 1, 1)
-# How far ahead plans, events and holidays are read.
-_DAYS_AHEAD = 33
-# Events at all nodes are learnt node by node up to this many entries. Earlier ones then move all nodes alike.
-MOST_SITE_WIDE_ENTRIES = 1_000_000
+# How far ahead plans, events and holidays are read: past the longest horizon, by the days that lead up to a holiday.
+_DAYS_AHEAD = 53 * 7 + 14
+# Older changes of routes are found as steps in the volumes.
+_ROUTE_DAYS = 84
 
 
-def read_covariates(context: Context, plans: Sequence[Plan], history: Panel) -> tuple[Covariates, list[Effect]]:
+def read_covariates(context: Context, plans: Sequence[Plan], history: VolumePanel) -> tuple[Covariates, list[Effect]]:
     """They hold for the whole of the history's last day. Also gives every plan's effect, however far off it is."""
-    names, day = history.names, history.end // 24
-    first, last = history.start // 24, day + _DAYS_AHEAD
-    reroutings, topology, effects = read_reroutings(context, plans, history, first, last)
-    holidays = _holidays(context.settings.country, first, last)
-    return Covariates(holidays, _events(context, names, first * 24, last * 24), reroutings, topology), effects
+    per_day = history.period.per_day
+    day, start = history.end // per_day, history.start // per_day
+    first, last = min(start, history.totals.first) if len(history.totals.values) else start, day + _DAYS_AHEAD
+    reroutings, topology, effects = read_reroutings(context, plans, history, max(start, day - _ROUTE_DAYS), last)
+    holidays = _holidays(context.settings.country, *((_EPOCH + timedelta(each)).year for each in (first, last)))
+    events, overrides = read_events(context, history, first * per_day, last * per_day)
+    series = _series(context, history, first, last)
+    return Covariates(holidays, events, reroutings, topology, series, overrides, per_day), effects
 
 
-def _holidays(country: str | None, first: int, last: int) -> tuple[int, ...]:
+@lru_cache(maxsize=64)
+def _holidays(country: str | None, first_year: int, last_year: int) -> dict[int, str]:
+    """A day off in lieu counts as its holiday, and each of several days of one holiday has a name of its own."""
     if country is None:
-        return ()
+        return {}
     from holidays import country_holidays  # Slow to import, and most sites name no country.
 
     code, _, region = country.partition("-")
-    years = range((_EPOCH + timedelta(first)).year, (_EPOCH + timedelta(last)).year + 1)
-    return tuple(sorted((day - _EPOCH).days for day in country_holidays(code, region or None, years)))
+    found = country_holidays(code, region or None, range(first_year, last_year + 1), language="en_US")
+    named, run = {}, 0
+    for day in sorted(found):
+        name = found.get_list(day)[0]
+        run = run + 1 if name in found.get_list(day - timedelta(1)) else 0
+        named[(day - _EPOCH).days] = name.partition(" (")[0] + (f" {run + 1}" if run else "")
+    return named
 
 
-def _events(context: Context, names: Sequence[str], first: int, last: int) -> Events:
-    if not context.facts["events"]:
-        return Events.none()
-    rows = context.facts["events"].read()
-    name, node = rows["name"].to_numpy(), pd.Index(names).get_indexer(pd.Index(rows["node"].to_numpy()))
-    start = HOURS.slots(context.calendar, rows["from"].to_numpy())
-    end = HOURS.slots(context.calendar, rows["to"].to_numpy() + HOUR - 1)
-    is_site_wide = rows["node"].is_null().to_numpy()
-    kept = np.flatnonzero((end > np.maximum(first, start)) & (start < last) & (is_site_wide | (node >= 0)))
-    # Records with one name and the same hours are one event, which counts once at each node.
-    events: dict[tuple[str, int, int], dict[int, int]] = {}
-    for row in kept.tolist():
-        events.setdefault((name[row], start[row], end[row]), {})[EVERYWHERE if is_site_wide[row] else node[row]] = row
-    kept = np.array(
-        [row for at in events.values() for row in ([at[EVERYWHERE]] if EVERYWHERE in at else at.values())], np.intp
-    )
-    wide = np.flatnonzero(is_site_wide[kept])
-    by_node = wide[np.argsort(-start[kept[wide]], kind="stable")[: MOST_SITE_WIDE_ENTRIES // max(len(names), 1)]]
-    counts = np.ones(len(kept), np.intp)
-    counts[by_node] = len(names)
-    entries = np.repeat(kept, counts)
-    nodes = np.where(is_site_wide, EVERYWHERE, node)[entries]
-    nodes[np.isin(entries, kept[by_node])] = np.tile(np.arange(len(names)), len(by_node))
-    return Events(name[entries], start[entries], end[entries], nodes)
+def _series(context: Context, history: Panel, first: int, last: int) -> dict[str, Vintages]:
+    if not context.facts["covariates"]:
+        return {}
+    rows, calendar = context.facts["covariates"].read((first - 1) * DAY, (last + 1) * DAY), context.calendar
+    is_wide = rows["node"].is_null().to_numpy()
+    node = np.where(is_wide, EVERYWHERE, pd.Index(history.names).get_indexer(pd.Index(rows["node"].to_numpy())))
+    given = pc.fill_null(rows["known_from"], 0).to_numpy()
+    known_from = np.where(given > DAY, calendar.wall(np.clip(given, 0, 2**32)), ALWAYS_KNOWN)
+    columns = calendar.wall(rows["time"].to_numpy()), known_from, node, rows["value"].to_numpy()
+    codes, names = pd.factorize(rows["name"].to_numpy(), sort=True)
+    chosen = ((name, (codes == code) & (is_wide | (node >= 0))) for code, name in enumerate(names))
+    return {
+        name: Vintages.of(*(each[own] for each in columns), len(history.names)) for name, own in chosen if own.any()
+    }

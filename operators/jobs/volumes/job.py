@@ -16,7 +16,7 @@ from ...core.warnings import Incident, Outcome, WarningResult
 from ...forecasting.base import Model
 from ...forecasting.metrics import wape
 from ...forecasting.models.seasonal_profile.boosted import Boosted
-from ...forecasting.models.seasonal_profile.forecaster import Blend, SevenDayMedian
+from ...forecasting.models.seasonal_profile.forecaster import Blend, LongRange, SevenDayMedian
 from ...forecasting.models.seasonal_profile.hindcasts import TRAINING_NODES
 from ...forecasting.panel import DAYS, HOURS
 from ...forecasting.predictor import Predictor
@@ -25,7 +25,7 @@ from ...forecasting.selection import PanelTrainingSet, TrainingSet
 from ...forecasting.volume_panel import VolumePanel
 from ...history.facts import Facts
 from ...papers.node_forecasting.forest import NodeForest
-from . import bridge, cadence
+from . import cadence
 from .baselines import SimpleBaselines, baselines_of
 from .closed_periods import ClosedPeriods, ClosedSource
 from .covariates import read_covariates
@@ -57,7 +57,7 @@ _LEAST_NODE_PERIODS = 24
 def volume_task(name: str) -> Task:
     return Task(
         name,
-        online={"blend": Blend, "naive": SevenDayMedian},
+        online={"blend": Blend, "naive": SevenDayMedian, "long-range": LongRange},
         batch={"boosted": Boosted, "forest": NodeForest},
         challengers=("boosted",),
         retrain_seconds=cadence.retrain_seconds(HOURS),
@@ -195,9 +195,7 @@ class VolumesJob(Job):
         days = np.unique(table.slots[heard] // self.period.per_day)
         if self.watermark is None or len(days) < cadence.days_to_train(self.period):
             return None
-        if not bridge.is_served(self._history()):
-            return None
-        history = self._history().sample_by_size(TRAINING_NODES)
+        history = self._history().restated().sample_by_size(TRAINING_NODES)
         holdout, folds = cadence.held_out(history, self.watermark)
         slot = int(self.period.slots(self.context.calendar, [holdout])[0])
         return PanelTrainingSet(self.tasks[0], history, holdout, folds, wape) if _can_train(history, slot) else None
@@ -210,8 +208,6 @@ class VolumesJob(Job):
         return chain(*(outcomes.incidents(since, self._leads) for outcomes in self._outcomes()))
 
     def hindcast_warnings(self, until: int) -> Iterable[Outcome]:
-        if not bridge.is_served(self._history()):
-            return ()
         return self._outcomes()[0].hindcast(self.tasks[0].create(self.tasks[0].default), until)
 
     def notes(self) -> list[str]:

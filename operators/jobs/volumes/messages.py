@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ...core.results import result_key
-from ...forecasting.models.seasonal_profile.distribution import amounts
+from ...forecasting.location_scale import amounts
 from ...forecasting.numerics.arrays import Floats
 from ...forecasting.numerics.slicing import slices
 from ...forecasting.panel import DAYS, VOLUME_PERIODS

@@ -9,13 +9,12 @@ from ...core.job import Context
 from ...core.periods import HOUR
 from ...forecasting.calibration import LEVELS
 from ...forecasting.distribution import Forecast
-from ...forecasting.models.seasonal_profile.distribution import amounts
+from ...forecasting.location_scale import amounts
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, filled
 from ...forecasting.predictor import Predictor
 from ...forecasting.reconciliation import Recentred
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
-from . import bridge
 from .baselines import SimpleBaselines
 from .capacities import read_capacities
 from .horizon import period_edges
@@ -108,7 +107,7 @@ class SiteForecast:
         rows = np.maximum(self.slots - self.slots[0], 0)
 
         def predicted(predictor: Predictor, rows: Ints) -> Forecast:
-            return bridge.predict(predictor, history, int(rows.max()) + 1).take(rows, self.columns)
+            return predictor.predict(history, history.covariates, int(rows.max()) + 1).take(rows, self.columns)
 
         near = rows[: NEAR_SECONDS // self.period.seconds] if serving.is_near_only else rows
         forecast = predicted(serving.predictor, near)

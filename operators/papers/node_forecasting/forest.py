@@ -5,14 +5,14 @@ The paper forecasts one hour. Here the lead is one more input, so the same fores
 
 import numpy as np
 
-from ...forecasting.base import Artifact
-from ...forecasting.models.seasonal_profile.features import FEATURE_LEADS, HourlyFeatures
+from ...forecasting.base import Artifact, ForecasterError
+from ...forecasting.models.seasonal_profile.features import HourlyFeatures
 from ...forecasting.models.seasonal_profile.forecaster import ProfileForecaster
 from ...forecasting.models.seasonal_profile.hindcasts import inputs_of, training_rows
-from ...forecasting.models.seasonal_profile.recent_errors import RECENT_HOURS
+from ...forecasting.models.seasonal_profile.spans import HOURLY
 from ...forecasting.numerics.arrays import Columns, Floats, Ints, filled, spread_evenly
 from ...forecasting.numerics.trees import apply_trees, feature_names, fit_trees
-from ...forecasting.panel import Panel
+from ...forecasting.panel import HOURS, Panel
 from ...forecasting.volume_panel import VolumePanel, weekday
 from .similarity import closest_nodes
 
@@ -54,7 +54,7 @@ def temporal_inputs(hours: Floats, rows: Ints, leads: Ints, targets: Ints) -> Co
         "hour_sin": np.sin(angle),
         "hour_cos": np.cos(angle),
         "weekday": weekday(targets[:, None] // 24),
-        "lead": np.minimum(leads[:, None], FEATURE_LEADS),
+        "lead": np.minimum(leads[:, None], HOURLY.near),
     }
 
 
@@ -67,7 +67,11 @@ def reference_inputs(temporal: Columns, references: Ints) -> Columns:
 class NodeForest(ProfileForecaster):
     """A random forest (Breiman, 2001) over all nodes. It takes the profile only to compare nodes and to calibrate."""
 
+    periods = ("hour",)
+
     def fit(self, history: Panel, threads: int) -> Artifact:
+        if history.period != HOURS:
+            raise ForecasterError("The paper's forest forecasts only by the hour")
         rows = training_rows(VolumePanel.of(history, history.covariates), _inputs)
         # The first lead is the paper's task, so its rows are the likeliest to be kept.
         draws = np.random.default_rng(0).random(len(rows["lead"])) * np.where(rows["lead"] == 1, 0.25, 1)
@@ -82,7 +86,7 @@ class NodeForest(ProfileForecaster):
 
 def _inputs(features: HourlyFeatures) -> Columns:
     fit, profile = features.fit, features.fit.profile
-    rows = features.origins - fit.midnight + RECENT_HOURS
+    rows = features.origins - fit.midnight + HOURLY.recent
     temporal = temporal_inputs(features.recent, rows, features.leads, features.targets)
     topology = {name: profile.covariates.topology.get(name, np.zeros(profile.nodes)) for name in _TOPOLOGY}
     rich = np.flatnonzero(profile.days_seen >= np.median(profile.days_seen))

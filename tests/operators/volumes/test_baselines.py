@@ -55,7 +55,9 @@ def test_last_weeks_hour_serves_where_every_week_is_the_same(network):
     assert evaluation.losses["seasonal-naive"] == 0 < evaluation.losses["blend"]
     result = site.publish("node-forecasts")[0]
     assert (result["model"], result["forecast"]) == ("seasonal-naive", week[:48, 0].tolist())
-    site.send("events", [{"name": "closure", "node": "n0", "from": site.at(14 * 24), "to": site.at(15 * 24)}])
+    event = {"name": "works", "node": "n0", "from": site.at(14 * 24), "to": site.at(15 * 24)}
+    site.send("events", [event | {"factor": 0}])
     result = site.publish("node-forecasts")[0]
-    assert result["model"] == "blend"
-    assert sum(result["forecast"][:24]) < 0.01 * week[:24, 0].sum()
+    assert (result["model"], result["forecast"]) == ("seasonal-naive", [0] * 24 + week[24:48, 0].tolist())
+    site.send("events", [event])
+    assert site.publish("node-forecasts")[0]["model"] == "blend"

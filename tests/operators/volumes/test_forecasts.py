@@ -96,7 +96,7 @@ def test_a_sale_leaves_the_profile_alone_and_informs_the_next(network):
 
 def test_a_closure_is_expected_at_its_node_only(network):
     site = network()
-    site.send("events", [{"name": "Closure", "node": "n1", "from": site.at(120), "to": site.at(144)}])
+    site.send("events", [{"name": "Closure", "node": "n1", "from": site.at(120), "to": site.at(144), "factor": 0}])
     assert day_ahead(site.load(site.counts(5)), "n1") < 0.01
     assert day_ahead(site) == pytest.approx(1, rel=0.05)
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.operators.forecasting.models.seasonal_profile import forecaster
 from quaycast.operators.forecasting.numerics import slicing
-from quaycast.operators.jobs.volumes import covariates
+from quaycast.operators.jobs.volumes import events
 from quaycast.operators.jobs.volumes.sparse_periods import NEVER, SparsePeriods
 from quaycast.operators.papers.node_forecasting.similarity import closest_nodes
 
@@ -82,7 +82,7 @@ def test_events_past_the_limit_move_all_nodes_alike(network, monkeypatch):
 
     first, second = lifts()
     assert first > 2.5 > 1.3 > second
-    monkeypatch.setattr(covariates, "MOST_SITE_WIDE_ENTRIES", 0)
+    monkeypatch.setattr(events, "MOST_SITE_WIDE_ENTRIES", 0)
     assert lifts() == pytest.approx([(3 + 1.2) / 2.2] * 2, rel=0.05)
 
 

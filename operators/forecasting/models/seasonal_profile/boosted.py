@@ -15,6 +15,7 @@ from .features import HourlyFeatures
 from .forecaster import ProfileForecaster
 from .hindcasts import check_names, inputs_of, training_rows
 from .linear import Weights, correction, fit_weights
+from .spans import Spans
 from .stored_names import current_name
 
 _TREES = 200
@@ -40,24 +41,27 @@ _HEAVIEST = 0.995
 
 class Boosted(ProfileForecaster):
     def fit(self, history: Panel, threads: int) -> Artifact:
+        if (per_day := history.period.per_day) == 1:
+            return self.daily.fit(history, threads) | {"period": history.period.name.encode()}
         names: dict[str, None] = {}
 
         def columns_of(features: HourlyFeatures) -> Columns:
             names.update(dict.fromkeys(features.regressors))
-            when = {"day": features.origins[:, None] // 24, "lead": features.leads[:, None]}
+            when = {"day": features.origins[:, None] // per_day, "lead": features.leads[:, None]}
             return features.regressors | features.conditions | when | {"base": features.base, "scale": features.scale}
 
         rows = training_rows(VolumePanel.of(history, history.covariates), columns_of)
         scale, days, leads = rows.pop("scale"), rows.pop("day"), rows.pop("lead")
         errors, is_next = (rows.pop("actual") - rows.pop("base")) / scale, leads == 1
         sizes = np.minimum(scale, np.quantile(scale, _HEAVIEST))
-        weights = fit_weights({name: rows[name] for name in names}, errors, sizes, leads, days)
+        weights = fit_weights({name: rows[name] for name in names}, errors, sizes, leads, days, spans=Spans(per_day))
         columns = {name: values[is_next] for name, values in rows.items() if name not in _BARRED}
         columns["linear"] = np.sum([weights[name][0] * rows[name][is_next] for name in names], axis=0)
         residuals, sizes = errors[is_next] - columns["linear"], sizes[is_next]
         inputs = inputs_of(columns, list(columns), residuals.shape)
         trees = fit_trees(inputs, residuals, _TREES, threads, _PARAMETERS, sizes / sizes.mean(), list(columns))
-        return {"weights": msgspec.json.encode(weights), "taught_until": str(history.end).encode(), "trees": trees}
+        artifact = {"weights": msgspec.json.encode(weights), "taught_until": str(history.end).encode(), "trees": trees}
+        return artifact | {"period": history.period.name.encode()}
 
     def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
         stored = msgspec.json.decode(artifact["weights"], type=Weights)

@@ -7,7 +7,7 @@ import numpy as np
 from ...numerics.arrays import Floats, Ints, filled, share
 from .profile import Profile
 
-# By this factor with each lead, the latest hour counts for less.
+# By this factor with each hour, the latest hour counts for less.
 _FADE = 0.85
 # No forecast passes this many times the site's highest reading, unless a plan or an event lifts it.
 _CEILING = 2
@@ -41,7 +41,7 @@ def bounds_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, lead
     ceiling = _CEILING * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
     actual = np.minimum(actual, _LATEST_CAP * runner_up + _LATEST_CAP_UNITS * profile.unit)
     persistence = _persistence(actual, usual, profile.unit.max())[which]
-    persistence = persistence * _FADE ** (leads[:, None] - 1).astype(np.float32)
+    persistence = persistence * _FADE ** ((leads[:, None] - 1) * (24 / len(actual))).astype(np.float32)
     return Bounds(ceiling, actual[-1][which], persistence)
 
 

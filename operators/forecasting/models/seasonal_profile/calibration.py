@@ -7,14 +7,24 @@ from scipy.special import stdtrit
 
 from ...backtesting import Folds
 from ...calibration import shrunk_quantiles
-from ...numerics.arrays import Floats, Ints
+from ...location_scale import (
+    PRIOR_ERRORS,
+    PRIOR_HALF_INTERVAL,
+    TABLE_LEVELS,
+    TOTAL_HOURS,
+    ErrorTable,
+    amounts,
+    near_deviation,
+)
+from ...numerics.arrays import Floats, Ints, filled, share
 from ...volume_panel import weekday
-from .distribution import PRIOR_ERRORS, TABLE_LEVELS, TOTAL_HOURS, ErrorTable, HourlyForecast, amounts
-from .features import FEATURE_LEADS, HourlyFeatures
+from .features import HourlyFeatures
+from .hindcasts import hourly_origins
 from .profile import Profile
+from .spans import Spans
 
-# The last lead of each band. One more band holds all later leads.
-_BANDS = np.array([1, 3, 12, FEATURE_LEADS])
+# The last hour of each band of leads.
+_BANDS = np.array([1, 3, 12, 48])
 # The edges of the classes, in units. Errors are shaped differently where only a few units are expected.
 _EDGES = np.array([0.03, 0.2, 0.7, 2, 6, 20, 100])
 _CLASSES = len(_EDGES) + 1
@@ -40,7 +50,6 @@ _SLOPES = {
     "error_yesterday": (0.1, 0.15),
     "disagreement": (0.1, 0.15),
     "network_novelty": (0.5, 0.8),
-    "beyond_features": (0.15, 0.15),
 }
 # No width passes the site's ceiling over this.
 _WIDEST_DIVISOR = 4
@@ -48,6 +57,8 @@ _WIDEST_DIVISOR = 4
 _ORIGIN_STRIDE, _TOTAL_STRIDE = 6, 8
 # The priors of a total's half interval, in deviations, and of how far a count's median lies below its centre.
 _PRIOR_TOTAL_WIDTH, _PRIOR_MEDIAN_OFFSET = 1.4, 0.25
+# The prior of a far period's width, in usual errors, and the days that it counts as.
+_PRIOR_NOISE_WIDTH, _NOISE_PRIOR_DAYS = 0.9, 1
 # The gamma regression's limits on the log of a width's factor and on an error in widths, and its iterations.
 _LOG_WIDTH_LIMIT, _LARGEST_SIZE, _SCORING_STEPS = 4, 4, 8
 # Its ridge penalties: for each row, of a network's term and a node's, and fixed, of a slope and the intercept.
@@ -98,28 +109,34 @@ def point_forecast(features: HourlyFeatures, centre: Floats) -> PointForecast:
         "youth": 1 / (1 + conditions["days_seen"]),
         "error_yesterday": np.log1p(np.abs(regressors["error_yesterday"])),
         "disagreement": np.log1p(np.abs(regressors["shape_same_weekday"]) + np.abs(regressors["shape_recent_days"])),
-        "network_novelty": 1 / (1 + profile.days_alike[weekday(features.targets // 24), None]),
-        "beyond_features": np.log(np.maximum(features.leads[:, None].astype(np.float32) / FEATURE_LEADS, 1)),
+        "network_novelty": 1 / (1 + profile.days_alike[weekday(features.targets // profile.per_day), None]),
     }
     scale = profile.scale(centre, features.targets, features.fit.mean * features.level_factor)
     widest = features.bounds.ceiling.max(axis=1, keepdims=True) / _WIDEST_DIVISOR + profile.unit
     return PointForecast(profile, features.leads, centre, scale, [terms[name] for name in _SLOPES], widest)
 
 
-def calibration_folds(day: int) -> Folds:
-    """All leads from four hours of the day, and the nearest leads from every other."""
-    whole = Folds.grid(np.arange(day % _ORIGIN_STRIDE, 24, _ORIGIN_STRIDE), FEATURE_LEADS)
-    others = np.setdiff1d(np.arange(24), whole.origins)
-    hours = np.concatenate([whole.origins, others, others])
-    return Folds(day * 24 + hours, np.concatenate([whole.leads, np.ones_like(others), others % 2 + 2]))
+def calibration_folds(day: int, spans: Spans) -> Folds:
+    """All near leads from four hours of the day, and the nearest leads from every other."""
+    origins, hours = hourly_origins(day, spans), np.arange(24)
+    is_whole = hours % _ORIGIN_STRIDE == day % _ORIGIN_STRIDE
+    whole, others = Folds.grid(origins[is_whole], spans.near), origins[~is_whole]
+    second = 2 + hours[~is_whole] % (spans.leads(_BANDS)[1] - 1)
+    return Folds(
+        np.concatenate([whole.origins, others, others]), np.concatenate([whole.leads, np.ones_like(others), second])
+    )
 
 
 class HourlyCalibrator:
     """Normalised conformal prediction: errors are divided by a fitted width, and their quantiles are tabled."""
 
-    def __init__(self, scored: Scored) -> None:
+    def __init__(self, scored: Scored, spans: Spans) -> None:
+        self._spans, self._bands = spans, spans.leads(_BANDS)
+        # A far period's width, given its day's total, as a multiple of its usual error.
+        self.noise_width = _PRIOR_NOISE_WIDTH
         near, far = zip(*_SLOPES.values(), strict=True)
-        self._slopes, cells = np.linspace(near, far, len(_BANDS) + 1, dtype=np.float32), (len(_BANDS) + 1) * _CLASSES
+        self._slopes = np.linspace(near, far, len(_BANDS), endpoint=False, dtype=np.float32)
+        cells = len(_BANDS) * _CLASSES
         self.table = ErrorTable(
             quantiles=np.tile(PRIOR_ERRORS, (cells, 1)),
             means=np.zeros(cells),
@@ -132,21 +149,22 @@ class HourlyCalibrator:
             self._fit_table(scored)
             self._follow_lately(scored)
             self._fit_totals(scored)
+            self._fit_noise_width(scored)
 
     def located(self, point: PointForecast) -> tuple[Floats, Floats, Ints]:
         """Each forecast's centre, its width = scale * exp(slopes . terms), and its cell of the table."""
-        bands = np.searchsorted(_BANDS, point.leads)
+        bands = np.searchsorted(self._bands, point.leads)
         terms = zip(self._slopes[bands].T, point.terms, strict=True)
         log_factor = sum(slope[:, None] * term for slope, term in terms)
         width = point.scale * np.exp(np.clip(log_factor, -_LOG_WIDTH_LIMIT, _LOG_WIDTH_LIMIT))
         cell = bands[:, None] * _CLASSES + np.searchsorted(_EDGES, point.centre / point.profile.unit)
-        return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell.astype(np.uint8)
+        return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell.astype(np.int8)
 
     def _fit_slopes(self, scored: Scored) -> None:
         """A gamma regression of the error's size with a log link, by Fisher scoring, with a ridge towards the prior."""
         parts = []
         for point, actual in scored:
-            sizes, bands = np.abs(actual - point.centre) / point.scale, np.searchsorted(_BANDS, point.leads)
+            sizes, bands = np.abs(actual - point.centre) / point.scale, np.searchsorted(self._bands, point.leads)
             is_used = ~np.isnan(actual) & (point.centre > _EDGES[1] * point.profile.unit)
             columns = (bands[:, None], sizes, *point.terms)
             parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns]))
@@ -156,7 +174,7 @@ class HourlyCalibrator:
             [0]
             + [_NETWORK_ROW_PENALTY if name.startswith("network") else _NODE_ROW_PENALTY for name in list(_SLOPES)[1:]]
         )
-        for band, prior in enumerate(self._slopes[:-1].copy()):
+        for band, prior in enumerate(self._slopes.copy()):
             chosen = rows.compress(rows[0] == band, axis=1)
             sizes, terms = chosen[1], chosen[2:].T
             penalty = np.diag(np.where(per_row, _SLOPE_PENALTY, _INTERCEPT_PENALTY) + per_row * len(sizes))
@@ -166,8 +184,6 @@ class HourlyCalibrator:
                 residuals = np.minimum(sizes * np.exp(-log_widths), _LARGEST_SIZE) - 1
                 slopes = slopes + inverse @ (terms.T @ residuals - penalty @ (slopes - prior))
             self._slopes[band] = slopes
-        # Past the leads of hindcasts, errors keep the shape of the last band's, and grow.
-        self._slopes[-1, :-1] = self._slopes[-2, :-1]
 
     def _fit_table(self, scored: Scored) -> None:
         """Empirical quantiles of each cell, shrunk towards its class's, and those towards all errors'."""
@@ -178,7 +194,7 @@ class HourlyCalibrator:
         centre, width, cell, actual, unit = map(np.concatenate, zip(*parts, strict=True))
         # In units, so that counts and fractions share the table.
         centre, width, actual = centre / unit, width / unit, actual / unit
-        table, profile, errors = self.table, scored[-1][0].profile, (actual - centre) / width
+        table, errors = self.table, (actual - centre) / width
         capped = np.clip(actual - centre, -_BIAS_FLOOR * width, _WILD * width + _BIAS_CAP_UNITS)
         overall = _shrunk(errors[centre > _POOLED_ABOVE], PRIOR_ERRORS)
         for kind in range(_CLASSES):
@@ -199,10 +215,11 @@ class HourlyCalibrator:
             ]
             table.median_offset = (table.median_offset + float(_MEDIAN_OFFSETS[np.argmin(losses)])) / 2
         # Whole numbers and certain zeros are covered more often than stated, so the tails make up for it.
-        forecast, bands = HourlyForecast(table, profile, centre, width, cell, unit == 1), cell // _CLASSES
+        bands, median = cell // _CLASSES, amounts(centre - table.median_offset * (unit == 1), unit == 1)
         rows, misses = np.maximum(np.bincount(bands, minlength=len(self._slopes)), 1), []
         for tail in _TAILS:
-            is_covered = (forecast.quantile(tail) <= actual) & (actual <= forecast.quantile(1 - tail))
+            low, high = (amounts(centre + width * table.errors(level)[cell], unit == 1) for level in (tail, 1 - tail))
+            is_covered = (np.minimum(low, median) <= actual) & (actual <= np.maximum(high, median))
             misses.append(np.abs(np.bincount(bands, is_covered, len(rows)) / rows - _COVERAGE))
         table.tails = np.repeat(_TAILS[np.argmin(misses, axis=0)], _CLASSES)
 
@@ -225,18 +242,31 @@ class HourlyCalibrator:
     def _fit_totals(self, scored: Scored) -> None:
         """The 80% quantile of totals' absolute errors. Days that ran high or low say little of the next one's sign."""
         errors: list[list[Floats]] = [[] for _ in TOTAL_HOURS]
+        hour, near = self._spans.hour, self._spans.near
         for point, actual in scored:
-            forecast = HourlyForecast(self.table, point.profile, *self.located(point), point.profile.unit == 1)
-            for first in np.flatnonzero(point.leads == FEATURE_LEADS) + 1 - FEATURE_LEADS:
+            profile, (centre, width, cell) = point.profile, self.located(point)
+            means = self.table.mean_of(centre, width, cell, profile.unit == 1)
+            for first in np.flatnonzero(point.leads == near) + 1 - near:
                 for found, hours in zip(errors, TOTAL_HOURS, strict=True):
-                    for rows in (
-                        slice(at, at + hours) for at in range(first, first + FEATURE_LEADS - hours + 1, _TOTAL_STRIDE)
-                    ):
-                        mean, deviation = forecast.total_moments(rows)
-                        found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > point.profile.unit])
+                    for at in range(first, first + near - hours * hour + 1, _TOTAL_STRIDE * hour):
+                        mean = means[rows := slice(at, at + hours * hour)].sum(axis=0)
+                        deviation = near_deviation(mean, width[rows], profile.variation, profile.per_day)
+                        found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > profile.unit])
         for at, found in enumerate(map(np.concatenate, errors)):
             sizes = _shrunk(np.abs(found[~np.isnan(found)]), stdtrit(_TOTAL_PRIOR_FREEDOM, 0.5 + TABLE_LEVELS / 2))
             self.table.total_widths[at] = np.interp(_TOTAL_COVERAGE, TABLE_LEVELS, sizes)
+
+    def _fit_noise_width(self, scored: Scored) -> None:
+        """From the second day's errors once that day's total is put right, so that only its shape is wrong."""
+        sizes, day = [], self._spans.per_day
+        for point, actual in scored:
+            for end in np.flatnonzero(point.leads == self._spans.near) + 1:
+                came, said, scale = (each[end - day : end] for each in (actual, point.centre, point.scale))
+                ratio = share(filled(came).sum(axis=0), (said * ~np.isnan(came)).sum(axis=0), 1.0)
+                sizes.append((np.abs(came - ratio * said) / scale)[said > _EDGES[2] * point.profile.unit])
+        if len(known := (found := np.concatenate([[], *sizes]))[~np.isnan(found)]):
+            seen = float(np.quantile(known, _TOTAL_COVERAGE)) / PRIOR_HALF_INTERVAL
+            self.noise_width += len(scored) / (len(scored) + _NOISE_PRIOR_DAYS) * (seen - self.noise_width)
 
 
 def _shrunk(errors: Floats, prior: Floats, prior_rows: int = _CLASS_PRIOR_ROWS) -> Floats:

@@ -4,39 +4,23 @@ import numpy as np
 
 from ...numerics.arrays import Flags, Floats, filled, known_mean, quantile, share
 from ...numerics.slicing import by_nodes, node_slices
+from ...volume_panel import own_units
 
 _UNIT_DAYS = 14
-# Up to this many fractions, and this share of its values, are taken for typing errors at a node of counts.
-_STRAY_FRACTIONS, _STRAY_SHARE = 2, 0.1
 # An outlier is this many times its node's usual peak, and this many times both neighbouring hours.
 _OUTLIER = 4
 # A trial run ends when every later day is this many times every earlier one.
 _OPENING = 8
 # Less of a day than this says nothing of its total.
 _LEAST_COVERAGE = 0.02
-# Where volumes are not counts, the unit is their mean, winsorised at the cap, over the divisor, within limits.
-_UNIT_CAP, _UNIT_DIVISOR, _LEAST_UNIT, _MOST_UNIT = 1e3, 100, 1e-6, 0.99
-# The usual peak is this quantile of the days' peaks, or else a multiple of the median of the last hours.
-_PEAK_QUANTILE, _PEAK_TO_MEDIAN, _MEDIAN_HOURS = 0.7, 5, 48
+# The usual peak is this quantile of the days' peaks, or else a multiple of the median of the last days.
+_PEAK_QUANTILE, _PEAK_TO_MEDIAN, _MEDIAN_DAYS = 0.7, 5, 2
 # Margins in units, so that small counts make neither an outlier nor an opening.
 _OUTLIER_UNITS, _OPENING_UNITS = 10, 5
 # A node with this many days is established, and its opening must have lasted this many.
 _ESTABLISHED_DAYS, _OPEN_DAYS = 10, 3
 # The weights of the node's shape and the network's in a day's coverage.
 _OWN_WEIGHT, _NETWORK_WEIGHT = 0.9, 0.1
-
-
-def own_units(values: Floats) -> Floats:
-    """From periods by nodes, the smallest amount that matters at each node, or NaN where it has had nothing.
-
-    It is 1 for counts, and else a hundredth of the node's mean, which stays under 1.
-    """
-    values = filled(values)
-    positive, fractions = (values > 0).sum(axis=0), (values != values.round()).sum(axis=0)
-    is_counts = fractions <= np.minimum(positive * _STRAY_SHARE, _STRAY_FRACTIONS)
-    mean = np.minimum(values, _UNIT_CAP).mean(axis=0)
-    units = np.where(is_counts, 1, np.clip(mean / _UNIT_DIVISOR, _LEAST_UNIT, _MOST_UNIT))
-    return np.where(positive > 0, units, np.nan)
 
 
 def units_of(hours: Floats, stated: Floats) -> tuple[Floats, Flags]:
@@ -56,18 +40,19 @@ def clean(hours: Floats, unit: Floats) -> None:
 def _remove_outliers(hours: Floats, unit: Floats) -> None:
     """Blanks isolated spikes. The usual peak is the 70th percentile of the days' highest hours."""
     flat = filled(hours.reshape(-1, hours.shape[2]))
+    last = flat[-_MEDIAN_DAYS * hours.shape[1] :]
     peaks = flat.reshape(hours.shape).max(axis=1)
     # The highest day is left out, or a wild reading among a node's first would set its own limit.
     peaks = np.where((peaks > 0) & (peaks < peaks.max(axis=0)), peaks, np.nan)
     usual = filled(
         quantile(peaks, _PEAK_QUANTILE),
-        _PEAK_TO_MEDIAN * quantile(np.where(flat[-_MEDIAN_HOURS:] > 0, flat[-_MEDIAN_HOURS:], np.nan)),
+        _PEAK_TO_MEDIAN * quantile(np.where(last > 0, last, np.nan)),
     )
     rows, nodes = np.nonzero(flat > _OUTLIER * usual + _OUTLIER_UNITS * unit)
     before = np.where(rows > 0, flat[rows - 1, nodes], 0)
     after = np.where(rows < len(flat) - 1, flat[(rows + 1) % len(flat), nodes], 0)
     is_outlier = flat[rows, nodes] > _OUTLIER * np.maximum(before, after)
-    hours[rows[is_outlier] // 24, rows[is_outlier] % 24, nodes[is_outlier]] = np.nan
+    hours[*np.divmod(rows[is_outlier], hours.shape[1]), nodes[is_outlier]] = np.nan
 
 
 def _remove_trial_runs(hours: Floats, unit: Floats) -> None:

@@ -12,6 +12,8 @@ from ...volume_panel import VolumePanel, seasonal_values
 from .profile import Profile
 
 _DAYS = 28
+# How far a hindcast's long-range model reaches, which is as far as the calibration can check it.
+HINDCAST_DAYS_AHEAD = 11
 # What is learnt across nodes is learnt from at most this many.
 _PEERS = 200
 # Standardised errors are winsorised here.
@@ -35,13 +37,14 @@ _NORM_FLOOR, _PEER_POWER, _PEER_WEIGHT_SUM = 1e-3, 3, 5
 
 
 class DayFit:
-    def __init__(self, history: VolumePanel, day: int) -> None:
-        self.profile = profile = Profile(history, day)
-        self.midnight = day * 24
-        self.mean = profile.level / 24
+    def __init__(self, history: VolumePanel, day: int, days_ahead: int = HINDCAST_DAYS_AHEAD) -> None:
+        self.profile = profile = Profile(history, day, days_ahead)
+        self.spans, per_day = profile.spans, profile.per_day
+        self.midnight = day * per_day
+        self.mean = profile.level / per_day
         self.peers = spread_evenly(history.nodes, _PEERS)
-        self.median = by_nodes(quantile, seasonal_values(history, self.midnight, 24, _MEDIAN_DAYS, 24))
-        by_days = slices(_DAYS, 24 * history.nodes)
+        self.median = by_nodes(quantile, seasonal_values(history, self.midnight, per_day, _MEDIAN_DAYS, per_day))
+        by_days = slices(_DAYS, per_day * history.nodes)
         # Days by hours by nodes, in units of the usual error.
         self.errors = errors = gathered(partial(self._errors_on, history), by_days, axis=0)
         self.peer_errors = self.errors.take(self.peers, axis=-1)
@@ -55,34 +58,39 @@ class DayFit:
 
         def weighted_errors(nodes: Ints | slice) -> Floats:
             """Slots by nodes."""
-            return np.ascontiguousarray(errors[..., nodes] * typicality).reshape(_DAYS * 24, -1)
+            return np.ascontiguousarray(errors[..., nodes] * typicality).reshape(_DAYS * per_day, -1)
 
         self.peer_weights = _peer_weights(weighted_errors, common, self.peers, node_slices(errors))
         self.cross_coefficients = _cross_coefficients(weighted_errors, self.peers, node_slices(errors))
+
+    def recent(self, history: VolumePanel) -> Floats:
+        """The periods that any origin of the day may look back over."""
+        return history.read(self.midnight - self.spans.recent, self.midnight + self.spans.per_day)
 
     def release_feature_sources(self) -> None:
         """Frees most of its memory. The profile's expectations still serve, but no more features can be made."""
         del self.errors, self.peer_weights, self.cross_coefficients, self.profile.others
 
     def _errors_on(self, history: VolumePanel, days: slice) -> Floats:
-        profile, slots = self.profile, self.midnight + np.arange((days.start - _DAYS) * 24, (days.stop - _DAYS) * 24)
+        profile, per_day = self.profile, self.profile.per_day
+        slots = self.midnight + np.arange((days.start - _DAYS) * per_day, (days.stop - _DAYS) * per_day)
         hours, expected = history.read(slots[0], slots[-1] + 1), profile.expected(slots)
         expected *= _other_levels(hours, expected, profile)
         errors = filled(
             np.clip((hours - expected) / profile.scale(expected, slots, self.mean), -LARGEST_ERROR, LARGEST_ERROR)
         )
         errors[profile.is_event(slots)] = 0
-        return errors.reshape(-1, 24, history.nodes)
+        return errors.reshape(-1, per_day, history.nodes)
 
 
 def _other_levels(hours: Floats, expected: Floats, profile: Profile) -> Floats:
     """The factor by which each hour's day lay beyond the usual variation: a level that has passed is no error."""
     actual, usual = (
-        np.where(np.isnan(hours), 0, values).reshape(-1, 24, profile.nodes).sum(axis=1) + profile.unit
+        np.where(np.isnan(hours), 0, values).reshape(-1, profile.per_day, profile.nodes).sum(axis=1) + profile.unit
         for values in (hours, expected)
     )
     ratio, reach = actual / usual, 1 + _LEVEL_DEVIATIONS * np.sqrt(profile.variation**2 + profile.unit / usual)
-    return np.repeat(ratio / np.clip(ratio, 1 / reach, reach), 24, axis=0)
+    return np.repeat(ratio / np.clip(ratio, 1 / reach, reach), profile.per_day, axis=0)
 
 
 def _error_quantiles(errors: Floats) -> Floats:

@@ -7,10 +7,8 @@ import numpy as np
 from ...numerics.arrays import Floats, Ints, filled, weighted
 from .bounds import Bounds, bounds_of
 from .day_fit import LARGEST_ERROR, DayFit
-from .recent_errors import RECENT_HOURS, recent_errors
+from .recent_errors import recent_errors
 
-# Beyond this lead only the profile and a change of level count.
-FEATURE_LEADS = 48
 # The autoregression decays no further beyond this lead.
 _DECAY_LEADS = 12
 # The seven-day median's gap from the profile is winsorised at this many usual errors.
@@ -44,12 +42,13 @@ class HourlyFeatures(NamedTuple):
 
 
 def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> HourlyFeatures:
-    """`recent` holds the slots from `RECENT_HOURS` before the midnight. Each origin sees only those before it."""
-    profile, first, targets = fit.profile, fit.midnight - RECENT_HOURS, origins + leads - 1
-    slots = np.arange(first, fit.midnight + 24)
+    """`recent` is what `DayFit.recent` reads. Each origin sees only those before it."""
+    profile, targets, day, span = fit.profile, origins + leads - 1, fit.spans.per_day, fit.spans.recent
+    first = fit.midnight - span
+    slots = np.arange(first, fit.midnight + day)
     lately, towards, was_event = profile.expected(slots), profile.towards_other_day(slots), profile.is_event(slots)
     distinct, which = np.unique(origins, return_inverse=True)
-    windows = np.arange(-RECENT_HOURS, 0)[:, None] + distinct - first
+    windows = np.arange(-span, 0)[:, None] + distinct - first
     # What is learnt during an event says nothing of the hours after it, nor the reverse.
     actual = np.where(was_event[windows] == was_event[windows[-1]], recent[windows], np.nan)
     states = recent_errors(fit, windows + first, actual, lately[windows], towards[windows])
@@ -57,10 +56,10 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     state = {name: rows[which] if len(distinct) > 1 else rows for name, rows in states.items()}
     carries = profile.is_event(targets) == was_event[origins - 1 - first]
 
-    hour, is_today = targets % 24, (targets < fit.midnight + 24)[:, None]
+    hour, is_today = targets % day, (targets < fit.midnight + day)[:, None]
     expected, level_factor = profile.expected(targets), np.where(carries, state["level"], 1)
     planned = profile.planned(targets)
-    day_type = state["day_type"] * is_today * towards[RECENT_HOURS + hour]
+    day_type = state["day_type"] * is_today * towards[span + hour]
     base = np.maximum(expected + day_type, 0)
     if state["has_opened"].any():
         base = np.where(state["has_opened"], profile.expected(targets, profile.common_week), base)
@@ -83,17 +82,21 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     to_standard = level_factor / scale * is_same
     for name, week in profile.others.items():
         regressors[name] = (profile.expected(targets, week) - expected) * to_standard
-    day_before = origins - 24 + (leads - 1) % 24 - first
+    day_before = origins - day + (leads - 1) % day - first
     was = lately[day_before] * level_factor
     yesterday = (recent[day_before] - was) / profile.scale(was, targets, fit.mean)
     median_gap = filled((fit.median[hour] - expected) * to_standard)
     regressors |= {
-        "seven_day_median": np.clip(median_gap, -_LARGEST_MEDIAN_GAP, _LARGEST_MEDIAN_GAP) * (planned == 1),
+        "seven_day_median": np.clip(median_gap, -_LARGEST_MEDIAN_GAP, _LARGEST_MEDIAN_GAP)
+        * (planned * profile.calendar(targets) == 1),
         "error_yesterday": filled(np.clip(yesterday, -LARGEST_ERROR, LARGEST_ERROR)) * is_same,
         "smoothed_error": fit.smoothed_error[hour] * is_same,
         "median_error": fit.error_quantiles[1][hour] * is_same,
         "analogue": analogues[which, hour] * (is_today & is_same),
     }
+    regressors["long_range"] = (
+        profile.long_range_gap(targets // day) * signal_to_noise * is_same * (state["level"] == 1)
+    )
     # Medians of small counts lie far below their means, which the calibration accounts for.
     for name in ("seven_day_median", "median_error"):
         regressors[name] = regressors[name] * (base / (base + _MEDIAN_HALF_UNITS * profile.unit))
@@ -108,6 +111,8 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
         "high_error": fit.error_quantiles[2][hour],
         **{name: state[name] for name in ("raw_error", "volatility", "network_volatility")},
     }
-    bounds = bounds_of(profile, actual[-24:], lately[windows[-24:]], which, leads, planned)
+    bounds = bounds_of(
+        profile, actual[-day:], lately[windows[-day:]], which, leads, planned * profile.calendar(targets)
+    )
     bounds = bounds._replace(persistence=bounds.persistence * carries)
     return HourlyFeatures(fit, recent, origins, leads, base, scale, regressors, conditions, level_factor, bounds)

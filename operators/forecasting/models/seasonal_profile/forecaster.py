@@ -1,24 +1,29 @@
 """The forecasters that rest on the seasonal profile. They differ in how they turn features into a point forecast."""
 
 from abc import abstractmethod
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ...backtesting import Folds
-from ...base import Artifact, Forecaster
+from ...base import Artifact, Forecaster, ForecasterError
 from ...covariates import Covariates
-from ...numerics.arrays import Flags, Floats, Ints, filled, spread_evenly
+from ...distribution import Forecast
+from ...numerics.arrays import Flags, Floats, Ints, filled, share, spread_evenly
 from ...numerics.slicing import gathered, slices
-from ...panel import Panel
-from ...volume_panel import VolumePanel
+from ...panel import DAYS, VOLUME_PERIODS, Panel
+from ...volume_forecast import NodeTraits
+from ...volume_panel import VolumePanel, own_units
+from ..long_range.breaks import SETTLED
+from ..long_range.forecaster import DailyForecaster, WeekdayMedian
 from .calibration import HourlyCalibrator, PointForecast, calibration_folds, point_forecast
-from .cleaning import own_units
 from .day_fit import DayFit
-from .distribution import HourlyForecast
+from .far import NearLeads, profile_weight, whole_forecast
 from .features import HourlyFeatures, features_of
-from .hindcasts import TRAINING_NODES, digest_of, features_at, had_reported
+from .hindcasts import TRAINING_NODES, as_known_on, digest_of, features_at, had_reported
 from .linear import PRIOR, correction
-from .recent_errors import RECENT_HOURS
+from .profile import Profile
+from .spans import Spans
 
 # A day's fit takes 10 kB a node. With more nodes it is fitted again for each forecast, instead of being kept.
 MOST_NODES_KEPT = 20_000
@@ -31,71 +36,119 @@ _CALIBRATION_DAYS, _CALIBRATION_NODES = 10, 64
 class ProfileForecaster(Forecaster):
     """It keeps the day's fit and calibration, and each day's hindcasts, so that a midnight adds only one."""
 
-    periods = ("hour",)
+    periods = tuple(period.name for period in VOLUME_PERIODS.values())
+    # What answers for a panel of days.
+    daily: ClassVar[Forecaster] = DailyForecaster()
 
     def __init__(self) -> None:
         self._artifact: Artifact = {}
-        self._days: dict[object, tuple[DayFit, HourlyCalibrator]] = {}
+        self._days: dict[object, _Day] = {}
         self._hindcasts: dict[str | None, tuple[PointForecast, Flags]] = {}
 
     @abstractmethod
     def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
         """The point forecast before calibration, as (origin, lead) pairs by nodes."""
 
-    def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> HourlyForecast:
-        fit, calibrator = self._of_day(artifact, VolumePanel.of(history, future))
-        recent = history.read(fit.midnight - RECENT_HOURS, fit.midnight + 24).astype(np.float32, copy=False)
+    def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> Forecast:
+        _check_period(artifact, history)
+        if history.period == DAYS:
+            return self.daily.predict(artifact, history, future, horizon)
+        history = VolumePanel.of(history, future)
+        fit, calibrator, weight = self._of_day(artifact, history, horizon)
+        recent, profile = fit.recent(history), fit.profile
 
-        def part(rows: slice) -> tuple[Floats, Floats, Ints]:
+        def part(rows: slice) -> tuple[Floats, ...]:
             leads = np.arange(rows.start, rows.stop) + 1
             features = features_of(fit, recent, np.full(len(leads), history.end), leads)
-            return calibrator.located(point_forecast(features, self.centre(artifact, features)))
+            return *calibrator.located(point_forecast(features, self.centre(artifact, features))), features.level_factor
 
-        centre, width, cell = gathered(part, slices(horizon, _FEATURE_WEIGHT * fit.profile.nodes), axis=0)
-        if fit.profile.nodes > MOST_NODES_KEPT:
+        count = min(horizon, fit.spans.near)
+        centre, width, cell, level_factors = gathered(part, slices(count, _FEATURE_WEIGHT * profile.nodes), axis=0)
+        if profile.nodes > MOST_NODES_KEPT:
             fit.release_feature_sources()
             self._days.clear()
-        units, is_new = fit.profile.unit.copy(), fit.profile.is_unit_assumed
+        units, is_new = profile.unit.copy(), profile.is_unit_assumed
         units[is_new] = filled(own_units(recent[:, is_new]), units[is_new])
-        return HourlyForecast(calibrator.table, fit.profile, centre, width, cell, units == 1)
+        traits = NodeTraits(profile.unit, units == 1, profile.days_seen, profile.is_unseen)
+        is_event = profile.is_event(np.array([history.end - 1]))[0]
+        near = NearLeads(
+            centre, width, cell, np.where(is_event, 1, level_factors[0]), _is_rerouted(profile, history.end)
+        )
+        slots = history.end + np.arange(horizon)
+        return whole_forecast(profile, near, slots, calibrator.table, traits, weight, calibrator.noise_width)
 
     def hindcast(self, artifact: Artifact, history: Panel, future: Covariates, origins: Ints, leads: Ints) -> Floats:
         """Uncalibrated, with one fit for all the origins of a day."""
+        _check_period(artifact, history)
+        if history.period == DAYS:
+            return self.daily.hindcast(artifact, history, future, origins, leads)
         history, points = VolumePanel.of(history, future), np.empty((len(origins), len(history.names)))
-        for day in np.unique(origins // 24):
-            pairs, shared = origins // 24 == day, history.shared_features
+        days, is_far = origins // history.period.per_day, leads > Spans(history.period.per_day).near
+        if is_far.any():
+            points[is_far] = super().hindcast(artifact, history, future, origins[is_far], leads[is_far])
+        for day in np.unique(days[~is_far]):
+            pairs, shared = (days == day) & ~is_far, history.shared_features
             if (key := origins[pairs].tobytes() + leads[pairs].tobytes()) not in shared:
                 shared[key] = features_at(history, origins[pairs], leads[pairs])
             points[pairs] = np.where(had_reported(shared[key]), self.centre(artifact, shared[key]), np.nan)
         return points
 
-    def _of_day(self, artifact: Artifact, history: VolumePanel) -> tuple[DayFit, HourlyCalibrator]:
+    def _of_day(self, artifact: Artifact, history: VolumePanel, horizon: int) -> "_Day":
         if artifact != self._artifact:
             self._artifact, self._days, self._hindcasts = artifact, {}, {}
-        day = history.end // 24
-        if (key := (day, history.revision or digest_of(history, day, day * 24))) not in self._days:
+        per_day = history.period.per_day
+        # Whole weeks, so that the day on which the clocks change needs no other fit.
+        day, days_ahead = history.end // per_day, (horizon // per_day + 9) // 7 * 7
+        if (key := (day, days_ahead, history.revision or digest_of(history, day, day * per_day))) not in self._days:
             # First, so that a large site never holds two fits.
             self._days.clear()
-            self._days[key] = DayFit(history, day), self._calibrate(artifact, history.before(day * 24))
+            is_far = horizon > Spans(per_day).near
+            self._days[key] = _Day(DayFit(history, day, days_ahead), *self._calibrate(artifact, history, day, is_far))
         return self._days[key]
 
-    def _calibrate(self, artifact: Artifact, history: VolumePanel) -> HourlyCalibrator:
-        history = history.sample_by_size(TRAINING_NODES)
+    def _calibrate(
+        self, artifact: Artifact, history: VolumePanel, today: int, is_far: bool
+    ) -> tuple[HourlyCalibrator, float]:
+        spans = Spans(per_day := history.period.per_day)
+        history = history.before(today * per_day).sample_by_size(TRAINING_NODES)
         history = history.of_series(spread_evenly(history.nodes, _CALIBRATION_NODES))
         kept, scored = {}, []
         for day in history.reported_days()[1:][-_CALIBRATION_DAYS:].tolist():
-            key, folds = digest_of(history, day, day * 24 + 24), calibration_folds(day)
+            key, folds = digest_of(as_known_on(history, day), day, (day + 1) * per_day), calibration_folds(day, spans)
             point, is_scored = kept[key] = self._hindcasts.get(key) or self._hindcast_day(artifact, history, folds)
             if not np.isnan(actual := np.where(is_scored, folds.actuals(history), np.nan)).all():
                 scored.append((point, actual))
-        self._hindcasts = kept
-        return HourlyCalibrator(scored)
+        self._hindcasts, first = kept, today - _CALIBRATION_DAYS
+        profiles = [point.profile for point, _ in scored if is_far and first <= point.profile.day < today - 2]
+        totals = history.read(first * per_day, today * per_day).reshape(_CALIBRATION_DAYS, per_day, -1).sum(axis=1)
+        return HourlyCalibrator(scored, spans), profile_weight(profiles, totals, first)
 
     def _hindcast_day(self, artifact: Artifact, history: VolumePanel, folds: Folds) -> tuple[PointForecast, Flags]:
         features = features_at(history, *folds)
         point = point_forecast(features, self.centre(artifact, features))
         features.fit.release_feature_sources()
         return point, had_reported(features)
+
+
+class _Day(NamedTuple):
+    fit: DayFit
+    calibrator: HourlyCalibrator
+    profile_weight: float
+
+
+def _check_period(artifact: Artifact, history: Panel) -> None:
+    if artifact and (fitted := artifact.get("period", b"hour").decode()) != history.period.name:
+        raise ForecasterError(
+            f"The stored model was fitted by the {fitted}, and the site is now forecast by the {history.period.name}"
+        )
+
+
+def _is_rerouted(profile: Profile, origin: int) -> Flags:
+    """Where a change of routes has lately given a reason for a new level."""
+    flags = np.zeros(profile.nodes, bool)
+    for start, nodes, _, touched, _ in profile.covariates.reroutings:
+        flags[nodes[touched]] |= origin - SETTLED * profile.per_day <= start <= origin
+    return flags
 
 
 class Blend(ProfileForecaster):
@@ -105,8 +158,19 @@ class Blend(ProfileForecaster):
         return features.corrected(correction(PRIOR, features))
 
 
+class LongRange(ProfileForecaster):
+    """The long-range model's days, spread by the profile, with no regard to the latest hours."""
+
+    def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
+        profile, days = features.fit.profile, features.targets // features.fit.spans.per_day
+        ratio = share(profile.days.long_range.ordinary[days - profile.day], profile.ordinary_days(days), 1.0)
+        return profile.expected(features.targets) * filled(ratio, 1.0)
+
+
 class SevenDayMedian(ProfileForecaster):
     """The median of the same hour on the last seven days, or the profile where none of them is known."""
 
+    daily = WeekdayMedian()
+
     def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
-        return filled(features.fit.median[features.targets % 24], features.base)
+        return filled(features.fit.median[features.targets % features.fit.spans.per_day], features.base)

@@ -1,6 +1,7 @@
 """Forecasts of hours already past, made as they would have been: for training, judging and calibrating."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import joblib
 import numpy as np
@@ -10,40 +11,55 @@ from ...base import ForecasterError
 from ...numerics.arrays import Columns, Flags, Floats, Ints
 from ...volume_panel import VolumePanel
 from .day_fit import DayFit
-from .features import FEATURE_LEADS, HourlyFeatures, features_of
+from .features import HourlyFeatures, features_of
 from .profile import LOOK_BACK_DAYS
-from .recent_errors import RECENT_HOURS
+from .spans import Spans
 
 # These bound the training rows, whatever the size of the site.
-TRAINING_NODES, _TRAINING_NODE_DAYS = 150, 3500
-# For each hour of each day, one lead is drawn from each of these ranges.
-_LEAD_RANGES = ((1, 1), (2, 4), (5, 12), (13, 24), (25, 48))
+TRAINING_NODES, _TRAINING_NODE_DAYS, _MOST_DAYS = 150, 3500, 84
+# For each hour of each day, one lead is drawn from each of the ranges that end at these hours.
+_LEAD_RANGES = [1, 4, 12, 24, 48]
 
 
-def drawn_folds(day: int, farthest: int = FEATURE_LEADS) -> Folds:
-    """The same for that day whenever they are asked for."""
-    rng = np.random.default_rng(abs(day))
-    leads = np.concatenate([rng.integers(first, last + 1, 24) for first, last in _LEAD_RANGES if last <= farthest])
-    return Folds(day * 24 + np.arange(len(leads)) % 24, leads)
+def drawn_folds(day: int, farthest: int | None = None, per_day: int = 24) -> Folds:
+    """From one origin in each hour. They are the same for that day whenever they are asked for."""
+    rng, spans = np.random.default_rng(abs(day)), Spans(per_day)
+    ends = [0, *spans.leads(_LEAD_RANGES).tolist()]
+    ranges = [(first + 1, min(last, farthest or last)) for first, last in pairwise(ends) if first < (farthest or last)]
+    leads = np.concatenate([rng.integers(first, last + 1, 24) for first, last in ranges])
+    return Folds(np.tile(hourly_origins(day, spans), len(ranges)), leads)
+
+
+def hourly_origins(day: int, spans: Spans) -> Ints:
+    hours = np.arange(24)
+    return day * spans.per_day + hours * spans.hour + (hours + day) % spans.hour
 
 
 def features_at(history: VolumePanel, origins: Ints, leads: Ints) -> HourlyFeatures:
     """For origins within one day."""
-    fit = DayFit(history, int(origins[0]) // 24)
-    return features_of(fit, history.read(fit.midnight - RECENT_HOURS, fit.midnight + 24), origins, leads)
+    day = int(origins[0]) // history.period.per_day
+    fit = DayFit(as_known_on(history, day), day)
+    return features_of(fit, fit.recent(history), origins, leads)
+
+
+def as_known_on(history: VolumePanel, day: int) -> VolumePanel:
+    return VolumePanel.of(history, history.covariates.as_of(day * history.period.per_day))
 
 
 def had_reported(features: HourlyFeatures) -> Flags:
     """Only a node that had reported by the origin would have had a forecast."""
     lately = np.maximum.accumulate(~np.isnan(features.recent), axis=0)
-    return lately[RECENT_HOURS + features.origins - features.fit.midnight - 1] | ~features.fit.profile.is_unseen
+    return (
+        lately[features.fit.spans.recent + features.origins - features.fit.midnight - 1]
+        | ~features.fit.profile.is_unseen
+    )
 
 
 def training_rows(history: VolumePanel, columns_of: Callable[[HourlyFeatures], Columns]) -> Columns:
     """Named columns with a row for each hindcast whose target is known, which is the column `actual`."""
     history, parts = history.sample_by_size(TRAINING_NODES), []
-    for day in history.reported_days()[1:][-(_TRAINING_NODE_DAYS // history.nodes) :].tolist():
-        features = features_at(history, *(folds := drawn_folds(day)))
+    for day in history.reported_days()[1:][-min(_TRAINING_NODE_DAYS // history.nodes, _MOST_DAYS) :].tolist():
+        features = features_at(history, *(folds := drawn_folds(day, per_day=history.period.per_day)))
         actual = folds.actuals(history)
         is_known, columns = ~np.isnan(actual) & had_reported(features), columns_of(features) | {"actual": actual}
         parts.append({name: np.broadcast_to(values, actual.shape)[is_known] for name, values in columns.items()})
@@ -69,4 +85,5 @@ def check_names(names: list[str], columns: Columns) -> None:
 def digest_of(history: VolumePanel, day: int, end: int) -> str | None:
     """Of all that the day's fit rests on, and the hours from its midnight to `end`."""
     first = day - LOOK_BACK_DAYS
-    return joblib.hash((day, history.read(first * 24, end), history.day_totals(first, day), history.covariates))
+    periods = history.read(first * history.period.per_day, end)
+    return joblib.hash((day, periods, history.day_totals(first, day), history.covariates))

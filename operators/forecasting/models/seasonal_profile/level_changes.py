@@ -45,7 +45,9 @@ def openings(profile: Profile, actual: Floats) -> Flags:
     is_surge = (actual > bar) & ~profile.is_unseen
     if not is_surge.any():
         return is_surge
-    has_opened = (is_surge[1:] & is_surge[:-1]).any(axis=0) & (is_young | is_surge[-_SURGE_HOURS:].any(axis=0))
+    has_opened = (is_surge[1:] & is_surge[:-1]).any(axis=0) & (
+        is_young | is_surge[-_SURGE_HOURS * profile.spans.hour :].any(axis=0)
+    )
     # One such hour may be a wild reading, unless the node has had next to nothing so far.
     has_opened |= is_surge[-1] & is_on_trial
     return np.maximum.accumulate(is_surge & has_opened, axis=0)
@@ -57,7 +59,7 @@ def level_factors(profile: Profile, actual: Floats, expected: Floats, slots: Int
     Where there is reason to expect a new level, it is a gamma-Poisson posterior mean (sum(w y) + k) / (sum(w m) + k)
     of actuals y and expectations m, with k about 1 / deviation^2. Elsewhere it takes a day of evidence.
     """
-    mean, is_seen = profile.level / 24, ~np.isnan(actual)
+    mean, is_seen = profile.level / profile.per_day, ~np.isnan(actual)
     actual, expected = filled(actual), expected * is_seen
     scale = profile.scale(expected, slots, mean)
     factors = _lasting(profile, actual, expected, scale)
@@ -65,10 +67,13 @@ def level_factors(profile: Profile, actual: Floats, expected: Floats, slots: Int
     if len(nodes := np.flatnonzero(prior.any(axis=0))):
         seen, usual, scale, prior, unit = (each[..., nodes] for each in (actual, expected, scale, prior, profile.unit))
         # A borrowed shape is off for hours on end, so where counts allow, the level follows the latest of them.
+        hour = profile.spans.hour
         half_life = np.where(
             prior < _UNSEEN,
-            _NEWS_HALF_LIFE,
-            np.clip(_HALF_LIFE_UNITS * unit / (seen.max(axis=0) + 1e-6), _LEAST_HALF_LIFE, _MOST_HALF_LIFE),
+            _NEWS_HALF_LIFE * hour,
+            np.clip(
+                _HALF_LIFE_UNITS * unit / (seen.max(axis=0) + 1e-6), _LEAST_HALF_LIFE * hour, _MOST_HALF_LIFE * hour
+            ),
         )
         # Quiet hours at the end do not wipe out what the busy ones showed.
         weight = (slots[..., None] >= since[:, nodes]) * (

@@ -4,10 +4,11 @@ import numpy as np
 
 from ...numerics.arrays import Columns, Floats, Ints
 from ...numerics.ridge import ridge
-from .features import FEATURE_LEADS, HourlyFeatures
+from .features import HourlyFeatures
+from .spans import HOURLY, Spans
 
-# The last lead of each band.
-BANDS = np.array([1, 2, 4, 8, 24, FEATURE_LEADS])
+# The last hour of each band.
+BANDS = np.array([1, 2, 4, 8, 24, 48])
 
 # The ridge penalty, in days' worth of rows, by band. Further ahead, fewer days differ in ways that matter.
 _PENALTIES = (1, 2, 5, 10, 20, 20)
@@ -44,32 +45,39 @@ PRIOR: Weights = {
     "seven_day_median": [0.03] * 6,
     "median_error": [0.15] * 6,
     "error_yesterday": [0.04, 0.04, 0.05, 0.06, 0.08, 0.05],
+    "long_range": [0.1, 0.12, 0.15, 0.2, 0.3, 0.35],
 }
 
 
-def _band_of(leads: Ints) -> Ints:
-    return np.searchsorted(BANDS, leads)
+def _band_of(leads: Ints, spans: Spans) -> Ints:
+    return np.searchsorted(spans.leads(BANDS), leads)
 
 
 def correction(weights: Weights, features: HourlyFeatures) -> Floats:
-    bands, total = _band_of(features.leads), np.zeros_like(features.base)
+    bands, total = _band_of(features.leads, features.fit.spans), np.zeros_like(features.base)
     for name, by_band in weights.items():
         total += np.array([*by_band, 0], np.float32)[bands, None] * features.regressors[name]
     return total
 
 
 def fit_weights(
-    regressors: Columns, errors: Floats, sizes: Floats, leads: Ints, days: Ints, prior: Weights = PRIOR
+    regressors: Columns,
+    errors: Floats,
+    sizes: Floats,
+    leads: Ints,
+    days: Ints,
+    prior: Weights = PRIOR,
+    spans: Spans = HOURLY,
 ) -> Weights:
     """Huber regression with a ridge penalty towards the prior, by iteratively reweighted least squares.
 
     Rows weigh by `sizes`, and less if they are old, have high leverage, or are of a day that was badly forecast.
     """
     weights = np.array([prior.get(name, [0] * len(BANDS)) for name in regressors], float)
-    terms, bands = np.stack(list(regressors.values())), _band_of(leads)
+    terms, bands = np.stack(list(regressors.values())), _band_of(leads, spans)
     _, day = np.unique(days, return_inverse=True)
     # The errors of one day run together, so the evidence is counted in days.
-    is_shared = [name.startswith(("network", "day_type")) for name in regressors]
+    is_shared = [name.startswith(("network", "day_type", "long_range")) for name in regressors]
     relative_penalty = np.where(is_shared, _SHARED_PENALTY, 1) / (day.max() + 1)
     sizes = sizes * 0.5 ** ((days.max() - days) / _HALF_LIFE_DAYS)
     sizes = sizes / (1 + np.square(terms).sum(axis=0) / _HALF_LEVERAGE)

@@ -1,51 +1,56 @@
 """What each node is expected to get in any hour, as fitted at one midnight from the eight weeks before it."""
 
+import math
+from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
 
-from ...numerics.arrays import Flags, Floats, Ints, filled, quantile
+from ...numerics.arrays import Flags, Floats, Ints, filled, quantile, share
 from ...numerics.slicing import by_nodes, slices
 from ...volume_panel import VolumePanel, weekday
 from .cleaning import clean, day_totals, units_of
+from .day_factors import SHUT, WHOLE_DAY, DayFactors
 from .days import day_typicality, weekday_similarity
 from .levels import fit_levels, trend_of
 from .shapes import blend_shapes, estimate_shapes
+from .spans import Spans
 
 LOOK_BACK_DAYS = 56
-# How far a public holiday is taken to resemble the quietest weekday, until one has been seen.
-_HOLIDAY_REST = 0.6
-# A stated total stands for a day whose known hours cover less of it than this.
-_WHOLE_DAY = 0.9
 # A route change counts as a break on the next day if it starts within this many hours of midnight.
 _LATE_HOURS = 6
 # The quantile of the network's levels that an unseen node starts at.
 _UNSEEN_QUANTILE = 0.25
 # The floors of a level, in units, and of a weekday factor.
 _LEAST_LEVEL, _LEAST_FACTOR = 0.01, 1e-3
-# A holiday tells if its weekday and the rest day differ by this share, and goes at most this far towards the latter.
-_LEAST_CONTRAST, _MOST_REST = 0.1, 1.2
+# A holiday takes the shape of the rest day as far as its volume goes towards that, if the two differ by this share.
+_LEAST_CONTRAST = 0.1
+# The long-range model's day is believed up to this share away from the profile's.
+_LARGEST_GAP = 0.3
 
 
 class Profile:
-    """A multiplicative seasonal model: level * weekday factor * the hour's share of the day * what is planned."""
+    """A multiplicative seasonal model: level * weekday factor * share of the day * calendar * what is planned."""
 
-    def __init__(self, history: VolumePanel, day: int) -> None:
+    def __init__(self, history: VolumePanel, day: int, days_ahead: int) -> None:
+        self.per_day = per_day = history.period.per_day
+        self.spans = Spans(per_day)
         self.day, self.covariates, self.nodes = day, history.covariates, history.nodes
         stated = history.day_totals(day - LOOK_BACK_DAYS, day)
-        hours = history.read((day - LOOK_BACK_DAYS) * 24, day * 24).reshape(LOOK_BACK_DAYS, 24, -1)
+        hours = history.read((day - LOOK_BACK_DAYS) * per_day, day * per_day).reshape(LOOK_BACK_DAYS, per_day, -1)
         is_known = ~np.isnan(hours).all(axis=(1, 2)) | ~np.isnan(stated).all(axis=1)
         skipped = int(is_known.argmax()) if is_known.any() else LOOK_BACK_DAYS - 1
         hours, stated, days = hours[skipped:], stated[skipped:], np.arange(day - LOOK_BACK_DAYS + skipped, day)
-        slots = np.arange(days[0] * 24, day * 24)
+        slots = np.arange(days[0] * per_day, day * per_day)
         self.unit, self.is_unit_assumed = units_of(hours, stated)
         clean(hours, self.unit)
-        # The most that any node has had in an hour, or in a day stated as a total.
-        self.highest = float(max(np.fmax.reduce(hours, None, initial=0), np.fmax.reduce(stated, None, initial=0)))
-        self.days_seen = by_nodes(lambda some: (~np.isnan(some)).sum(axis=(0, 1), dtype=np.float32), hours) / 24
-        is_holiday = np.isin(days, self.covariates.holidays)
-        holiday_hours = hours[is_holiday]
-        self._make_ordinary(hours, stated, slots.reshape(-1, 24), is_holiday)
+        # The most that any node has had in an hour, or in a day known only as a total.
+        totals = stated[:, np.isnan(hours).all(axis=(0, 1))]
+        self.highest = float(max(np.fmax.reduce(hours, None, initial=0), np.fmax.reduce(totals, None, initial=0)))
+        self.days_seen = by_nodes(lambda some: (~np.isnan(some)).sum(axis=(0, 1), dtype=np.float32), hours) / per_day
+        self.days = DayFactors(history, day, days_ahead, self.unit)
+        self.effects, self._holidays = self.days.covariate_effects(), np.array(list(self.covariates.holidays), np.int64)
+        self._make_ordinary(hours, stated, slots.reshape(-1, per_day), np.isin(days, self._holidays))
 
         totals, coverage = day_totals(hours)
         weekdays = weekday(days)
@@ -57,15 +62,15 @@ class Profile:
         # At a large site, these take hundreds of megabytes, and so do the estimates.
         del hours
         self.noise = estimates.noise
-        is_stated = ~np.isnan(stated) & (coverage < _WHOLE_DAY)
+        is_stated = ~np.isnan(stated) & (coverage < WHOLE_DAY)
         totals, coverage = np.where(is_stated, stated, totals), np.where(is_stated, 1, coverage)
         breaks = np.zeros(totals.shape, bool)
         for start, nodes, _, touched, _ in self.covariates.reroutings:
-            breaks[np.ix_(days == (start + _LATE_HOURS) // 24, nodes[touched])] = True
+            breaks[np.ix_(days == (start + _LATE_HOURS * self.spans.hour) // per_day, nodes[touched])] = True
         level, weekday_factors, self.variation = fit_levels(totals, coverage, typicality, weekdays, similarity, breaks)
         self.is_unseen = np.isnan(level)
         self.level = np.maximum(
-            filled(level, filled(quantile(level, _UNSEEN_QUANTILE), 24 * self.unit)), _LEAST_LEVEL * self.unit
+            filled(level, filled(quantile(level, _UNSEEN_QUANTILE), per_day * self.unit)), _LEAST_LEVEL * self.unit
         )
         self.usual_level = float(np.median(self.level))
         size = (self.level * np.maximum(weekday_factors, _LEAST_FACTOR))[:, None].astype(np.float32)
@@ -74,8 +79,8 @@ class Profile:
         self.week, self.others = shapes.blend, shapes.others
         self.peak = self.week.max(axis=(0, 1))
         self.busy_day, self.rest_day = _busy_and_rest_day(self.week, similarity)
-        self.holiday_rest = self._holiday_rest(holiday_hours, days[is_holiday])
-        self._lifts = self._fit_lifts(history, slots)
+        self._weekday_totals = self.week.sum(axis=1)
+        self._lifts, self._lift_deviations = self._fit_lifts(history, slots)
 
     @cached_property
     def common_week(self) -> Floats:
@@ -84,27 +89,79 @@ class Profile:
         return (7 * network / network.sum() * self.level).astype(np.float32)
 
     def expected(self, slots: Ints, week: Floats | None = None) -> Floats:
-        """Slots by nodes, with holidays, routes and events. `week` stands in for the blend."""
-        values = self.ordinary(slots, week)
-        return values * self.planned(slots) if self.covariates.reroutings or self.covariates.events else values
+        """Slots by nodes, with the calendar, routes, events and covariates. `week` stands in for the blend."""
+        values, covariates = self.ordinary(slots, week), self.covariates
+        return values * self.planned(slots) if covariates.reroutings or covariates.events or self.effects else values
+
+    def week_at(self, slots: Ints, week: Floats | None = None) -> Floats:
+        return (self.week if week is None else week)[weekday(slots // self.per_day), slots % self.per_day]
 
     def ordinary(self, slots: Ints, week: Floats | None = None) -> Floats:
-        week = self.week if week is None else week
-        values = week[weekday(slots // 24), slots % 24]
-        if self.covariates.holidays and (is_holiday := np.isin(slots // 24, self.covariates.holidays)).any():
-            values[is_holiday] += self.holiday_rest * (week[self.rest_day, slots[is_holiday] % 24] - values[is_holiday])
-        return values
+        """With the calendar. A holiday's total is the long-range model's, and its shape leans to the rest day's."""
+        values, days = self.week_at(slots, week), slots // self.per_day
+        for day in np.intersect1d(days, self._holidays).tolist() if len(self._holidays) else ():
+            own, rest = self._weekday_totals[[weekday(day), self.rest_day]]
+            if (own - rest).sum() > _LEAST_CONTRAST * own.sum():
+                lost = (own * (1 - self.days.holiday(np.array([day])))).sum()
+                way, is_on = np.clip(lost / (own - rest).sum(), 0, 1), days == day
+                resting = (self.week if week is None else week)[self.rest_day, slots[is_on] % self.per_day]
+                values[is_on] = (values[is_on] + way * (resting - values[is_on])) * share(
+                    own, own + way * (rest - own), 1.0
+                )
+        return values * self.calendar(slots)
+
+    def calendar(self, slots: Ints) -> Floats | float:
+        return self.days.season(slots // self.per_day) * self.days.holiday(slots // self.per_day)
+
+    def ordinary_days(self, days: Ints) -> Floats:
+        """Days' totals with the calendar and the covariates."""
+        totals = self._weekday_totals[weekday(days)] * self.days.season(days) * self.days.holiday(days)
+        return totals * self._over_days(days, self._by_covariates) if self.effects else totals
+
+    def planned_days(self, days: Ints) -> Floats:
+        """The factor by which route plans and events move each day."""
+        return self._over_days(days, lambda slots: self.planned(slots) / self._by_covariates(slots))
+
+    def long_range_gap(self, days: Ints) -> Floats | float:
+        """The long-range model's total over the profile's, less 1, at a site that is old enough for it."""
+        if not self.days.is_mature:
+            return 0.0
+        distinct, rows = np.unique(days, return_inverse=True)
+        fit, own = self.days.long_range, self.ordinary_days(distinct)
+        gap = filled((fit.ordinary[distinct - self.day] - own) / (own + self.unit)) * (fit.ongoing.age == 0)
+        return np.clip(gap, -_LARGEST_GAP, _LARGEST_GAP)[rows]
 
     def towards_other_day(self, slots: Ints) -> Floats:
         """From each slot's expectation to that of the other kind of day: a day of rest, or a working one."""
-        other = np.where(weekday(slots // 24) == self.rest_day, self.busy_day, self.rest_day)
-        return (self.week[other, slots % 24] - self.ordinary(slots)) * self.planned(slots)
+        other = np.where(weekday(slots // self.per_day) == self.rest_day, self.busy_day, self.rest_day)
+        other = self.week[other, slots % self.per_day] * self.days.season(slots // self.per_day)
+        return (other - self.ordinary(slots)) * self.planned(slots)
 
     def planned(self, slots: Ints) -> Floats:
-        """The factor by which route plans and events move each hour."""
-        factors = self._routing(slots)
-        if events := self.covariates.events:
-            factors *= events.combined(np.multiply, self._lifts, 1, slots, self.nodes)
+        """The factor by which route plans, events and covariates move each hour."""
+        return self._routing(slots) * self._by_events(slots) * self._by_covariates(slots)
+
+    def planned_deviation(self, slots: Ints) -> Floats:
+        """The standard deviation of that factor."""
+        events = self.covariates.events
+        by_events = events.combined(np.maximum, self._lift_deviations * events.share, 0, slots, self.nodes)
+        return np.hypot(self.covariates.routing_deviation(slots, self.day * self.per_day, self.nodes), by_events)
+
+    def factors(self, slots: Ints) -> dict[str, Floats | float]:
+        """By the name of each part. A covariate's is against its neutral value."""
+        season = self.days.season(slots // self.per_day)
+        holiday = share(self.ordinary(slots), self.week_at(slots) * season, 1.0) if len(self._holidays) else 1.0
+        factors = {
+            "season": season,
+            "holiday": holiday,
+            "event": self._by_events(slots),
+            "route_change": self._routing(slots),
+        }
+        for name in self.covariates.series:
+            effect = self.effects.get(name)
+            factors[f"covariate:{name}"] = (
+                effect.factors(slots) * effect.factors(slots, of_usual=True) if effect else 1.0
+            )
         return factors
 
     def is_event(self, slots: Ints) -> Flags:
@@ -112,15 +169,19 @@ class Profile:
 
     def scale(self, expected: Floats, slots: Ints, mean: Floats) -> Floats:
         """The usual size of an error around `expected`."""
-        return self.noise.form(expected, mean) * self.noise.sizes[slots % 24]
+        return self.noise.form(expected, mean) * self.noise.sizes[slots % self.per_day]
 
     def _make_ordinary(self, hours: Floats, stated: Floats, slots: Ints, is_holiday: Flags) -> None:
-        """In place: leaves out holidays and events, and restates older hours as if today's routes had applied."""
+        """In place: leaves out holidays and events, and takes out the calendar, covariates and older routes."""
         parts = slices(len(hours), hours[0].size)
-        for days in parts if self.covariates.reroutings else ():
-            routed = self._routing(slots[days].ravel()).reshape(hours[days].shape)
-            hours[days] /= routed
-            stated[days] /= routed.mean(axis=1)
+        for days in parts:
+            some, shape = slots[days].ravel(), hours[days].shape
+            if np.ndim(calendar := self.calendar(some)) or self.covariates.reroutings or self.effects:
+                factors = np.broadcast_to(calendar * self._by_covariates(some), (len(some), self.nodes)).reshape(shape)
+                factors = np.where(is_holiday[days, None, None], 1, np.where(factors > SHUT, factors, np.nan))
+                factors = factors * self._routing(some).reshape(shape)
+                hours[days] /= factors
+                stated[days] /= factors.mean(axis=1)
         if not (self.covariates.events or is_holiday.any()):
             return
         is_special, (has_any, has_ordinary) = np.empty(hours.shape, bool), np.zeros((2, self.nodes), bool)
@@ -135,46 +196,46 @@ class Profile:
         stated[is_special.any(axis=1)] = np.nan
 
     def _routing(self, slots: Ints) -> Floats:
-        factors, midnight = np.ones((len(slots), self.nodes), np.float32), self.day * 24
-        for start, nodes, change, *_ in self.covariates.reroutings:
-            is_past = start <= midnight
-            if len(rows := np.flatnonzero(slots < start if is_past else slots >= start)):
-                row = np.ones(self.nodes, np.float32)
-                row[nodes] = change
-                factors[rows] = factors[rows] / row if is_past else factors[rows] * row
-        return factors
+        return self.covariates.routing(slots, self.day * self.per_day, self.nodes)
 
-    def _holiday_rest(self, raw: Floats, holidays: Ints) -> float:
-        """The mean of the prior and of each past holiday's regression on the way from its weekday to the rest day."""
-        seen = [_HOLIDAY_REST]
-        for at, day in enumerate(holidays):
-            usual = self.week[weekday(day)]
-            towards = (self.week[self.rest_day] - usual) * ~np.isnan(raw[at])
-            if np.abs(towards).sum() > _LEAST_CONTRAST * usual.sum():
-                weight = towards / (usual + self.week[self.rest_day] + self.unit)
-                seen.append(
-                    float(np.clip((weight * filled(raw[at] - usual)).sum() / (weight * towards).sum(), 0, _MOST_REST))
-                )
-        return float(np.mean(seen))
+    def _by_events(self, slots: Ints) -> Floats | float:
+        events = self.covariates.events
+        return events.combined(np.multiply, events.diluted(self._lifts), 1, slots, self.nodes) if events else 1.0
 
-    def _fit_lifts(self, history: VolumePanel, slots: Ints) -> Floats:
+    def _by_covariates(self, slots: Ints) -> Floats | float:
+        return math.prod((effect.factors(slots) for effect in self.effects.values()), start=1.0)
+
+    def _over_days(self, days: Ints, factors_of: Callable[[Ints], Floats | float]) -> Floats:
+        """Each day's mean factor, weighted by its hours' volumes."""
+        slots = (days[:, None] * self.per_day + np.arange(self.per_day)).ravel()
+        usual = self.week_at(slots)
+        sums = (
+            each.reshape(len(days), self.per_day, self.nodes).sum(axis=1) for each in (usual * factors_of(slots), usual)
+        )
+        return share(*sums, 1.0)
+
+    def _fit_lifts(self, history: VolumePanel, slots: Ints) -> tuple[Floats, Floats]:
         events = self.covariates.events
         if not events:
-            return np.empty(0, np.float32)
+            return np.empty(0, np.float32), np.empty(0, np.float32)
 
         # The fit has blanked the events' hours, so they are read and cleaned again, if there are any.
         @cache
         def cleaned() -> Floats:
             hours = history.read(slots[0], slots[-1] + 1)
-            clean(hours.reshape(-1, 24, self.nodes), self.unit)
+            clean(hours.reshape(-1, self.per_day, self.nodes), self.unit)
             return hours
 
         def seen(some: Ints) -> tuple[Floats, Floats]:
             hours = cleaned()[some - slots[0]]
             is_seen = ~np.isnan(hours) & ~self.is_unseen
-            return np.where(is_seen, hours, 0), is_seen * self.ordinary(some) * self._routing(some)
+            return np.where(is_seen, hours, 0), is_seen * self.ordinary(some) * self._routing(
+                some
+            ) * self._by_covariates(some)
 
-        return events.lifts(seen, slots, self.level, self.unit)
+        sums = events.sums(seen, slots, self.nodes)
+        earlier = self.days.earlier_event_sums(slots[0], sums[1] == 0)
+        return events.lifts(np.where(np.any(earlier > 0, axis=0), earlier, sums), self.level, self.unit)
 
 
 def _busy_and_rest_day(week: Floats, similarity: Floats) -> tuple[int, int]:

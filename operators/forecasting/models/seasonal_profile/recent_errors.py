@@ -6,13 +6,10 @@ from ...numerics.arrays import Columns, Floats, Ints, filled, share, weighted
 from ...numerics.ridge import ridge
 from .day_fit import LARGEST_ERROR, DayFit
 from .level_changes import level_factors, openings
+from .spans import Spans
 
-RECENT_HOURS = 36
-
-_AGES = np.arange(RECENT_HOURS)[::-1]
-# The weights of the hours in a bias: single hours, half-lives of two and six hours, and a whole day.
+# The hours that a bias rests on, as in `_kernels`.
 _SPANS = ("1h", "previous_1h", "2h", "6h", "24h")
-_KERNELS = np.array([_AGES == 0, _AGES == 1, 0.5 ** (_AGES / 2), 0.5 ** (_AGES / 6), _AGES < 24], np.float32)
 # The ridge penalties of a node's or its peers' bias, and of the network's.
 _NODE_PENALTY, _NETWORK_PENALTY = 12, 50
 # The prior of a volatility: this sum of absolute errors, over this many hours.
@@ -38,32 +35,33 @@ _SUPPORT_FACTOR, _SUPPORT_MARGIN = 2, 4
 
 
 def recent_errors(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Columns:
-    """From the `RECENT_HOURS` slots before each origin, a row for each. `towards` leads to the other kind of day.
+    """From the recent slots before each origin, a row for each. `towards` leads to the other kind of day.
 
     A bias is the ridge estimate b of actual = (1 + b) * expected, by weighted least squares on standardised errors.
     """
     profile, peers, is_today = fit.profile, fit.peers, (slots >= fit.midnight)[..., None]
-    day_type = _day_type(fit, slots[-24:], *(values[-24:, :, peers] for values in (actual, expected, towards)))
+    day, kernels = profile.per_day, _kernels(fit.spans)
+    day_type = _day_type(fit, slots[-day:], *(values[-day:, :, peers] for values in (actual, expected, towards)))
     if day_type.any():
         expected = np.maximum(expected + day_type * is_today * towards, 0)
-    opened = openings(profile, actual[-24:])
+    opened = openings(profile, actual[-day:])
     if opened.any():
         common = profile.expected(slots.ravel(), profile.common_week).reshape(expected.shape)
         expected = np.where(opened[-1], common, expected)
-    level_factor = level_factors(profile, actual[-24:], expected[-24:], slots[-24:], opened)
+    level_factor = level_factors(profile, actual[-day:], expected[-day:], slots[-day:], opened)
     expected = expected * level_factor
     scale = profile.scale(expected, slots, fit.mean * level_factor)
     is_seen = ~np.isnan(actual)
-    is_seen[:-24] &= ~opened[-1]
-    is_seen[-24:] &= opened == opened[-1]
+    is_seen[:-day] &= ~opened[-1]
+    is_seen[-day:] &= opened == opened[-1]
     raw = np.where(is_seen, (actual - expected) / scale, 0)
     errors, signal_to_noise = _winsorised(raw, peers), expected / scale * is_seen
-    moments, weights = weighted(_KERNELS, errors * signal_to_noise), weighted(_KERNELS, np.square(signal_to_noise))
+    moments, weights = weighted(kernels, errors * signal_to_noise), weighted(kernels, np.square(signal_to_noise))
     network = moments.sum(axis=-1, keepdims=True) / (weights.sum(axis=-1, keepdims=True) + _NETWORK_PENALTY)
     at_peers = (moments[:3:2, :, peers] @ fit.peer_weights) / (
         weights[:3:2, :, peers] @ fit.peer_weights + _NODE_PENALTY
     )
-    volatility, count = weighted(_KERNELS[3], np.abs(errors)), weighted(_KERNELS[3], np.minimum(signal_to_noise, 1))
+    volatility, count = weighted(kernels[3], np.abs(errors)), weighted(kernels[3], np.minimum(signal_to_noise, 1))
     return {
         # Volume over expectation, less 1: at the node, over the network, and at the nodes that move with it.
         **{f"node_bias_{name}": row for name, row in zip(_SPANS, moments / (weights + _NODE_PENALTY), strict=True)},
@@ -79,8 +77,15 @@ def recent_errors(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, to
         "level": level_factor,
         "has_opened": opened[-1],
         "day_type": day_type,
-        "analogues": _analogues(fit, slots[-1] + 1 - fit.midnight, errors[-24:, :, peers]),
+        "analogues": _analogues(fit, slots[-1] + 1 - fit.midnight, errors[-day:, :, peers]),
     }
+
+
+def _kernels(spans: Spans) -> Floats:
+    """The last period, the hour before it, half-lives of two and six hours, and a whole day."""
+    ages = np.arange(spans.recent)[::-1]
+    fading = (0.5 ** (ages / spans.half_life(hours)) for hours in (2, 6))
+    return np.array([ages == 0, (ages >= 1) & (ages <= spans.hour), *fading, ages < spans.per_day], np.float32)
 
 
 def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, towards: Floats) -> Floats:
@@ -93,11 +98,11 @@ def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, toward
         return values.sum(axis=(0, 2))[:, None]
 
     profile, peers, noise = fit.profile, fit.peers, fit.profile.noise.of_nodes(fit.peers)
-    scale = noise.form(expected + np.maximum(towards, 0), fit.mean[peers]) * noise.sizes[slots % 24]
+    scale = noise.form(expected + np.maximum(towards, 0), fit.mean[peers]) * noise.sizes[slots % profile.per_day]
     least_days = _ESTABLISHED_SHARE * profile.days_seen.max()
     is_established = (profile.days_seen[peers] >= least_days) & ~profile.is_unseen[peers]
     # One hour says too little.
-    is_telling = (slots >= fit.midnight) & (slots[-1] > fit.midnight)
+    is_telling = (slots >= fit.midnight) & (slots[-1] >= fit.midnight + fit.spans.hour)
     is_seen = ~np.isnan(actual) & is_established & is_telling[..., None]
     towards, errors = towards / scale * is_seen, np.clip(filled(actual - expected) / scale, -_WILD, _WILD) * is_seen
     penalty = (
@@ -120,9 +125,9 @@ def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, toward
 
 def _analogues(fit: DayFit, hours_so_far: Ints, errors: Floats) -> Floats:
     """The analogue method: a ridge regression of the peers' errors today on those of each past day's same hours."""
-    ages = hours_so_far[:, None] - 1 - np.arange(24)
-    weights = ((ages >= 0) * 0.5 ** (ages / _ANALOGUE_HALF_LIFE)).astype(np.float32)
-    by_clock = errors[23 - np.maximum(ages, 0), np.arange(len(ages))[:, None]] * weights[..., None]
+    ages = hours_so_far[:, None] - 1 - np.arange(len(errors))
+    weights = ((ages >= 0) * 0.5 ** (np.abs(ages) / fit.spans.half_life(_ANALOGUE_HALF_LIFE))).astype(np.float32)
+    by_clock = errors[len(errors) - 1 - np.maximum(ages, 0), np.arange(len(ages))[:, None]] * weights[..., None]
     days = fit.peer_errors.reshape(len(fit.errors), -1)
     grams = weighted(weights, fit.overlaps)
     penalty = _ANALOGUE_RELATIVE_PENALTY * grams.trace(axis1=1, axis2=2) / len(days) + _ANALOGUE_PENALTY

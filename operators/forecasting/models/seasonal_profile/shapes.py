@@ -104,7 +104,7 @@ def estimate_shapes(
     `hours` is days by hours by nodes, and `totals` the size of each of those days.
     """
     days, parts = len(hours), node_slices(hours)
-    mean = share(filled(totals).sum(axis=0), 24 * (totals > 0).sum(axis=0).astype(np.float32))
+    mean = share(filled(totals).sum(axis=0), hours.shape[1] * (totals > 0).sum(axis=0).astype(np.float32))
     alike = similarity[:, weekdays] * fading(days, _SIMILAR_HALF_LIFE)
     same_weekday = (weekdays == np.arange(7)[:, None]) * fading(days, _WEEKDAY_HALF_LIFE)
     recent = similarity[:, weekdays] ** 2 * fading(days, _RECENT_HALF_LIFE)
@@ -133,7 +133,7 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
     """
     (kind, every, week, recent), evidences, noise, mean = estimates
     kind_evidence, every_evidence, week_evidence, recent_evidence = evidences
-    parts = node_slices(kind)
+    parts, smoothing = node_slices(kind), _SHARE_SMOOTHING * (24 / kind.shape[1])
 
     def shrunk(gap_of: Callable[[slice], _Gap]) -> Callable[[slice], Floats]:
         gap = remembering(gap_of)
@@ -142,13 +142,13 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
         signal = (_OWN_SIGNAL * np.maximum(filled(excess, typical), 0) + _NETWORK_SIGNAL * typical)[:, None]
         return remembering(lambda nodes: gap(nodes).shrunk(signal[..., nodes]))
 
-    borrowed = _borrowed(kind, kind_evidence, 24 * mean / noise.unit)
+    borrowed = _borrowed(kind, kind_evidence, kind.shape[1] * mean / noise.unit)
     pooled = borrowed.mean(axis=0, keepdims=True)
     by_every = shrunk(lambda nodes: _Gap(every[..., nodes], every_evidence[..., nodes], pooled[..., nodes], 0.0))
 
     @remembering
     def target(nodes: slice) -> Floats:
-        shares = borrowed[..., nodes] * (by_every(nodes) + _SHARE_SMOOTHING) / (pooled[..., nodes] + _SHARE_SMOOTHING)
+        shares = borrowed[..., nodes] * (by_every(nodes) + smoothing) / (pooled[..., nodes] + smoothing)
         return share(shares, shares.sum(axis=1, keepdims=True))
 
     by_kind = shrunk(
@@ -174,7 +174,7 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
             own(week, week_evidence, by_kind(nodes), nodes),
             own(recent, recent_evidence, blend, nodes),
             borrowed[..., nodes],
-            broad * (_around(by_kind(nodes)) + _SHARE_SMOOTHING) / (_around(broad) + _SHARE_SMOOTHING) - broad + blend,
+            broad * (_around(by_kind(nodes)) + smoothing) / (_around(broad) + smoothing) - broad + blend,
         )
         return tuple((shape * size[..., nodes]).astype(np.float32) for shape in shapes)
 
@@ -192,7 +192,7 @@ class _PilotFit:
         self._is_seen = is_seen = ~np.isnan(hours) & ~np.isnan(totals)[:, None]
         values, totals = np.where(is_seen, hours, 0), filled(totals)
         # A day of outlying size must not outweigh the rest.
-        usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-_PILOT_DAYS:]), 24 * mean)
+        usual = filled(quantile(np.where(totals > 0, totals, np.nan)[-_PILOT_DAYS:]), hours.shape[1] * mean)
         heaviest = _HEAVIEST_DAY * np.maximum(usual, totals[-1] / _LAST_DAY_DIVISOR)
         day_weight = np.minimum(1, share(heaviest, totals, 1.0))[:, None]
         day_weight *= typicality[:, None, None]
@@ -237,7 +237,7 @@ class _PilotFit:
         for kernel in kernels:
             mass = weighted(kernel, self._exposure)
             effective = share(weighted(kernel, day_mass), weighted(kernel**2, day_mass * day_weight[:, 0]))
-            found += share(weighted(kernel, values), mass), share(mass * effective[:, None], 24 * self._mean)
+            found += share(weighted(kernel, values), mass), share(mass * effective[:, None], mass.shape[1] * self._mean)
         return tuple(found)
 
 
@@ -257,7 +257,8 @@ class _Gap(NamedTuple):
         return np.maximum(1 - self.overlap, _LEAST_INDEPENDENT) / np.maximum(self.evidence, _LEAST_EVIDENCE)
 
     def excess(self, noise: NoiseModel, mean: Floats) -> Floats:
-        own, target, weight = self.own * 24 * mean, self.target * 24 * mean, np.minimum(self.evidence, 1)
+        per_day, weight = self.own.shape[1], np.minimum(self.evidence, 1)
+        own, target = self.own * per_day * mean, self.target * per_day * mean
         squares = np.square((own - target) / (noise.form((own + target) / 2, mean) * noise.sizes))
         return share((weight * (squares - self.variance)).sum(axis=1), weight.sum(axis=1), np.nan)
 
@@ -277,7 +278,7 @@ def _borrowed(shares: Floats, evidence: Floats, day_counts: Floats) -> Floats:
     if not len(able):
         # Nobody has a whole day yet: hours that no node has seen get the mean of the others.
         known = share((shares * evidence).sum(axis=(0, 2)), evidence.sum(axis=(0, 2)), np.nan)
-        return np.broadcast_to(filled(known, 1 / 24)[:, None], shares.shape).astype(np.float32)
+        return np.broadcast_to(filled(known, 1 / len(known))[:, None], shares.shape).astype(np.float32)
     donors = able[spread_evenly(len(able), _DONORS)]
     theirs = shares.reshape(-1, nodes)[:, donors]
     # A node with few counts cannot tell its neighbours apart, and so borrows from all.

@@ -1,0 +1,242 @@
+"""What covariates such as the weather do to volumes. Arrays are days by periods of the day by nodes.
+
+A generalised additive model with a log link is fitted to each period's departure from the same time on the days
+around it. So a covariate is credited only with what the level would not have followed anyway.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.periods import DAY
+from .numerics.arrays import TINY, Floats, Ints, filled, known_mean, quantile, share, spread_evenly
+from .numerics.ridge import ridge
+from .numerics.slicing import gathered, node_slices
+from .numerics.smoothing import carried, sums_around, window_means
+from .vintages import Vintages
+
+# Of the days around, in days.
+_HALF_LIFE = 7
+# The shape of an effect is fitted on at most this many nodes, and needs this many days.
+_NODES, _LEAST_DAYS = 16, 10
+# The quantiles at which an effect may bend, and how far it goes beyond the values seen, as a share of their range.
+_KNOTS, _EXTRAPOLATION = (0.2, 0.5, 0.8), 0.3
+# A covariate that is 0 this often, like rain or a promotion, has 0 as its neutral value.
+_OFTEN_ZERO = 0.2
+# The ridge penalties to choose from, in days' worth of rows, and the folds of days that choose.
+_PENALTIES, _FOLDS = (0.05, 0.3, 1.5, 8), 6
+# A covariate stays if its cross-validated gain is this many standard errors, over days.
+_SIGNIFICANT = 1.3
+_ITERATIONS = 4
+# Huber's loss is quadratic up to this many median errors.
+_HUBER = 2
+# The prior deviation of a node's sensitivity to all the covariates, around 1.
+_SENSITIVITY_DEVIATION = 0.5
+# The first day of each band of leads for which an effect is learnt from vintages of the same notice.
+_BANDS = (0, 1, 2, 4, 8)
+# No covariate moves a volume by more than this, in logs.
+_MOST_EFFECT = 2.5
+
+
+class CovariateEffect(NamedTuple):
+    """From the slot `first` on, as periods by nodes or by 1, in logs."""
+
+    first: int
+    # Against the usual values of the covariate, and the effect of those against its neutral value.
+    curve: Floats
+    usual: Floats
+    sensitivity: Floats
+
+    def factors(self, slots: Ints, of_usual: bool = False) -> Floats:
+        curve, rows = self.usual if of_usual else self.curve, slots - self.first
+        logs = curve[np.clip(rows, 0, len(curve) - 1)] * ((rows >= 0) & (rows < len(curve)))[:, None]
+        return np.exp(np.clip(logs * self.sensitivity, -_MOST_EFFECT, _MOST_EFFECT), dtype=np.float32)
+
+
+def covariate_effects(
+    actual: Floats, usual: Floats, first_day: int, days_ahead: int, series: Mapping[str, Vintages], unit: Floats
+) -> dict[str, CovariateEffect]:
+    """Of those that help. `usual` is in proportion to what each past period would bring without them.
+
+    The past is explained by the newest vintages. A coming day's effect is learnt from vintages that were given as
+    far ahead as its own, where there are such, so a forecast that is often wrong gets less weight.
+    """
+    past, per_day, _ = actual.shape
+    today = first_day + past
+    reach = max((int(each.time.max(initial=0)) // DAY + 1 for each in series.values()), default=today)
+    days = past + int(np.clip(reach - today, 1, days_ahead))
+
+    def values_of(vintages: Vintages) -> Floats:
+        return vintages.values(first_day * per_day, (first_day + days) * per_day, DAY // per_day).reshape(
+            days, per_day, -1
+        )
+
+    newest = {name: values_of(vintages) for name, vintages in series.items()}
+    effects, taught = _fitted(actual, usual, newest, unit), newest
+    latest = dict(effects)
+    for first, end in zip(_BANDS, (*_BANDS[1:], days), strict=True):
+        given = {}
+        for name, vintages in series.items():
+            if (notice := vintages.notice((today + first) * DAY, (today + end) * DAY)) is not None:
+                earlier = values_of(vintages.where(vintages.known_from <= vintages.time - notice + DAY // 48))
+                has_enough = _days_known(earlier[:past]) >= min(_days_known(newest[name][:past]), 2 * _LEAST_DAYS)
+                is_dated = vintages.known_from.min() > vintages.time.min() - 400 * DAY or notice < 400 * DAY
+                given[name] = (
+                    np.concatenate([earlier[:past], newest[name][past:]]) if has_enough and is_dated else newest[name]
+                )
+        if past + first >= days or not given:
+            continue
+        if given.keys() != taught.keys() or not all(np.array_equal(given[n], taught[n], equal_nan=True) for n in given):
+            latest, taught = _fitted(actual, usual, given, unit), given
+        rows = slice(past + first, past + end)
+        for name in sorted(effects.keys() | latest.keys()):
+            if name not in effects:
+                effects[name] = (np.zeros_like(latest[name][0]), latest[name][1])
+            curves = effects[name][0].copy()
+            curves[:, rows] = latest[name][0][:, rows] if name in latest else 0
+            effects[name] = curves, effects[name][1]
+    return {
+        name: CovariateEffect(first_day * per_day, *curves.reshape(2, days * per_day, -1), sensitivity)
+        for name, (curves, sensitivity) in effects.items()
+    }
+
+
+def _days_known(values: Floats) -> int:
+    return int((~np.isnan(values)).any(axis=(1, 2)).sum())
+
+
+def _fitted(
+    actual: Floats, usual: Floats, values: Mapping[str, Floats], unit: Floats
+) -> dict[str, tuple[Floats, Floats]]:
+    """By name: the curve and the usual effect stacked, and each node's sensitivity."""
+    past, nodes = len(actual), actual.shape[2]
+    bases = {name: _Basis(each, past) for name, each in values.items() if _days_known(each[:past]) >= _LEAST_DAYS}
+    bases = {name: basis for name, basis in bases.items() if basis.varies}
+    some = spread_evenly(nodes, _NODES)
+    if not bases or _days_known(actual) < _LEAST_DAYS:
+        return {}
+    sample = _Sample(actual[..., some], usual[..., some], unit[some])
+    terms = {name: [term[:past] for term, _ in basis.departures(some)] for name, basis in bases.items()}
+    owners = np.repeat(np.arange(len(terms)), [len(each) for each in terms.values()])
+    x = np.stack(np.broadcast_arrays(*(term for each in terms.values() for term in each)), axis=-1)
+    weights = _regression(sample, x, owners)
+    curves = {}
+    for at, (name, basis) in enumerate(bases.items()):
+        if (own := weights[owners == at]).any():
+            pairs = zip(own, basis.departures(slice(None)), strict=True)
+            curves[name] = sum(weight * np.stack(pair) for weight, pair in pairs).astype(np.float32)  # pyright: ignore
+
+    def sensitivity(part: slice) -> Floats:
+        effect = sum(np.broadcast_to(curve[0, :past], actual.shape)[..., part] for curve in curves.values())
+        errors, precision = _Sample(actual[..., part], usual[..., part], unit[part]).errors(np.asarray(effect))
+        # A day's errors run together.
+        precision = precision / np.sqrt(actual.shape[1])
+        moments, gram = ((precision * effect * each).sum(axis=(0, 1)) for each in (errors, effect))
+        return np.clip(1 + moments / (gram + _SENSITIVITY_DEVIATION**-2), -1, 4)
+
+    found = gathered(sensitivity, node_slices(actual)) if curves and nodes > 1 else np.ones(nodes)
+    return {name: (curve, found.astype(np.float32)) for name, curve in curves.items()}
+
+
+class _Basis:
+    """A linear spline of the value, with terms for the hours or days before it and for its whole day."""
+
+    def __init__(self, values: Floats, past: int) -> None:
+        seen = values[:past].reshape(-1, values.shape[2])
+        self._is_positive = bool(np.nanmin(seen) >= 0)
+        if values.shape[2] > 1:
+            # Orders at a large node and at a small one are on scales of their own.
+            values = share(values, filled(known_mean(np.abs(seen))), np.nan) if self._is_positive else values
+        known = values[:past][~np.isnan(values[:past])]
+        self.varies = bool(len(known) and known.std() > TINY * (1 + abs(known.mean())))
+        self._values, self._past, self._known = values, past, known
+
+    def departures(self, nodes: Ints | slice) -> Iterator[tuple[Floats, Floats]]:
+        """For each term, scaled: its gap from the days around, and that of those days from the neutral value."""
+        values = self._values[..., nodes] if self._values.shape[2] > 1 else self._values
+        is_known, past = ~np.isnan(values), self._past
+        count = sums_around(is_known * (np.arange(len(values)) < past)[:, None, None], _HALF_LIFE)[: past + 1]
+        rows, has_zero = np.minimum(np.arange(len(values)), past), (self._known == 0).mean() >= _OFTEN_ZERO
+        for term, at_zero in self._terms(values):
+            seen = filled(term) * is_known
+            seen[past:] = 0
+            around = filled(carried(share(sums_around(seen[: past + 1], _HALF_LIFE), count, np.nan)))[rows]
+            gap = filled(term - around) * is_known
+            size = np.sqrt(np.square(gap[:past]).sum() / max(is_known[:past].sum(), 1)) + TINY
+            yield gap / size, (around - at_zero) * is_known * has_zero / size
+
+    def _terms(self, values: Floats) -> Iterator[tuple[Floats, float]]:
+        known, per_day = self._known, values.shape[1]
+        low, high = known.min(), known.max()
+        level = np.clip(values, low - _EXTRAPOLATION * (high - low), high + _EXTRAPOLATION * (high - low))
+        main = [(level, 0.0)]
+        if self._is_positive and high > low and (floor := known.mean() / 20) and len(np.unique(known[:9999])) > 2:
+            main.append((np.log(np.clip(values, 0, 4 * high) + floor), float(np.log(floor))))
+        yield from main
+        for knot in np.unique(np.quantile(known, _KNOTS)).tolist():
+            if low < knot < high:
+                yield np.maximum(level - knot, 0), max(-knot, 0)
+        hour = max(per_day // 24, 1)
+        windows = [(-lag, 1 - lag) for lag in (1, 2, 3)]
+        if per_day > 1:
+            windows = [(-hour, 0), (-4 * hour, -hour), (1, 1 + 2 * hour), (-per_day - 3 * hour, 3 * hour - per_day)]
+        term, at_zero = main[-1]
+        for first, end in windows:
+            means = window_means(term.reshape(-1, values.shape[2]), first, end).reshape(values.shape)
+            yield filled(means, term), at_zero
+        if per_day > 1:
+            daytime = known_mean(term[:, per_day // 4 : 7 * per_day // 8].swapaxes(0, 1))[:, None]
+            yield filled(daytime + 0 * term, term), at_zero
+
+
+class _Sample(NamedTuple):
+    actual: Floats
+    usual: Floats
+    unit: Floats
+
+    def errors(self, effect: Floats) -> tuple[Floats, Floats]:
+        """The working residuals of a log link around that effect, and their precision under Huber's loss."""
+        is_known = ~np.isnan(self.actual + self.usual)
+        factors, actual, usual = np.exp(np.clip(effect, -_MOST_EFFECT, _MOST_EFFECT)), self.actual, self.usual
+        level = share(*(sums_around(np.where(is_known, each, 0), _HALF_LIFE) for each in (actual, usual * factors)))
+        expected = np.where(is_known, usual, 0) * level * factors
+        mean = expected.sum(axis=(0, 1)) / np.maximum(is_known.sum(axis=(0, 1)), 1) + self.unit
+        errors = np.clip(filled(actual - expected) / (expected + self.unit), -1, 3) * (expected > 0)
+        size = np.abs(errors) * np.sqrt(expected / mean)
+        typical = filled(quantile(np.where(expected > mean / 10, size, np.nan).reshape(-1, len(mean))), 1.0) + 0.003
+        return errors, expected / mean / (1.5 * typical) ** 2 / np.maximum(size / (_HUBER * typical), 1)
+
+
+def _regression(sample: _Sample, x: Floats, owners: Ints) -> Floats:
+    """Ridge regression by Gauss-Newton steps. Cross-validation by days picks the penalty and drops covariates."""
+    days, weights, is_kept = len(x), np.zeros(x.shape[-1]), np.ones(x.shape[-1], bool)
+    folds = np.arange(days) // 2 % _FOLDS
+    for step in range(_ITERATIONS):
+        effect = x @ weights
+        errors, precision = sample.errors(effect)
+        moments, target = precision * (errors + effect), x.reshape(days, -1, x.shape[-1])
+        if x.shape[2] == 1:
+            precision, moments = (each.sum(axis=2) for each in (precision, moments))
+        total = max(precision.sum() / days, TINY)
+        grams = (target * precision.reshape(days, -1, 1)).swapaxes(1, 2) @ target / total
+        moments = (moments.reshape(days, 1, -1) @ target)[:, 0] / total
+
+        def losses(kept: np.ndarray, penalty: float, grams: Floats = grams, moments: Floats = moments) -> Floats:
+            """Of each day, less a constant, with its fold left out."""
+            others = (folds != np.arange(_FOLDS)[:, None]).astype(float)
+            gram, moment = np.tensordot(others, grams, 1) * kept * kept[:, None], others @ moments * kept
+            fitted = ridge(gram, moment[..., None], penalty)[folds]
+            return ((grams @ fitted - 2 * moments[..., None]) * fitted).sum(axis=(1, 2))
+
+        penalty = min(_PENALTIES, key=lambda penalty: losses(is_kept, penalty).sum())
+        while step == _ITERATIONS - 2 and is_kept.any():
+            whole, scores = losses(is_kept, penalty), {}
+            for owner in np.unique(owners[is_kept]).tolist():
+                gains = losses(is_kept & (owners != owner), penalty) - whole
+                scores[owner] = gains.sum() / (gains.std() * np.sqrt(days) + TINY)
+            if min(scores.values()) >= _SIGNIFICANT:
+                break
+            is_kept &= owners != min(scores, key=scores.__getitem__)
+        weights = ridge(grams.sum(axis=0) * is_kept * is_kept[:, None], moments.sum(axis=0) * is_kept, penalty)
+    return weights

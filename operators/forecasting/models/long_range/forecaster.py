@@ -1,0 +1,120 @@
+"""The forecaster of days' totals."""
+
+import numpy as np
+
+from ...base import Artifact, Forecaster
+from ...covariates import Covariates
+from ...distribution import Forecast
+from ...location_scale import HALF_INTERVAL, PRIOR_HALF_INTERVAL, ErrorTable, LocationScaleForecast, skewed_cells
+from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, quantile
+from ...panel import Panel
+from ...volume_forecast import NodeTraits
+from ...volume_panel import own_units, seasonal_values
+from .fit import KEPT_DAYS, LongRangeFit, fit_long_range
+
+# From a standard deviation to the width that gives the same 80% interval.
+WIDTH = HALF_INTERVAL / PRIOR_HALF_INTERVAL
+# A level that a break has just brought is unsure by this share.
+_NEW_LEVEL_DEVIATION = 0.1
+# An unseen node starts at this quantile of the network's levels.
+_UNSEEN_QUANTILE = 0.25
+# The last days, which show whether a node's volumes are counts.
+_UNIT_DAYS = 56
+# How far the median of a count lies below its mean.
+_MEDIAN_OFFSET = 0.2
+_MEDIAN_WEEKS = 4
+
+
+class DailyForecaster(Forecaster):
+    """The long-range model by itself."""
+
+    periods = ("day",)
+
+    def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> LocationScaleForecast:
+        values, today, nodes = (
+            history.read(min(history.start, history.end - 1), history.end),
+            history.end,
+            len(history.names),
+        )
+        unit = filled(own_units(values[-_UNIT_DAYS:]), 1.0)
+        fit = fit_long_range(values, today, horizon, future, unit)
+        days, is_unseen = today + np.arange(horizon), np.isnan(fit.level[0])
+        size = filled(known_mean(fit.level))
+        level = filled(fit.level, filled(quantile(fit.level.T, _UNSEEN_QUANTILE))[:, None] * (fit.days_seen == 0))
+        lifts, doubts = future.events.lifts(event_sums(fit, values, today, future), size, unit)
+        factors = {
+            "trend": fit.trend,
+            "season": fit.season[KEPT_DAYS:],
+            "holiday": fit.holiday[KEPT_DAYS:],
+            "event": future.events.combined(np.multiply, future.events.diluted(lifts), 1, days, nodes),
+            "route_change": future.routing(days, today, nodes),
+        }
+        usual = level * factors["trend"] * factors["season"] * factors["holiday"]
+        centre = usual * factors["event"] * factors["route_change"] * self.correction(artifact, fit, today, future)
+        for name, (effect, of_usual) in fit.covariates.items():
+            centre, level, factors[f"covariate:{name}"] = centre * effect, level / of_usual, effect * of_usual
+        planned = usual * np.hypot(
+            future.routing_deviation(days, today, nodes),
+            future.events.combined(np.maximum, doubts * future.events.share, 0, days, nodes),
+        )
+        arrays = day_arrays(fit, np.arange(horizon), centre, planned, 0 * centre, unit + size / 50)
+        if fit.ongoing.age.any():
+            chance = fit.ongoing.chance(np.arange(1.0, horizon + 1))
+            arrays = with_break(arrays, after_break(arrays, fit.ongoing.ratio, unit), chance, fit.ongoing.age > 0)
+        arrays |= {f"factor:{name}": each for name, each in factors.items()}
+        arrays |= {"level": level, "usual": usual, "noise": usual * fit.noise + unit}
+        arrays |= {"day": days[:, None], "is_near": np.zeros((horizon, 1), bool)}
+        table = ErrorTable(np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0), _MEDIAN_OFFSET).with_skewed_rows()
+        traits = NodeTraits(unit, unit == 1, fit.days_seen, is_unseen & (fit.days_seen == 0))
+        return LocationScaleForecast(table, arrays, traits, fit.noise, 1)
+
+    def correction(self, artifact: Artifact, fit: LongRangeFit, today: int, future: Covariates) -> Floats | float:
+        return 1.0
+
+
+class WeekdayMedian(Forecaster):
+    """The median of the same weekday in the last four weeks."""
+
+    periods = ("day",)
+
+    def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> Forecast:
+        return Forecast(quantile(seasonal_values(history, history.end, 7, _MEDIAN_WEEKS, 7))[np.arange(horizon) % 7])
+
+
+def event_sums(fit: LongRangeFit, values: Floats, today: int, covariates: Covariates) -> Floats:
+    """The actual and the usual volume of each entry's own part of its past days."""
+    events, first = covariates.events, today - len(values)
+
+    def seen(days: Ints) -> tuple[Floats, Floats]:
+        is_known = ~np.isnan(values[days - first]) & ~np.isnan(fit.level[0])
+        return np.where(is_known, values[days - first], 0), is_known * fit.usual[days - first]
+
+    actual, usual = events.sums(seen, np.arange(first, today), values.shape[1])
+    return np.array([np.maximum(actual - (1 - events.share) * usual, 0), events.share * usual])
+
+
+def day_arrays(fit: LongRangeFit, rows: Ints, centre: Floats, planned: Floats, noise: Floats, floor: Floats) -> Columns:
+    """The distribution of periods on those coming days. `noise` is a period's own width, given its day's total."""
+    size = np.where(centre > 0, centre + floor * (centre / (centre + floor)), 0)
+    daily, persistent = size * fit.daily[rows], np.hypot(size * fit.persistent[rows], planned)
+    width = np.hypot(WIDTH * np.hypot(daily, persistent), noise)
+    cell = skewed_cells(centre, np.hypot(WIDTH * size * np.hypot(fit.daily, fit.persistent)[rows], noise), floor)
+    return {"centre": centre, "mean": centre, "width": width, "cell": cell, "daily": daily, "persistent": persistent}
+
+
+def after_break(old: Columns, ratio: Floats, unit: Floats) -> Columns:
+    new = {name: values if name == "cell" else values * ratio for name, values in old.items()}
+    doubt = _NEW_LEVEL_DEVIATION * new["centre"]
+    width = np.hypot(new["width"], WIDTH * doubt)
+    return new | {
+        "width": width,
+        "persistent": np.hypot(new["persistent"], doubt),
+        "cell": skewed_cells(new["centre"], width, unit),
+    }
+
+
+def with_break(old: Columns, new: Columns, chance: Floats, is_broken: np.ndarray) -> Columns:
+    """At those nodes, the mixture of the new level, with that `chance`, and the old."""
+    others = {f"other_{name}": old[name] for name in ("centre", "width", "cell")}
+    others |= {"other_chance": (1 - chance) * is_broken, "other_daily": np.hypot(old["daily"], old["persistent"])}
+    return {name: np.where(is_broken, new[name], old[name]) for name in new} | others

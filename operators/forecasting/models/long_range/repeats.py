@@ -1,0 +1,101 @@
+"""How much of what happened on a day's analogues happens again. All estimates leave the day itself out."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...numerics.arrays import TINY, Floats, Ints, share
+
+# From the past days' values, for each past and coming day, the weighted sum over its analogues.
+Analogues = Callable[[Floats], Floats]
+
+# Residuals are winsorised at this many deviations.
+_LIMIT = 2.5
+# The prior deviation of a slope, and of a node's slope around the network's.
+_SLOPE_DEVIATION, _NODE_SLOPE_DEVIATION = 0.35, 0.2
+# An effect is taken whole once its square is far above these multiples of the analogues' variance and the noise's.
+_AGREEMENT, _SIGNIFICANCE = 3, 14
+# One analogue cannot show that it repeats.
+_LEAST_ANALOGUES = 1.5
+
+
+class Residuals(NamedTuple):
+    """Of the past days. A value is the volume over what is explained so far, less 1."""
+
+    values: Floats
+    # From 0 to 1: none for a day that is unknown or shut, and less for weekdays that are noisy.
+    weights: Floats
+    # Each node's standard deviation at a weight of 1.
+    noise: Floats
+
+    def of_nodes(self, nodes: Ints) -> "Residuals":
+        return Residuals(self.values[:, nodes], self.weights[:, nodes], self.noise[nodes])
+
+    def after(self, factors: Floats) -> "Residuals":
+        return self._replace(values=share(1 + self.values, factors[: len(self.values)], 1.0) - 1)
+
+
+def by_key(keys: Ints, past: int) -> Analogues:
+    """Days with the same key, unless it is negative."""
+    from scipy.sparse import csr_array
+
+    days = np.flatnonzero(keys >= 0)
+    member = csr_array((np.ones(len(days)), (days, keys[days])), shape=(len(keys), keys.max() + 2))
+    gather = member[:past].T
+
+    def sums(values: Floats) -> Floats:
+        found = member @ (gather @ values)
+        found[:past] -= values * (keys[:past, None] >= 0)
+        return found
+
+    return sums
+
+
+def by_pairs(targets: Ints, sources: Ints, weights: Floats, days: int, past: int) -> Analogues:
+    """Each source is an analogue of its target. Those that are not past days are dropped."""
+    from scipy.sparse import csr_array
+
+    is_kept = (sources >= 0) & (sources < past) & (sources != targets)
+    kernel = csr_array((weights[is_kept], (targets[is_kept], sources[is_kept])), shape=(days, past))
+    return lambda values: kernel @ values
+
+
+def repeated_factors(analogues: Analogues, residuals: Residuals, prior: float = 0) -> Floats:
+    """For each day, 1 plus a spike-and-slab estimate of its residual.
+
+    Small effects are the analogues' winsorised mean, for the network and for each node's departure from it, times
+    the cross-validated slope of residuals on such means. A large effect on which the analogues agree is taken whole.
+    """
+    values, weights, noise = residuals
+    past, count = len(values), analogues(weights)
+    soft = np.clip(values, -_LIMIT * noise, _LIMIT * noise)
+    precision = weights / noise**2
+    heard = weights.max(axis=1, keepdims=True)
+    network = share((precision * soft).sum(axis=1), precision.sum(axis=1))[:, None]
+    common = share(analogues(heard * network), analogues(heard))
+    effect = common * posterior_slope(common[:past], network, heard, prior, _SLOPE_DEVIATION)
+    if values.shape[1] > 1:
+        departure = soft - network
+        own = share(analogues(weights * departure), count)
+        columns = (np.reshape(each, (-1, 1)) for each in (own[:past] / noise, departure / noise, weights))
+        pooled = posterior_slope(*columns, prior / 2, _SLOPE_DEVIATION)
+        effect = effect + own * posterior_slope(own[:past], departure, weights, pooled, _NODE_SLOPE_DEVIATION)
+    mean = share(analogues(weights * values), count)
+    spread = np.maximum(analogues(weights * values**2) - count * mean**2, 0) / np.maximum(count - 1, 0.5)
+    doubt = share(_AGREEMENT * spread + _SIGNIFICANCE * noise**2, count * mean**2, 1.0)
+    return np.maximum(1 + effect + np.maximum(1 - doubt**2, 0) * (count > _LEAST_ANALOGUES) * (mean - effect), 0)
+
+
+def posterior_slope(x: Floats, y: Floats, weights: Floats, prior: Floats | float, deviation: float) -> Floats:
+    """For each column, the posterior mean of b in y = b x + noise under a normal prior, held between 0 and 1.
+
+    `weights` count independent observations.
+    """
+    weights = weights * (x != 0)
+    xx, xy, yy = ((weights * product).sum(axis=0) for product in (x * x, x * y, y * y))
+    # One observation's worth of the whole variance is added, so that a few that fit by chance prove nothing.
+    count = weights.sum(axis=0)
+    variance = (np.maximum(yy - share(xy**2, xx), 0) + share(yy + xx, count)) / np.maximum(count, TINY)
+    penalty = variance / deviation**2 + TINY
+    return np.clip((xy + penalty * prior) / (xx + penalty), 0, 1)

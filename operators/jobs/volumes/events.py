@@ -1,0 +1,99 @@
+"""A site's events as the forecaster takes them: those whose effect is learnt, and those that state it."""
+
+import numpy as np
+import pandas as pd
+
+from ...core.job import Context
+from ...forecasting.events import EVERYWHERE, Events
+from ...forecasting.numerics.arrays import Floats, Ints, filled, known_mean, share
+from ...forecasting.overrides import Overrides, Transfer
+from ...forecasting.panel import Panel
+
+# Events at all nodes are learnt node by node up to this many entries. Earlier ones then move all nodes alike.
+MOST_SITE_WIDE_ENTRIES = 1_000_000
+# The weeks before an event that say what its nodes usually bring.
+_USUAL_WEEKS = 2
+
+
+def read_events(context: Context, history: Panel, first: int, last: int) -> tuple[Events, Overrides]:
+    """Those that touch the slots from `first` to before `last`."""
+    if not context.facts["events"]:
+        return Events.none(), Overrides()
+    rows, names, seconds = context.facts["events"].read().to_pandas(), pd.Index(history.names), history.period.seconds
+    since, until = (context.calendar.wall(np.clip(rows[name], -(2**32), 2**32)) for name in ("from", "to"))
+    rows = rows.assign(start=since // seconds, end=-(-until // seconds), is_wide=rows["node"].isna())
+    rows = rows.assign(share=share(until - since, (rows["end"] - rows["start"]).to_numpy() * seconds))
+    rows = rows.assign(
+        node=names.get_indexer(pd.Index(rows["node"])), send_to=names.get_indexer(pd.Index(rows["send_to"]))
+    )
+    rows = rows.loc[
+        (rows["end"] > rows["start"].clip(first)) & (rows["start"] < last) & (rows["is_wide"] | (rows["node"] >= 0))
+    ]
+    rows = rows.drop_duplicates(["name", "start", "end", "node"], keep="last").sort_values("start", kind="stable")
+    is_stated = rows["factor"].notna() | rows["volume"].notna()
+    stated, learnt = rows.loc[is_stated], rows.loc[~is_stated]
+    earlier = stated.loc[stated["start"] < history.end].groupby("name")["factor"].last()
+    learnt = learnt.assign(factor=learnt["name"].map(earlier).astype(float).fillna(1))
+    return _by_node(_once_each(learnt), len(names)), _overrides(_own_before_wide(stated, len(names)), history)
+
+
+def _entries(rows: pd.DataFrame) -> Events:
+    whole = (rows[name].to_numpy(np.int64) for name in ("start", "end", "node"))
+    return Events(
+        rows["name"].to_numpy(object), *whole, rows["share"].to_numpy(np.float32), rows["factor"].to_numpy(float)
+    )
+
+
+def _once_each(rows: pd.DataFrame) -> Events:
+    """Records with one name and the same periods are one event, which counts once at each node."""
+    has_wide = rows.groupby(["name", "start", "end"])["is_wide"].transform("any").astype(bool)
+    return _entries(rows.loc[rows["is_wide"] | ~has_wide])
+
+
+def _own_before_wide(rows: pd.DataFrame, nodes: int) -> pd.DataFrame:
+    """Where an event states an effect for all nodes and another for some, those have only their own."""
+    parts = []
+    for _, event in rows.groupby(["name", "start", "end"], sort=False):
+        if len(event) > 1 and event["is_wide"].any():
+            own, wide = event.loc[~event["is_wide"]], event.loc[event["is_wide"]]
+            others = np.setdiff1d(np.arange(nodes), own["node"])
+            event = pd.concat([own, wide.iloc[np.zeros(len(others), int)].assign(node=others)])
+        parts.append(event)
+    return pd.concat(parts, ignore_index=True) if parts else rows
+
+
+def _by_node(events: Events, nodes: int) -> Events:
+    wide = np.flatnonzero(events.node == EVERYWHERE)[::-1][: MOST_SITE_WIDE_ENTRIES // max(nodes, 1)]
+    counts = np.ones(len(events), np.intp)
+    counts[wide] = nodes
+    entries = np.repeat(np.arange(len(events)), counts)
+    events = events.where(entries)
+    events.node[np.isin(entries, wide)] = np.tile(np.arange(nodes), len(wide))
+    return events
+
+
+def _overrides(rows: pd.DataFrame, history: Panel) -> Overrides:
+    week, nodes = 7 * history.period.per_day, np.arange(len(history.names))
+
+    def usual(start: int, end: int, chosen: Ints) -> Floats:
+        until = min(start, history.end // history.period.per_day * history.period.per_day)
+        means = known_mean(history.read(until - _USUAL_WEEKS * week, until, chosen).reshape(_USUAL_WEEKS, week, -1))
+        return np.bincount((np.arange(start, end) - until) % week, minlength=week) @ filled(
+            means, filled(known_mean(means))
+        )
+
+    volumes = dict(rows["volume"].reset_index(drop=True).dropna().items())
+    events, receivers, transfers = _entries(rows), [], []
+    factors = events.factor.copy()
+    for entry, volume in volumes.items():
+        expected = usual(events.start[entry], events.end[entry], events.node[[entry]])[0] * events.share[entry]
+        factors[entry] = volume / expected if expected else 1
+    for (_, start, end, receiver), sources in rows.groupby(["name", "start", "end", "send_to"]).indices.items():
+        if receiver >= 0 and len(sources := sources[events.node[sources] != receiver]):
+            is_wide = events.node[sources[0]] == EVERYWHERE
+            theirs = usual(start, end, nodes if is_wide else events.node[sources])
+            lost, own = (theirs * np.maximum(1 - factors[sources], 0)).sum(), usual(start, end, nodes[[receiver]])
+            gain = float(share(lost, own)[0]) / (max(factors[sources[0]], 1e-3) if is_wide else 1)
+            transfers.append(Transfer(sources, len(rows) + len(receivers)))
+            receivers.append(rows.iloc[sources[:1]].assign(node=receiver, factor=1 + gain))
+    return Overrides(_entries(pd.concat([rows.assign(factor=factors), *receivers])), volumes, tuple(transfers))  # pyright: ignore
