@@ -3,7 +3,7 @@
 import numpy as np
 
 from .distribution import Forecast
-from .numerics.arrays import TINY, Floats, Ints, share
+from .numerics.arrays import TINY, Flags, Floats, Ints, share
 
 # The spread follows the mean in proportion, up to this factor: a forecast of almost nothing says little of it.
 _MOST_WIDENING = 2
@@ -12,9 +12,11 @@ _MOST_WIDENING = 2
 class Recentred(Forecast):
     """A location-scale shift: y' = m' + (y - m) min(m' / m, 2), from the mean m to m'. Totals move likewise."""
 
-    def __init__(self, forecast: Forecast, mean: Floats) -> None:
+    def __init__(self, forecast: Forecast, mean: Floats, is_certain: Flags | bool = False) -> None:
+        """What `is_certain` has no spread."""
         super().__init__(mean)
-        self._forecast, self._scale = forecast, _scale(forecast.mean, self.mean)
+        self._forecast, self._is_certain = forecast, np.broadcast_to(is_certain, self.mean.shape)
+        self._scale = _scale(forecast.mean, self.mean) * ~self._is_certain
 
     @property
     def has_distribution(self) -> bool:
@@ -29,7 +31,8 @@ class Recentred(Forecast):
         return self._moved(low), self._moved(high)
 
     def take(self, leads: Ints | slice, series: Ints | slice) -> "Recentred":
-        return Recentred(self._forecast.take(leads, series), self.mean[leads][:, series])
+        mean, is_certain = self.mean[leads][:, series], self._is_certain[leads][:, series]
+        return Recentred(self._forecast.take(leads, series), mean, is_certain)
 
     def quantile(self, level: float) -> Floats:
         return self._moved(self._forecast.quantile(level))
@@ -37,7 +40,7 @@ class Recentred(Forecast):
     def exceedance(self, threshold: Floats) -> Floats:
         moved = self._forecast.mean + (threshold - self.mean) / np.maximum(self._scale, TINY)
         chance = self._forecast.exceedance(np.where(self.mean == self._forecast.mean, threshold, moved))
-        return np.where(threshold <= 0, 1, chance)
+        return np.where(self._is_certain | (threshold <= 0), self.mean >= threshold, chance)
 
     def total(self, leads: slice) -> tuple[Floats, Floats, Floats]:
         (before, low, high), mean = self._forecast.total(leads), self.mean[leads].sum(axis=0)

@@ -50,7 +50,7 @@ class StoredDays:
         is_zero = self._context.settings.absent == "zero"
         first, volumes, has_record = _whole_days(self.rows(today, end), end, names, is_zero)
         if is_zero:
-            is_heard = has_record.any(axis=1)
+            is_heard = np.asarray(has_record.any(axis=1))
             volumes[~has_record & np.maximum.accumulate(has_record) & ~outages(is_heard, DAYS)[:, None]] = 0
         skipped = np.count_nonzero(~np.maximum.accumulate(~np.isnan(volumes).all(axis=1)))
         return ArraySource(first + int(skipped), volumes[skipped:].astype(np.float32))
@@ -96,7 +96,7 @@ class DayTable(PeriodTable):
         return self._values[start:end, columns].astype(dtype, copy=False)
 
     def has_reported(self, start: int, end: int) -> Flags:
-        return self._has_record[start:end].any(axis=0)
+        return np.asarray(self._has_record[start:end].any(axis=0))
 
     def _load(self, day: int) -> None:
         rows = self._stored.rows(day, day)
@@ -109,7 +109,7 @@ class DayTable(PeriodTable):
         self.slots = np.arange(self.first_day, day)
         edges: Seconds = self._context.calendar.from_wall(np.append(self.slots, day) * DAY)
         self.times, self.end = edges[:-1], int(edges[-1])
-        self.is_heard, self.first_rows = self._has_record.any(axis=1), self._has_record.argmax(axis=0)
+        self.is_heard, self.first_rows = np.asarray(self._has_record.any(axis=1)), self._has_record.argmax(axis=0)
         self.totals = np.empty((0, len(self.names)))
 
 

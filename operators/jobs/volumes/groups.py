@@ -44,15 +44,15 @@ class Groups:
         history, per_day = nodes.history, nodes.history.period.per_day
         self._context, self._midnight = context, history.end // per_day * per_day
         pairs = np.array([(node, group) for group, own in enumerate(named.values()) for node in own]).T
-        # Nodes by groups.
-        self._members = csr_array((np.ones(pairs.shape[1]), (pairs[0], pairs[1])), (history.nodes, len(named)))
+        self._nodes, self._groups = history.nodes, len(named)
+        self._members = csr_array((np.ones(pairs.shape[1]), (pairs[0], pairs[1])), (self._nodes, self._groups))
         self._past = self._sums(history, history.start, self._midnight, per_day).estimate.astype(np.float32)
         days = history.totals.first, max(history.start // per_day, history.totals.first)
         totals = ArraySource(days[0], self._sums(history.totals, *days, 1).estimate.astype(np.float32))
         source = ArraySource(history.start, self._past)
         own = replace(history, names=list(named), source=source, totals=totals, revision=object())
         own = replace(own, covariates=read_covariates(context, [], own)[0])
-        idle = IdlePeriods.only_shut((~nodes.idle.is_shut) @ self._members == 0)
+        idle = IdlePeriods.only_shut(np.equal(~nodes.idle.is_shut @ self._members, 0))
         self.inputs = DayInputs(own, SimpleBaselines(own, leads), high_loads(own), idle)
 
     @classmethod
@@ -87,9 +87,9 @@ class Groups:
     def _sums(self, nodes: Source, start: int, end: int, per_day: int) -> _Sums:
         """A ratio estimate. A node is due from its first record until it would retire."""
         patience = self._context.settings.volumes.retire_days * per_day
-        summed, known, due, missing = np.zeros((4, end - start, self._members.shape[1]))
+        summed, known, due, missing = np.zeros((4, end - start, self._groups))
         rows = np.arange(-patience, end - start)[:, None]
-        for part in slices(self._members.shape[0], len(rows)):
+        for part in slices(self._nodes, len(rows)):
             values, summing = nodes.read(start - patience, end, part).astype(float), self._members[part]
             is_known, size = ~np.isnan(values), known_mean(values, 0)
             is_due = (rows - np.maximum.accumulate(np.where(is_known, rows, -3 * patience)) <= patience)[patience:]

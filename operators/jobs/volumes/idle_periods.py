@@ -47,7 +47,7 @@ class IdlePeriods(NamedTuple):
 
     def shut_days(self) -> Flags:
         """By weekday, from Thursday."""
-        return self.is_shut.reshape(7, len(self.is_shut) // 7, -1).all(axis=1)
+        return np.asarray(self.is_shut.reshape(7, len(self.is_shut) // 7, -1).all(axis=1))
 
 
 def idle_periods(has_record: Flags, first_day: int, period: Period, can_be_shut: bool) -> IdlePeriods:
@@ -66,7 +66,7 @@ def idle_periods(has_record: Flags, first_day: int, period: Period, can_be_shut:
     daily = _always_absent(records.sum(axis=0), chances.sum(axis=0), _LEAST_DAYS)
     weekly = _always_absent(records.reshape(7 * per_day, nodes), chances.reshape(7 * per_day, nodes), _LEAST_WEEKS)
     is_shut = (weekly | np.tile(daily, (7, 1))) & can_be_shut
-    is_due = ~is_shut.reshape(7, per_day, nodes).all(axis=1)[(first_day + np.arange(days)) % 7]
+    is_due = ~np.asarray(is_shut.reshape(7, per_day, nodes).all(axis=1))[(first_day + np.arange(days)) % 7]
     is_silent = is_due & ~by_day.any(axis=1)
     return IdlePeriods(is_shut, is_silent, is_coarse_day, is_coarse)
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from ...core.job import Context
-from ...core.periods import HOUR
+from ...core.periods import HOUR, Seconds
 from ...core.warnings import (
     LOAD_CAPACITY,
     LOAD_PEAK,
@@ -75,7 +75,7 @@ class LoadOutcomes:
                 for column, row, _ in self._runs(is_over):
                     if row >= before:
                         # A warning that begins one period late still foretold it.
-                        yield Incident(kind, history.names[nodes[column]], times[row] + 1, times[row + 1])
+                        yield Incident(kind, history.names[int(nodes[column])], times[row] + 1, times[row + 1])
 
     def hindcast(self, forecaster: Forecaster, until: int) -> list[Outcome]:
         """A period counts as warned of where a hindcast's median reached the threshold, up to a day ahead."""
@@ -106,11 +106,11 @@ class LoadOutcomes:
         offset = datetime.fromtimestamp(instant, self._context.calendar.zone).utcoffset() or timedelta()
         return (instant + int(offset.total_seconds())) // self._period.seconds
 
-    def _times(self, start: int, end: int) -> Ints:
+    def _times(self, start: int, end: int) -> Seconds:
         return self._context.calendar.from_wall(np.arange(start, end) * self._period.seconds)
 
     def _capacities(self, start: int, end: int, nodes: Ints) -> Floats:
-        names = [self._history.names[node] for node in nodes]
+        names = [self._history.names[int(node)] for node in nodes]
         return read_capacities(self._context, names, self._times(start, end + 1))
 
     def _sampled(self, end: int) -> Ints:

@@ -18,7 +18,7 @@ def notes_on(inputs: DayInputs) -> list[str]:
     if (shut := idle.shut_days()).any():
         days = " or ".join(f"a {_WEEKDAYS[day]}" for day in np.sort(weekday(np.flatnonzero(shut.any(axis=1)))))
         notes.append(
-            f"There is never a record on {days} for {_named(history.names, shut.any(axis=0))}, "
+            f"There is never a record on {days} for {_named(history.names, np.asarray(shut.any(axis=0)))}, "
             "so such days are forecast as closed."
         )
     if idle.is_coarse.any():

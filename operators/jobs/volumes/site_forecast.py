@@ -53,7 +53,7 @@ class SiteForecast:
         self.distribution, self.own, self._is_own = self._predict(serving)
         self._is_shut = inputs.idle.is_shut[:, is_active][self.slots % len(inputs.idle.is_shut)]
         if self._is_shut.any():
-            self.distribution = Recentred(self.distribution, np.where(self._is_shut, 0, self.distribution.mean))
+            self.distribution = Recentred(self.distribution, self.distribution.mean * ~self._is_shut, self._is_shut)
         self.model, self.traits = serving.predictor.label, self.own.traits
         self.is_counts = self.traits.is_counts
         self.median, self.low, self.high = (
