@@ -20,7 +20,8 @@ COLUMNS = ["series", "origin", "lead", "forecast", "low", "high", "model"]
 _START = datetime(2025, 3, 3, tzinfo=UTC)
 _MODELS = {
     "volumes": ("blend", "naive", "boosted", "forest"),
-    "equipment": ("blend", "boosted"),
+    "equipment": ("workload", "blend", "boosted"),
+    "workload": ("workload",),
     "complexity": ("workload", "persistence", "arima-lightgbm", "arima", "e-arima", "arima-lstm"),
     "berth": ("rates", "naive", "lightgbm", "elm"),
     "throughput": (
@@ -33,6 +34,7 @@ NAMES = [f"{job}.{model}" for job, models in _MODELS.items() for model in models
 _BACKTESTS = {
     "volumes": ("2025-03-24T05:00", 31, 30),
     "equipment": ("2025-03-10T05:00", 31, 6),
+    "workload": ("2025-03-10T05:00", 31, 24),
     "complexity": ("2025-03-10T05:00", 50, 6),
     "berth": ("2025-06-28", 2, None),
     "throughput": ("2024-12", 2, 12),

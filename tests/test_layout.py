@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-JOB_PACKAGES = {"volumes", "complexity", "berth", "throughput"}
+JOB_PACKAGES = {"volumes", "complexity", "workload", "berth", "throughput"}
 OF_THE_WORLD = {
     "aiohttp",
     "confluent_kafka",

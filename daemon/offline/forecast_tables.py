@@ -58,7 +58,7 @@ def with_local_times(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
 def check_totals(by: str | None, jobs: Iterable[str]) -> None:
     if by is not None and by not in _TOTALS:
         raise UserError(f"--by {by} is not hour, shift, day or week.")
-    if by not in (None, "hour") and not any(JOBS[job].has_totals for job in jobs):
+    if by not in (None, "hour") and not any(JOBS[job].has_totals or JOBS[job].row_span == by for job in jobs):
         raise UserError(f"--by {by} adds up hourly volumes; for those of a move log's machines, add --job equipment.")
 
 

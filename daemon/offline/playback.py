@@ -79,7 +79,7 @@ class Playback:
 
     def labelled(self, job: str, rows: pd.DataFrame, by: str | None) -> pd.DataFrame:
         """With the `period` that a row covers and the `step` that its lead counts: hours, unless a period is stated."""
-        period = self.period(job)
+        period = JOBS[job].row_span or self.period(job)
         if period == "day" and not self._stated:
             return rows.assign(period=by or period, step="hour", lead=(rows["time"] - rows["origin"]) // HOUR + 1)
         return rows.assign(period=by or period, step=period)

@@ -34,7 +34,7 @@ def horizon_setting(descriptor: JobDescriptor, horizon: Duration) -> Duration:
     """Volumes take a unit themselves."""
     if descriptor.has_totals and parsed("--horizon", horizon)[1]:
         return horizon
-    return _counted("--horizon", horizon, descriptor, WINDOW if descriptor.period == "window" else None)
+    return _counted("--horizon", horizon, descriptor, {"window": WINDOW, "hour": HOUR}.get(descriptor.period))
 
 
 def origins(playback: Playback, job: str, since: int, every: Duration) -> np.ndarray:

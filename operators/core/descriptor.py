@@ -35,6 +35,8 @@ class JobDescriptor:
     point_forecast: Literal["median", "expected value"] = "median"
     # Whether `Job.totals` adds its periods up to shifts, days and weeks.
     has_totals: bool = False
+    # What a row covers and its lead counts, where that is not the period that the job steps by.
+    row_span: Literal["shift"] | None = None
     # Whether the file commands run it without `--job`.
     runs_unasked: bool = True
     # What `forecast` says when the job has none, and the sentences that it prints from `Job.view`.

@@ -8,6 +8,7 @@ from ..core.descriptor import JobDescriptor
 _PACKAGES = (
     "volumes",
     "complexity",
+    "workload",
     "berth",
     "throughput",
 )

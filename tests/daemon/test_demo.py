@@ -41,7 +41,7 @@ def test_unattended_it_serves_simulated_sites_and_ends_by_itself(tmp_path):
 
         first = statuses()
         jobs = {name: job for status in first for name, job in status["jobs"].items()}
-        assert jobs.keys() == {"volumes", "equipment", "complexity", "berth", "throughput"}
+        assert jobs.keys() == {"volumes", "equipment", "complexity", "workload", "berth", "throughput"}
         assert all(job["has_published"] and not job["failure"] for job in jobs.values())
         wait_until(lambda: statuses()[0]["now"] > first[0]["now"], said, pause=0.5)
         assert process.wait(180) == 0, said()

@@ -60,7 +60,9 @@ def test_a_job_made_afresh_says_what_one_updated_step_by_step_says(job):
 
 def test_changing_the_data_from_some_moment_on_changes_no_forecast_issued_until_then(job):
     playback = playback_of(job)
-    first, _, cut, _ = playback.origins(job, int(playback.steps()[0]))[-8::2].tolist()
+    # A shift's actual needs a whole shift after the cut.
+    every = 10 if JOBS[job].row_span else 2
+    first, _, cut, _ = playback.origins(job, int(playback.steps()[0]))[-4 * every :: every].tolist()
 
     def later(text):
         return datetime.fromisoformat(text).timestamp() >= cut
@@ -77,7 +79,7 @@ def test_changing_the_data_from_some_moment_on_changes_no_forecast_issued_until_
         return record
 
     records = {kind: [changed(kind, row) for row in rows] for kind, rows in simulated(JOBS[job].kinds[0]).items()}
-    honest, tampered = (backtest(run, job, first, 2) for run in (playback, playback_of(job, records)))
+    honest, tampered = (backtest(run, job, first, every) for run in (playback, playback_of(job, records)))
     issued = [rows.loc[rows["origin"] <= cut, ["origin", *POINTS]] for rows in (honest, tampered)]
     assert cut in set(issued[0]["origin"])
     pd.testing.assert_frame_equal(*issued)

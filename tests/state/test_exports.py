@@ -33,6 +33,17 @@ def opened(number):
     return bench
 
 
+def assert_holds(site, expected):
+    """A task that is newer than the export has no row in it, and the equipment's default model has since changed."""
+    found = contents(site)
+    models = [
+        ["equipment", "blend", *row[2:]] if row[:2] == ["equipment", "workload"] else row for row in found["models"]
+    ]
+    if ["equipment", "workload"] not in [row[:2] for row in expected["models"]]:
+        found["models"] = [row for row in models if row[0] != "workload"]
+    assert found == expected
+
+
 def digests(site):
     return {row["kind"]: row["digest"] for row in describe_history(site) if row["kind"] != "sites"}
 
@@ -42,7 +53,7 @@ def test_an_export_opens_whole_and_its_trained_models_forecast(number):
     ((name, fields),) = read_export(EXPORTS / f"format-{number}.zip")
     now = (END + timedelta(minutes=1)).timestamp()
     site = Site(name, SETTINGS, now, fields)
-    assert contents(site) == json.loads((EXPORTS / f"format-{number}.json").read_text("utf-8"))
+    assert_holds(site, json.loads((EXPORTS / f"format-{number}.json").read_text("utf-8")))
     site.forget_published()
     results = [json.loads(message.value) for message in site.publish(now)]
     assert {result.get("model") for result in results} >= {"boosted@1", "elm@1", "arima-lightgbm@1"}
@@ -138,7 +149,7 @@ def test_format_1_in_redis_opens_whole_and_again_once_a_commit_has_sealed_it_ane
     assert client.hget(keys.site("test"), SEAL).startswith(b"1 ")
     bench = Bench(SETTINGS, now=int(END.timestamp()))
     bench.site = site = Site("test", SETTINGS, bench.now, lease.site("test"))
-    assert contents(site) == expected
+    assert_holds(site, expected)
     assert bench.send("volumes", {"node": "new", "time": "2025-03-10T12:00Z", "period": "day", "volume": 1}) == []
     lease.commit(Commit(sites={"test": site.store.take_writes()}, counts={"test": len(site.store.fields)}))
     assert client.hget(keys.site("test"), SEAL).startswith(b"%d " % FORMAT)

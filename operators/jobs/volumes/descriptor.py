@@ -22,7 +22,7 @@ _EQUIPMENT = replace(
     _VOLUMES,
     name="equipment",
     job="equipment:EquipmentJob",
-    kinds=("moves", "capacities", "events"),
+    kinds=("moves", "calls", "capacities", "events"),
     topics=("node-forecasts",),
     title="Equipment load",
     noun="machine",

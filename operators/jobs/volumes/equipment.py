@@ -1,22 +1,46 @@
-"""The job that forecasts the moves of a terminal's cranes and blocks."""
+"""The job that forecasts the moves of a terminal's cranes, blocks, gate and rail."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
 
+from msgspec import structs
+
+from ...core.job import Context
 from ...core.periods import ALL_TIME, HOUR, Span
+from ...forecasting.models.ship_work.forecaster import EquipmentForecaster, EquipmentPanel
+from ...forecasting.models.ship_work.terminal import Terminal
+from ...forecasting.volume_panel import VolumePanel
+from ...workload.reader import TerminalReader
 from .job import VolumesJob, volume_task
+from .site_forecast import Serving
 from .sources import Readings, read_moves
+
+_BY_THE_CLOCK = volume_task("equipment")
+# The other models know nothing of ships, so they compete only if they are named.
+EQUIPMENT_TASK = replace(
+    _BY_THE_CLOCK, online={"workload": EquipmentForecaster, **_BY_THE_CLOCK.online}, challengers=()
+)
 
 
 class EquipmentJob(VolumesJob):
-    """Moves per quay crane (`crane:NAME`) and yard block (`block:NAME`): zero in every closed hour without any."""
+    """Its series are `crane:NAME`, `block:NAME`, `gate` and `rail`: zero in every closed hour without a move."""
 
-    tasks = (volume_task("equipment"),)
+    tasks = (EQUIPMENT_TASK,)
     _source = "equipment"
     _kind = "moves"
     _closed = ALL_TIME.first
 
+    def __init__(self, context: Context) -> None:
+        if (volumes := context.settings.volumes).period not in (None, "1h"):
+            # A horizon that is meant for another period does not suit hours.
+            hourly = structs.replace(volumes, period=None, horizon=None)
+            context = replace(context, settings=structs.replace(context.settings, volumes=hourly))
+        super().__init__(context)
+        self._reader = TerminalReader(context)
+
     def update(self, changes: Mapping[str, Span], now: float) -> None:
         """Moves are read only once their hour has closed, so most batches of them cost nothing here."""
+        self._reader.follow(changes)
         changes, before = dict(changes), self._closed
         self._closed = self.context.closed_until("moves", HOUR) or before
         revised = changes.pop("moves", None)
@@ -26,5 +50,22 @@ class EquipmentJob(VolumesJob):
         if changes or self._has_new_model():
             super().update(changes, now)
 
+    @property
+    def _terminal(self) -> Terminal:
+        return self._reader.at(self.watermark or self._closed)
+
     def _read(self, since: int, until: int) -> Iterator[Readings]:
         return read_moves(self.context.facts["moves"], self.context.calendar, since, min(until, self._closed))
+
+    def _history(self) -> VolumePanel:
+        history = super()._history()
+        return EquipmentPanel(**{f.name: getattr(history, f.name) for f in fields(history)}, terminal=self._terminal)
+
+    def _choose(self, history: VolumePanel) -> Serving:
+        """A baseline that has won would ignore the ships, so it stands aside while any call is open."""
+        has_won = (
+            self._serving.model.name in self.tasks[0].baselines and self._source not in self.context.settings.models
+        )
+        if has_won and (stays := self._terminal.stays) and stays.calls:
+            return Serving(self._default, self._default, is_near_only=False)
+        return super()._choose(history)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from ...core.capacities import read_capacities
 from ...core.job import Context
 from ...core.periods import HOUR, Seconds
 from ...core.warnings import (
@@ -25,7 +26,6 @@ from ...forecasting.base import Forecaster
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, filled, quantile, spread_evenly
 from ...forecasting.numerics.slicing import slices
 from ...forecasting.volume_panel import VolumePanel
-from .capacities import read_capacities
 
 # Periods of high load with no longer a lull between them are one overload.
 LULL_SECONDS = 2 * HOUR

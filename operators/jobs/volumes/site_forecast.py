@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...core.capacities import read_capacities
 from ...core.job import Context
 from ...core.periods import HOUR
 from ...forecasting.calibration import LEVELS
@@ -16,7 +17,6 @@ from ...forecasting.reconciliation import Recentred
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
 from .baselines import SimpleBaselines
-from .capacities import read_capacities
 from .horizon import period_edges
 from .idle_periods import IdlePeriods
 

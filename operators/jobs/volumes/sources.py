@@ -8,8 +8,13 @@ import pyarrow as pa
 
 from ...core.arrow import pc
 from ...core.periods import HOUR, Calendar, Seconds
+from ...forecasting.models.ship_work.terminal import BLOCK, CRANE
 from ...forecasting.numerics.arrays import Flags, Floats
 from ...history.facts import Facts
+from ...workload.move_counts import flows_of
+
+# The columns of a move that name a series, with its prefix; and the flows that are series.
+_MACHINES, _FLOWS = {"quay_crane": CRANE, "block": BLOCK}, pa.array(["gate", "rail"])
 
 
 class Readings(NamedTuple):
@@ -31,9 +36,9 @@ def read_volumes(facts: Facts, calendar: Calendar, seconds: int, since: int, unt
 
 
 def read_moves(facts: Facts, calendar: Calendar, since: int, until: int) -> Iterator[Readings]:
-    for rows in facts.scan(since, until, ["time", "quay_crane", "block"]):
-        for column, prefix in (("quay_crane", "crane"), ("block", "block")):
-            if count := len(named := rows.filter(pc.is_valid(rows[column]))):
-                nodes = pc.binary_join_element_wise(prefix, named[column], ":")
-                hours = calendar.floor(named["time"].to_numpy(), HOUR)
-                yield Readings(nodes, hours, np.ones(count), np.zeros(count, bool), np.ones(count, bool))
+    for rows in facts.scan(since, until, ["time", "kind", "quay_crane", "block"]):
+        flows, hours = flows_of(rows), calendar.floor(rows["time"].to_numpy(), HOUR)
+        cranes, blocks = (pc.binary_join_element_wise(prefix, rows[name], "") for name, prefix in _MACHINES.items())
+        for nodes in (cranes, blocks, pc.if_else(pc.is_in(flows, _FLOWS), flows, None)):
+            if count := len(times := hours[pc.is_valid(nodes).to_numpy()]):
+                yield Readings(nodes.drop_null(), times, np.ones(count), np.zeros(count, bool), np.ones(count, bool))

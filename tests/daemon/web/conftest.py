@@ -23,6 +23,6 @@ def simulated():
     settings = SiteSettings(training=False, stale_seconds=45 * 24 * HOUR, models={"throughput": "naive"})
     playbacks = [Playback(name, record_rows(rows, name).sites[name], settings) for name, rows in records.items()]
     for playback in playbacks:
-        for hours in (2, 1, 0):
+        for hours in (8, 5, 2, 1, 0):
             playback.publish(now - hours * HOUR)
     return [playback.site for playback in playbacks], now

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...core.job import Context
-from ...core.periods import ALL_TIME, HOUR, Seconds
-from ...forecasting.numerics.arrays import Floats
+from ..forecasting.numerics.arrays import Floats
+from .job import Context
+from .periods import ALL_TIME, HOUR, Seconds
 
 
 def read_capacities(context: Context, names: Sequence[str], edges: Seconds) -> Floats:

@@ -1,0 +1,72 @@
+"""The whole terminal's coming hours, and the machines that a run of them needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...numerics.arrays import Floats, share
+from ...numerics.ridge import ridge
+from .landside import Landside
+from .quay import Quay
+from .terminal import LANDSIDE, SAMPLES, Terminal
+
+# Set by hand: machines grow in proportion to their work, with this much error, until this many hours say otherwise.
+_ASSUMED_DEVIATION, _PRIOR_HOURS = 0.15, 12
+# In units of the squared logarithm of the work, summed over hours.
+_SLOPE_PENALTY = 1.0
+
+
+class ShipShare(NamedTuple):
+    """One part of the quay's work, by hour."""
+
+    call: str | None
+    named: list[str]
+    lifts: Floats
+    # The chance that it is worked, and its gangs if it is.
+    chance: Floats
+    gangs: Floats
+
+
+class Outlook:
+    """`lifts` and `gangs` are samples by hours."""
+
+    def __init__(self, terminal: Terminal, horizon: int) -> None:
+        self.terminal, self.ships = terminal, list[ShipShare]()
+        self.lifts, self.gangs = np.zeros((2, SAMPLES, horizon))
+        for call, named, lifts, gangs in Quay(terminal, horizon).work():
+            self.lifts += lifts
+            self.gangs += gangs
+            chance = (lifts > 0).mean(axis=0)
+            self.ships.append(ShipShare(call, named, lifts.mean(axis=0), chance, share(gangs.mean(axis=0), chance)))
+        self._has_gangs = terminal.hours["gangs"].any() or any(ship.call for ship in self.ships)
+        self.landside = Landside.of(terminal, horizon)
+        self._landside = self.landside.paths(np.random.default_rng(terminal.seed))
+
+    def needs(self, hours: slice) -> dict[str, Floats]:
+        """Samples of the moves in those hours, and of the most machines at work at once, as far as the log has them."""
+        seen, landside, gangs = self.terminal.hours, self._landside[:, hours], self.gangs[:, hours].max(axis=1)
+        found = {"lifts": self.lifts[:, hours].sum(axis=1)} | ({"gangs": gangs} if self._has_gangs else {})
+        yard = (self.lifts[:, hours] + landside.sum(axis=2)).max(axis=1)
+        drivers = {"vehicles": (seen["gangs"], gangs), "yard_cranes": (seen[["lifts", *LANDSIDE]].sum(axis=1), yard)}
+        random = np.random.default_rng([self.terminal.seed, len(drivers)])
+        for name, (before, coming) in drivers.items():
+            past = np.column_stack([before, seen[name]]).astype(float)
+            peaks = sliding_window_view(past, min(landside.shape[1], len(past)), axis=0).max(axis=2)
+            if len(peaks := peaks[peaks.all(axis=1)]):
+                found[name] = _machines(peaks, coming, random)
+        return found | {
+            kind: landside[..., LANDSIDE.index(kind)].sum(axis=1) for kind in ("gate", "rail") if seen[kind].any()
+        }
+
+
+def _machines(peaks: Floats, work: Floats, random: np.random.Generator) -> Floats:
+    """A power law, machines = a work^b, by ridge regression of past peaks' logarithms towards b = 1, with noise."""
+    x, y = np.log(peaks).T
+    dx, dy = x - x.mean(), y - y.mean()
+    slope = np.clip(1 + ridge(np.array([[dx @ dx]]), np.array([dx @ (dy - dx)]), _SLOPE_PENALTY)[0], 0, 1)
+    # Errors are a share of the count, and large where it is small. Weighting by the count keeps those from deciding.
+    variance = np.average(np.square(dy - slope * dx), weights=peaks[:, 1] ** 2)
+    deviation = np.sqrt((len(x) * variance + _PRIOR_HOURS * _ASSUMED_DEVIATION**2) / (len(x) + _PRIOR_HOURS))
+    usual = np.exp(y.mean() - slope * x.mean()) * work**slope
+    return np.where(work > 0, np.maximum(usual * random.lognormal(0, deviation, len(work)), 1).round(), 0)

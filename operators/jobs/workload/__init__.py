@@ -1,0 +1,1 @@
+"""The workload job: lifts, gangs, vehicles and yard cranes for each coming shift."""
