@@ -57,6 +57,9 @@ CASES = {
     "QuaycastBerthOverrun": _warning(
         "warning_probability", "overrun", "V17", "0.9", "Call V17 at s has a 90% chance of overrunning."
     ),
+    "QuaycastBerthConflict": _warning(
+        "warning_probability", "conflict", "V18", "0.8", "Call V18 at s has a 80% chance of waiting."
+    ),
     "QuaycastNoSites": Case(
         30,
         {'sites_owned{instance="a"}': "0x40"},

@@ -54,6 +54,17 @@ groups:
             Call {{ $labels.subject }} at {{ $labels.site }} has a {{ humanizePercentage $value }} chance of overrunning.
           runbook_url: docs/runbook.md#quaycastberthoverrun
 
+      - alert: QuaycastBerthConflict
+        expr: |
+          max by (job, site, subject) (quaycast_warning_probability{job="quaycast", kind="conflict", severity="alert"})
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: operations}
+        annotations:
+          summary: A ship is expected to wait for its berth.
+          description: >-
+            Call {{ $labels.subject }} at {{ $labels.site }} has a {{ humanizePercentage $value }} chance of waiting.
+          runbook_url: docs/runbook.md#quaycastberthconflict
+
   - name: quaycast-data
     rules:
       - alert: QuaycastNoSites
