@@ -92,6 +92,10 @@ class Playback:
             # Only plans were recorded, so the present is when the first of them was made.
             dated = [known[known > ALL_TIME.first][:1] for known in timeline.known.values()]
             return np.sort(np.concatenate([steps, *dated]))[:1]
+        if {"calls", "moves"} <= timeline.known.keys():
+            # The daemon's clock would run on as the moves stop, and show that they have.
+            quiet = self._steps_of("moves") + WINDOW
+            steps = np.append(steps, quiet[quiet < steps.max()])
         return np.unique(steps)
 
     def origins(self, job: str, since: int, every: int = 1) -> Seconds:
