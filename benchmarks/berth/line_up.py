@@ -73,7 +73,7 @@ def events(terminal: Terminal) -> pd.DataFrame:
 
 
 def judge(warnings: pd.DataFrame, truth: pd.DataFrame, since: int, until: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each warning once, with its lead if it came true, and each event with whether it was told of before its end."""
+    """Each warning once, with its lead if it came true, and each event with whether it was told of, and in advance."""
     first = warnings.loc[warnings["status"] != "cleared"].drop_duplicates("key")
     first = first.assign(begun=[datetime.fromisoformat(text).timestamp() for text in first["from"]])
     pairs = first.merge(truth.reset_index(), on=["kind", "subject"])
@@ -81,7 +81,8 @@ def judge(warnings: pd.DataFrame, truth: pd.DataFrame, since: int, until: int) -
     leads = ((pairs["start"] - pairs["told"]) / HOUR).groupby(pairs["key"]).first()
     scored = truth.loc[truth["is_event"] & (truth["start"] >= since + DAY) & (truth["ends"] < until)]
     caught = scored.index.isin(pairs.loc[pairs["told"] < pairs["ends"], "index"])
-    return first.assign(lead=first["key"].map(leads)), scored.assign(caught=caught)
+    early = scored.index.isin(pairs.loc[pairs["told"] <= pairs["start"], "index"])
+    return first.assign(lead=first["key"].map(leads)), scored.assign(caught=caught, early=early)
 
 
 def busan_conflicts(since: str = "2024-04-01") -> float:
@@ -132,7 +133,10 @@ def main() -> None:
         )
         leads = told.groupby("kind")["lead"]
         table = pd.DataFrame({name: leads.size(), "precision": leads.count() / leads.size(), "lead": leads.median()})
-        print(table.join(scored.groupby("kind")["caught"].agg(events="size", recall="mean")).round(2).to_string())
+        recall = scored.groupby("kind").agg(
+            events=("caught", "size"), recall=("caught", "mean"), ahead=("early", "mean")
+        )
+        print(table.join(recall).round(2).to_string())
     print("By the site's own record, as the mean of the seeds:")
     print(pd.concat(tallies).set_index("kind").astype(float).groupby("kind").mean().round(2).to_string())
 

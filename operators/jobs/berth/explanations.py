@@ -1,20 +1,20 @@
 """What moved an estimate, and what a call gave that could not be used."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
+from ...forecasting.models.handling_rates.calls import NUMBERS
 from ...forecasting.models.handling_rates.drivers import DRIVERS
 from ...forecasting.models.handling_rates.percentiles import MEDIAN
 from ...lineup.call_history import CallHistory
 from ...lineup.line_up import ShipForecast
 
-# The optional numbers whose effect has to be learnt. Those of one group are of use only together.
-_LEARNT = (
-    *(("gross_tonnage",), ("length",), ("vehicles",), ("yard_cranes",), ("weather",)),
-    *(("discharge_40", "load_40"), ("discharge_special", "load_special")),
-)
-_ENDS = ("position_from", "position_to")
+# The optional numbers whose effect has to be learnt. Those of a pair are of use only together.
+_PAIRS = (("discharge_40", "load_40"), ("discharge_special", "load_special"))
+_LEARNT = (("gross_tonnage",), ("length",), ("vehicles",), ("yard_cranes",), ("weather",), *_PAIRS)
+_ENDS = {"position_from", "position_to"}
 
 
 def drivers_of(ship: ShipForecast) -> dict[str, float]:
@@ -35,18 +35,15 @@ class UnusedFields:
 
     def of(self, ship: ShipForecast) -> dict[str, str]:
         """Each field, with the reason."""
-
-        def has(name: str) -> bool:
-            return not np.isnan(self._calls[name][ship.row])
-
-        found = {name: reason for name, reason in self._reasons.items() if has(name)}
-        for group in _LEARNT:
-            if absent := [name for name in group if not has(name)]:
-                found |= {name: f"it needs {absent[0]} too" for name in group if has(name)}
-        if len(ends := list(filter(has, _ENDS))) == 1:
+        given = set(compress(NUMBERS, (~np.isnan(self._calls.numbers[:, ship.row])).tolist()))
+        found = {name: reason for name, reason in self._reasons.items() if name in given}
+        for one, other in (*_PAIRS, *(pair[::-1] for pair in _PAIRS)):
+            if one in given and other not in given:
+                found[one] = f"it needs {other} too"
+        if len(ends := given & _ENDS) == 1:
             found.pop("length", None)
-            found |= {} if has("length") else {ends[0]: "it needs the other end, or the length"}
-        if has("cranes") and 0 < ship.stay.cranes_seen != ship.cranes:
+            found |= {} if "length" in given else {ends.pop(): "it needs the other end, or the length"}
+        if "cranes" in given and 0 < ship.stay.cranes_seen != ship.cranes:
             found["cranes"] = f"the moves show {ship.stay.cranes_seen}, and count for more as the work goes on"
         return found
 

@@ -1,9 +1,12 @@
 """Conflicts, stoppages and silences, what would help, and what an estimate says of itself."""
 
+import json
 from datetime import datetime
 
 import numpy as np
 import pytest
+from quaycast.daemon.offline.playback import Playback
+from quaycast.daemon.offline.recording import record_rows
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.jobs.berth.remarks import remarks
 
@@ -171,6 +174,15 @@ def test_a_silent_feed_is_reported_as_such_and_makes_no_ship_late(bench):
     resumed = work(bench, 10, CRANES[:1])
     assert ("silence", "cleared") in [(warning["kind"], warning["status"]) for warning in resumed]
     assert "stoppage" not in [warning["kind"] for warning in resumed]
+
+
+def test_a_replay_shows_a_silence():
+    moves = [{"time": NOW + minute * MINUTE, "container": f"K{minute}", "call": "A"} for minute in range(119)]
+    tables = record_rows({"calls": [A | {"departure": NOW + 20 * HOUR}], "moves": moves}, "s").sites["s"]
+    playback = Playback("s", tables, SiteSettings(), ["berth"])
+    messages = [message for step in playback.steps().tolist() for message in playback.publish(step)]
+    warnings = [json.loads(message.value) for message in messages if message.topic == "warnings"]
+    assert [(one["kind"], one["status"]) for one in warnings] == [("silence", "raised"), ("silence", "cleared")]
 
 
 def test_a_feed_is_missed_only_while_a_ship_has_work(bench):

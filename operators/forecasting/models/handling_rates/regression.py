@@ -34,7 +34,7 @@ _PENALTY, _INTERCEPT_PENALTY = 0.5, 0.01
 # Huber's threshold, in log stay, and the passes of reweighting.
 _HUBER, _PASSES = 0.15, 3
 # What is added to the two penalties after one call, and the calls after which nothing is. Chosen on calls before 2023.
-_FIRST_PENALTY, _FIRST_INTERCEPT_PENALTY, _SETTLED_CALLS = 16, 1, 32
+_FIRST_PENALTY, _FIRST_INTERCEPT_PENALTY, _SETTLED_CALLS = 32, 2, 32
 
 # What each optional column of `particulars` is put down to.
 PARTICULAR_DRIVERS = (
