@@ -154,7 +154,7 @@ def test_format_1_in_redis_opens_whole_and_again_once_a_commit_has_sealed_it_ane
     lease.commit(Commit(sites={"test": site.store.take_writes()}, counts={"test": len(site.store.fields)}))
     assert client.hget(keys.site("test"), SEAL).startswith(b"%d " % FORMAT)
     next(row for row in expected["history"] if row[0] == "volumes")[1] += 1
-    assert contents(as_stored("test", SETTINGS, lease.site("test"))) == expected
+    assert_holds(as_stored("test", SETTINGS, lease.site("test")), expected)
 
 
 def test_batches_that_format_1_left_on_the_internal_topic_can_be_added():
