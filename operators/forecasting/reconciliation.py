@@ -7,6 +7,8 @@ from .numerics.arrays import TINY, Flags, Floats, Ints, share
 
 # The spread follows the mean in proportion, up to this factor: a forecast of almost nothing says little of it.
 _MOST_WIDENING = 2
+# The medians of busy series nearly add up. Those of sparse ones are mostly zero, and their sum falls below this band.
+_MIDDLE = (0.4, 0.6)
 
 
 class Recentred(Forecast):
@@ -53,3 +55,24 @@ class Recentred(Forecast):
 
 def _scale(before: Floats, after: Floats) -> Floats:
     return np.minimum(share(after, before, 1.0), _MOST_WIDENING)
+
+
+class SumOfParts(Recentred):
+    """On the sum of its parts' means. Its median is the sum of theirs too, as far as that lies near its middle."""
+
+    def __init__(self, forecast: Forecast, means: Floats, medians: Floats) -> None:
+        super().__init__(forecast, means)
+        self._median = np.clip(medians, *(self._moved(forecast.quantile(level)) for level in _MIDDLE))
+
+    @property
+    def median(self) -> Floats:
+        return self._median
+
+    def take(self, leads: Ints | slice, series: Ints | slice) -> "SumOfParts":
+        sums = (values[leads][:, series] for values in (self.mean, self._median))
+        return SumOfParts(self._forecast.take(leads, series), *sums)
+
+    def quantile(self, level: float) -> Floats:
+        if level == 0.5:
+            return self._median
+        return (np.minimum if level < 0.5 else np.maximum)(super().quantile(level), self._median)

@@ -12,7 +12,7 @@ from ...forecasting.numerics.arrays import Flags, Floats, filled, known_mean, sh
 from ...forecasting.numerics.slicing import slices
 from ...forecasting.panel import ArraySource, Source
 from ...forecasting.predictor import Predictor
-from ...forecasting.reconciliation import Recentred
+from ...forecasting.reconciliation import SumOfParts
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
 from ...history.groups import members
@@ -82,7 +82,8 @@ class Groups:
         if not (is_active := summing.sum(axis=0) > 0).any():
             return None
         inputs = self.inputs._replace(history=self.history(nodes.history))
-        return GroupForecast(nodes, inputs, predictor, is_active, (nodes.mean @ summing)[:, is_active])
+        sums = [(values @ summing)[:, is_active] for values in (nodes.mean, nodes.median)]
+        return GroupForecast(nodes, inputs, predictor, is_active, sums)
 
     def _sums(self, nodes: Source, start: int, end: int, per_day: int) -> _Sums:
         """A ratio estimate. A node is due from its first record until it would retire."""
@@ -104,12 +105,13 @@ class Groups:
 
 class GroupForecast(SiteForecast):
     def __init__(
-        self, nodes: SiteForecast, inputs: DayInputs, predictor: Predictor, is_active: Flags, sums: Floats
+        self, nodes: SiteForecast, inputs: DayInputs, predictor: Predictor, is_active: Flags, sums: list[Floats]
     ) -> None:
+        """`sums` are of the nodes' means and of their medians."""
         self._sums = sums
         super().__init__(nodes.context, inputs, Serving(predictor, predictor, False), is_active, nodes.origin)
         self.model = nodes.model
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         _, own, _ = super()._predict(serving)
-        return Recentred(own, self._sums), own, None
+        return SumOfParts(own, *self._sums), own, None

@@ -19,6 +19,14 @@ def test_a_groups_mean_is_the_sum_of_its_nodes_in_every_period_and_total(network
     assert weeks["group:all"] == pytest.approx(sum(weeks[f"n{node}"] for node in range(6)), abs=1e-6)
 
 
+def test_a_group_of_sparse_nodes_is_not_forecast_as_the_sum_of_their_zeros(network):
+    site = network()
+    site.send("groups", [{"node": f"n{node}", "group": "all"} for node in range(40)])
+    medians = site.load(np.random.default_rng(0).poisson(0.3, (14 * 24, 40)).astype(float)).table()
+    assert medians.filter(regex="^n").sum(axis=1).mean() < 4
+    assert medians["group:all"].mean() == pytest.approx(12, rel=0.15)
+
+
 def test_nodes_that_move_together_make_a_wider_interval(network):
     widths = []
     for columns in (6, 1):
