@@ -18,8 +18,8 @@ _HOLDOUT = 36 * HOUR
 _JUDGED_HOURLY, _JUDGED_FINER = DAY, 4 * HOUR
 # By the day, they are judged on the last nine weeks, or a third of a shorter history, at leads up to four weeks.
 _HOLDOUT_DAYS, _HOLDOUT_SHARE, _JUDGED_DAYS = 63, 3, 28
-# Days between those origins, which thus fall on every weekday alike.
-_ORIGIN_STRIDE = 3
+# Days between those origins, which thus fall on every weekday. Each costs every model a fit of years.
+_ORIGIN_STRIDE = 5
 
 
 def site_period(settings: SiteSettings, facts: Facts) -> Period:
@@ -48,7 +48,7 @@ def patience_seconds(period: Period) -> int:
 
 
 def retrain_seconds(period: Period) -> int:
-    return 4 * WEEK if period == DAYS else 3 * DAY
+    return 6 * WEEK if period == DAYS else 3 * DAY
 
 
 def days_to_train(period: Period) -> int:
