@@ -21,8 +21,9 @@ from ..operators.core.periods import Calendar
 from ..operators.forecasting.metrics import score
 from .errors import UserError
 from .files.reader import Data, Reading
-from .offline.forecast_tables import check_totals, final_forecasts
+from .offline.forecast_tables import TIME_COLUMNS, Question, check_totals
 from .offline.inputs import Inputs, Reporter, check_time
+from .offline.planning import answer
 from .settings import load_settings
 
 __all__ = ["Backtest", "DataWarning", "Options", "UserError", "backtest", "forecast"]
@@ -42,6 +43,8 @@ class Options(TypedDict, total=False):
     """The options that the file commands share. `columns` maps our fields to the data's, as `--column` does."""
 
     config: str | os.PathLike[str]
+    # Where a `live` site is stored.
+    redis: str
     site: str
     timezone: str
     absent: Literal["zero", "missing"]
@@ -72,16 +75,27 @@ def forecast(
     by: Totals | None = None,
     model: str | None = None,
     job: str | None = None,
+    scenario: Data | Sequence[Data] | None = None,
+    live: str | None = None,
+    explain: bool = False,
+    roster: bool = False,
     **options: Unpack[Options],
 ) -> pd.DataFrame:
-    """What comes after the history: a row for each series and lead, with the median and the 80% interval."""
-    inputs = _read(data, options)
-    check_totals(by, jobs := inputs.jobs([job] if job else None))
-    tables = final_forecasts(inputs.playbacks(jobs, horizon, model), by)
+    """What comes after the history: a row for each series and lead, with the median and the 80% interval.
+
+    Under a `scenario`, `attrs["overloads"]` lists the warnings that it changes.
+    """
+    inputs, scenarios = _read(data, options, live), _several(scenario, "scenario")
+    tables = answer(inputs, Question(by, explain, roster), [job] if job else None, horizon, model, scenarios)
     rows = pd.concat([table.shown.assign(job=table.job) for table in tables], ignore_index=True)
     zone = _shared_zone([table.calendar for table in tables])
-    times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
-    return rows.assign(**times).loc[:, ["job", *rows.columns.drop("job")]]
+    times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_convert(zone) for name in TIME_COLUMNS if name in rows}
+    rows = rows.assign(**times).loc[:, ["job", *rows.columns.drop("job")]]
+    if scenarios:
+        rows.attrs["overloads"] = [
+            {"site": table.forecasts["site"].iloc[0]} | change for table in tables for change in table.overloads or ()
+        ]
+    return rows
 
 
 def backtest(
@@ -92,6 +106,7 @@ def backtest(
     by: Totals | None = None,
     model: str | None = None,
     job: str | None = None,
+    compare: Data | Sequence[Data] | None = None,
     **options: Unpack[Options],
 ) -> Backtest:
     """What would have been forecast at every `every`-th period from `since` on, beside what then happened."""
@@ -100,31 +115,44 @@ def backtest(
         raise UserError("`every` must be at least 1.")
     inputs = _read(data, options)
     check_totals(by, jobs := inputs.jobs([job] if job else None))
-    found = list(inputs.backtests(jobs, start, every, horizon, model, by=by))
+    comparison = inputs.read_comparison(_several(compare, "compare"))
+    found = [
+        (name, comparison.joined(name, rows, calendar), calendar)
+        for name, rows, calendar in inputs.backtests(jobs, start, every, horizon, model, by=by)
+    ]
+    comparison.report()
     rows = pd.concat([rows.assign(job=name) for name, rows, _ in found], ignore_index=True)
     scores = {
-        str(name): score(part) | inputs.warnings.scores(str(name)) for name, part in rows.groupby("job", sort=False)
+        str(name): score(part) | inputs.warnings.scores(str(name)) | comparison.scores(str(name))
+        for name, part in rows.groupby("job", sort=False)
     }
     zone = _shared_zone([calendar for _, _, calendar in found])
     times = {name: pd.to_datetime(rows[name], unit="s", utc=True).dt.tz_convert(zone) for name in ("origin", "time")}
-    columns = [*_BACKTEST_COLUMNS, "model", "baseline_name", *(["name"] if "name" in rows else [])]
+    columns = [*_BACKTEST_COLUMNS, "model", "baseline_name", *(["name"] if "name" in rows else []), *comparison.columns]
     return Backtest(rows.assign(**times).loc[:, columns], scores)
 
 
-def _read(data: Sequence[Data], options: Options) -> Inputs:
+def _several(data: Data | Sequence[Data] | None, keyword: str) -> list[Data]:
+    several = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in several):
+        raise TypeError(f"give `{keyword}` as a DataFrame or a path, or a list of them")
+    return several  # pyright: ignore[reportReturnType]
+
+
+def _read(data: Sequence[Data], options: Options, live: str | None = None) -> Inputs:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}")
-    if not data or not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in data):
+    if (not data and live is None) or not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in data):
         raise TypeError("give the history as one or more DataFrames or paths")
     settling = (options.get(name) for name in ("encoding", "dates", "decimal", "duplicates"))
     named = (options.get(keyword) or () for keyword in ("covariates", "covariate"))
     covariates = [name for names in named for name in ([names] if isinstance(names, str) else names)]
     reading = Reading(options.get("kind"), options.get("columns", {}), *settling, covariates=covariates)
     config = options.get("config")
-    settings = load_settings(Path(config) if config else None, site=options.get("site"))
+    settings = load_settings(Path(config) if config else None, site=options.get("site"), redis=options.get("redis"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
     reporter = Reporter(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
-    return Inputs(data, reading, settings, stated, reporter, period=options.get("period"))
+    return Inputs(data, reading, settings, stated, reporter, period=options.get("period"), live=live)
 
 
 def _warn(text: str) -> None:

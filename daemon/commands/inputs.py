@@ -13,7 +13,11 @@ from .options import FileOptions
 
 
 def read_inputs(
-    given: FileOptions, share_indicators: bool = True, period: str | None = None, **settings: Any
+    given: FileOptions,
+    share_indicators: bool = True,
+    period: str | None = None,
+    live: str | None = None,
+    **settings: Any,
 ) -> Inputs:
     """`settings` are the command's other options that are settings, such as `kafka`."""
     reading = Reading(
@@ -34,6 +38,7 @@ def read_inputs(
             Reporter(_say, _say, lambda sentences: _say(*sentences)),
             share_indicators,
             period,
+            live,
         )
 
 

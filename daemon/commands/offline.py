@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from ..errors import UserError
-from .options import By, FileOptions, Horizon, Host, Job, Model, Period, Port, reads_files
+from .options import By, FileOptions, Horizon, Host, Job, Model, Period, Port, Redis, reads_files
 
 _OTHER_SCORES = ("mape", "mae", "rmse", "coverage")
 
@@ -22,31 +22,49 @@ def forecast(
     by: By = None,
     model: Model = None,
     job: Job = None,
+    scenario: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Records to lay over the rest. Rows gain base and difference.")
+    ] = None,
+    live: Annotated[
+        str | None, Option(metavar="SITE", help="Start from a copy of this running site, and change nothing.")
+    ] = None,
+    redis: Redis = None,
+    explain: Annotated[bool, Option("--explain", help="Add the parts that add up to the mean.")] = False,
+    roster: Annotated[bool, Option("--roster", help="Give the fewest people for each node and shift.")] = False,
 ) -> None:
     """History in, what comes next out."""
     from ..files.forecasts import check_target, write_forecasts
-    from ..offline.forecast_tables import check_totals, final_forecasts
-    from .console import errors, printable, progress, show_table
+    from ..offline.forecast_tables import Question
+    from ..offline.planning import answer
+    from .console import errors, printable, progress, show_records, show_table
     from .inputs import read_inputs
 
+    if not given.files and live is None:
+        raise BadParameter("give the history as one or more files, or name a running site with --live.")
     for path in out or ():
-        check_target(path, given.files)
-    inputs = read_inputs(given, period=period)
-    check_totals(by, jobs := inputs.jobs(job))
+        check_target(path, [*(given.files or ()), *(scenario or ())], has_plots=not roster)
+    inputs = read_inputs(given, period=period, live=live, redis=redis)
     with progress() as bars:
-        playbacks, sites = inputs.playbacks(jobs, horizon, model), len(inputs.sites(jobs))
-        # One site is one step of unknown length, so its bar pulses.
-        playbacks = bars.track(playbacks, sites if sites > 1 else None, description="Learning")
-        tables = final_forecasts(playbacks, by)
+        tables = answer(
+            *(inputs, Question(by, explain, roster), job, horizon, model, scenario or ()),
+            # One site is one step of unknown length, so its bar pulses.
+            track=lambda playbacks, sites: bars.track(playbacks, sites if sites > 1 else None, description="Learning"),
+        )
     for path in out or ():
         write_forecasts(tables, path)
-        errors.print(printable(f"Wrote {sum(len(table.forecasts) for table in tables):,} forecasts to {path}."))
-    for table in () if out else tables:
+        count = sum(len(table.forecasts) for table in tables)
+        errors.print(printable(f"Wrote {count:,} {'shifts' if roster else 'forecasts'} to {path}."))
+    for table in tables:
         site = f"{table.forecasts['site'].iloc[0]}: " if len(inputs.recording.sites) > 1 else ""
-        rows = table.on_screen
-        show_table(site + table.title, list(rows), rows.itertuples(index=False))
-        for remark in table.remarks:
-            print(printable(remark))
+        if not out:
+            rows = table.on_screen
+            show_table(site + table.title, list(rows), rows.itertuples(index=False))
+            for remark in table.remarks:
+                print(printable(remark))
+        if table.overloads:
+            show_records(f"{site}Overloads that the scenario changes", list(table.overloads[0]), table.overloads)
+        elif table.overloads is not None:
+            print(printable(f"{site}The scenario changes no warning of the {table.job} job."))
 
 
 @reads_files
@@ -117,11 +135,15 @@ def backtest(
     by: By = None,
     model: Model = None,
     job: Job = None,
+    compare: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Score these forecasts too, such as a Nixtla cross-validation.")
+    ] = None,
 ) -> None:
     """Score what the daemon would have said, knowing only what had happened by then."""
     from functools import partial
 
     from ..offline.backtest_files import BacktestFiles
+    from ..offline.comparison import compared_rows
     from ..offline.forecast_tables import check_totals
     from ..offline.inputs import check_time
     from .console import errors, printable, progress, show_records, show_table
@@ -130,6 +152,7 @@ def backtest(
     check_time(since)
     inputs = read_inputs(given, period=period)
     check_totals(by, jobs := inputs.jobs(job))
+    comparison = inputs.read_comparison(compare or ())
     out.mkdir(parents=True, exist_ok=True)
     files = BacktestFiles()
     with progress() as bars:
@@ -137,10 +160,11 @@ def backtest(
         def start_bar(title: str, origins: int) -> partial[None]:
             return partial(bars.advance, bars.add_task(printable(title), total=origins))
 
-        for found in inputs.backtests(jobs, since, every, horizon, model, start_bar, by):
-            files.add(*found)
+        for name, found, calendar in inputs.backtests(jobs, since, every, horizon, model, start_bar, by):
+            files.add(name, comparison.joined(name, found, calendar), calendar)
+        comparison.report()
         bars.add_task("Scoring", total=None)
-        scores = files.write(out, inputs.warnings)
+        scores = files.write(out, inputs.warnings, comparison)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
         (
@@ -156,6 +180,8 @@ def backtest(
         if own
     ]
     show_table("Scores", [*header, "baseline"], rows)
+    if compared := list(compared_rows(scores)):
+        show_records("Other forecasts, each beside ours", list(compared[0]), compared)
     if kinds := inputs.warnings.rows(scores):
         show_records("Warnings, each counted once", list(kinds[0]), kinds)
     errors.print(printable(f"Wrote forecasts.csv, scores.json and report.html to {out}."))

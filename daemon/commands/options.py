@@ -75,6 +75,9 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the arguments of `FileOptions`, which it receives as its first parameter."""
     shared = inspect.signature(FileOptions).parameters
     _, *own = inspect.signature(command).parameters.values()
+    if any(parameter.name == "live" for parameter in own):
+        # A live site is history enough.
+        shared = {**shared, "files": shared["files"].replace(default=None)}
     parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
 
     @wraps(command)

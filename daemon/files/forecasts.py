@@ -14,10 +14,12 @@ _PAGES = (".html", ".htm")
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".png", ".svg", ".jpg", ".pdf")
 
 
-def check_target(path: Path, inputs: Sequence[str]) -> None:
+def check_target(path: Path, inputs: Sequence[str], has_plots: bool = True) -> None:
     """Before the work, so that none is lost."""
     if path.is_dir() or path.suffix.lower() in _NOT_WRITTEN:
         raise UserError(f"--out {path} should name a .csv file, or an .html file for plots.")
+    if path.suffix.lower() in _PAGES and not has_plots:
+        raise UserError(f"--out {path} should name a .csv file, since a roster has no plots.")
     if not path.parent.is_dir():
         raise UserError(f"--out {path}: there is no folder {path.parent}.")
     if path.resolve() in {Path(name).resolve() for file in inputs for name in (file, file.rsplit(":", 1)[0])}:

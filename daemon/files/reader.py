@@ -25,6 +25,7 @@ from .fields import choose_layout, layout_with_covariates, to_fields
 from .formats import read_tables, table_of_frame
 from .layouts import Headings, NoKindError
 from .plans import date_plans, gather_plans, refuse_broken_routes
+from .scenarios import allow_partial_calls, date_from_the_origin
 from .source import Reading, RecordSource, TableRows
 from .table import Table, each, listed
 
@@ -65,6 +66,21 @@ def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda
     ]
 
 
+def read_scenario_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf) -> list[RecordSource]:
+    """The options of the history's files apply as far as they fit, but for `kind`."""
+    parsed_tables = []
+    for number, data in enumerate(files, 1):
+        sheets, its = _open(data, number, replace(reading, kind=None), may_be_empty=True)
+        for headings in sheets:
+            allow_partial_calls(headings)
+        parsed_tables += _understand(sheets, its, has_volumes=True) if sheets else []
+    for parsed in parsed_tables:
+        if parsed.kind == "routes":
+            date_from_the_origin(parsed.table)
+    nodes = nodes_by_site([parsed.table for parsed in parsed_tables if parsed.kind == "volumes"])
+    return [source for parsed in parsed_tables for source in _finish(parsed, zone_of, nodes)]
+
+
 def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -> RecordSource:
     """For a file with one table."""
     source, *others = read_files([file], reading, zone_of)
@@ -73,7 +89,7 @@ def read_file(file: Data, reading: Reading, zone_of: ZoneOf = lambda _: "UTC") -
     return source
 
 
-def _open(data: Data, number: int, reading: Reading) -> tuple[list[Headings], Reading]:
+def _open(data: Data, number: int, reading: Reading, may_be_empty: bool = False) -> tuple[list[Headings], Reading]:
     fixed: dict[str, str] = {}
     if isinstance(data, pd.DataFrame):
         tables = [table_of_frame(name := f"DataFrame {number}", data)]
@@ -86,7 +102,8 @@ def _open(data: Data, number: int, reading: Reading) -> tuple[list[Headings], Re
     if not any(len(table) for table in tables):
         faults = [rejection for table in tables for rejection in table.rejections]
         why = f"; on line {faults[0].origin.offset}, {faults[0].reason}" if faults else ""
-        raise UserError(f"{name} has no rows of data{why}.")
+        if faults or not may_be_empty:
+            raise UserError(f"{name} has no rows of data{why}.")
     return [Headings(table, dict(reading.columns), fixed) for table in tables if len(table)], reading
 
 

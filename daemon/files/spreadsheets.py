@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-_NAMES = ("site", "series", "name")
+_NAMES = ("site", "series", "name", "blocked_by")
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -24,3 +24,8 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 def _as_text(name: object) -> str:
     # A carriage return would not be quoted, and what follows it would start a row.
     return "'" * str(name).startswith(_FORMULA_STARTS) + str(name).replace("\r", "\n")
+
+
+def from_text(cell: str) -> str:
+    """A name as it was before `write_csv`."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -11,6 +11,7 @@ from ...operators.forecasting.metrics import score
 from ..files.spreadsheets import write_csv
 from ..report.backtest import render_report
 from .backtest_warnings import BacktestWarnings
+from .comparison import Comparison
 from .forecast_tables import with_local_times
 
 _CSV_COLUMNS = ["site", "series", "origin", "time", "lead", "forecast", "low", "high", "actual"]
@@ -24,12 +25,15 @@ class BacktestFiles:
         if len(rows):
             self._jobs.setdefault(job, []).append(with_local_times(rows.assign(instant=rows["time"]), calendar))
 
-    def write(self, folder: Path, warnings: BacktestWarnings) -> dict[str, Any]:
+    def write(self, folder: Path, warnings: BacktestWarnings, comparison: Comparison) -> dict[str, Any]:
         """Returns the scores, by job."""
         jobs = {job: pd.concat(frames, ignore_index=True) for job, frames in self._jobs.items()}
-        scores = {job: score(rows) | warnings.scores(job) for job, rows in jobs.items()}
+        scores = {job: score(rows) | warnings.scores(job) | comparison.scores(job) for job, rows in jobs.items()}
         # Only totals have a name, which tells apart shifts that start together.
-        write_csv(pd.concat(rows.filter([*_CSV_COLUMNS, "name"]) for rows in jobs.values()), folder / "forecasts.csv")
+        write_csv(
+            pd.concat(rows.filter([*_CSV_COLUMNS, "name", *comparison.columns]) for rows in jobs.values()),
+            folder / "forecasts.csv",
+        )
         (folder / "scores.json").write_text(json.dumps(scores, indent=1, ensure_ascii=False), "utf-8")
         (folder / "report.html").write_text(render_report(jobs, scores), "utf-8")
         return scores

@@ -1,8 +1,9 @@
 """Forecasts as tables for people."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ...operators.core.job import Job
@@ -13,9 +14,26 @@ from .playback import Playback
 
 _TOTALS = ("hour", "shift", "day", "week")
 
-_SHOWN = ["site", "series", "name", "origin", "time", "lead", "forecast", "low", "high", "mean", "headcount"]
+# Of calls, these are times too.
+_CALL_TIMES = ("expected_berthing", "departure", "departure_low", "departure_high")
+TIME_COLUMNS = ("origin", "time", *_CALL_TIMES, "base_expected_berthing", "base_departure")
+_SHOWN = [
+    *("site", "series", "name", "origin", "time", "lead", "forecast", "low", "high", "mean", "headcount"),
+    *("expected_berthing", "wait_hours", "blocked_by", "departure", "departure_low", "departure_high"),
+]
+_SHOWN_OF_ROSTERS = ["site", "series", "time", "name", "people", "regular", "temporary", "hours", "whole"]
+_SHOWN_OF_SCENARIOS = [
+    *("base", "difference", "base_expected_berthing", "base_wait_hours", "base_departure", "departure_difference"),
+    "overload",
+]
 # How much history a plot shows, by the job's period. Periods below an hour show a day.
 _RECENT = {"hour": 7 * DAY, "window": 12 * HOUR, "month": 3 * 366 * DAY, "arrival": 0, "day": 91 * DAY}
+
+
+class Question(NamedTuple):
+    by: str | None = None
+    explain: bool = False
+    roster: bool = False
 
 
 class ForecastTable(NamedTuple):
@@ -27,13 +45,20 @@ class ForecastTable(NamedTuple):
     recent: pd.DataFrame
     # Sentences for what a table of leads cannot hold.
     remarks: Sequence[str] = ()
+    # The columns that add up to `mean`.
+    parts: Sequence[str] = ()
+    # Under a scenario, the warnings that it changes.
+    overloads: Sequence[dict[str, Any]] | None = None
 
     @property
     def shown(self) -> pd.DataFrame:
-        return self.forecasts.loc[:, [name for name in _SHOWN if name in self.forecasts]]
+        own = _SHOWN_OF_ROSTERS if "people" in self.forecasts else _SHOWN
+        return self.forecasts.filter([*own, *_SHOWN_OF_SCENARIOS, *self.parts])
 
     @property
     def title(self) -> str:
+        if "people" in self.forecasts:
+            return f"Roster: people on each shift ({self.calendar.zone.key})"
         descriptor = JOBS[self.job].over(self.forecasts["period"].iloc[0])
         # Only totals have a name: their shift's, or such as `day`.
         what = (
@@ -44,15 +69,21 @@ class ForecastTable(NamedTuple):
     @property
     def on_screen(self) -> pd.DataFrame:
         """Without what is the same on every row, and with times as a clock or a calendar shows them."""
-        rows = self.shown.drop(columns=["site", "origin"])
+        rows = self.shown.drop(columns=["site", "origin"], errors="ignore")
         period = self.forecasts["period"].iloc[0]
         example = {"month": "2025-03", "day": "2025-03-22", "week": "2025-03-22"}.get(period, "2025-03-22 08:00")
-        rows = rows.assign(time=rows["time"].str[: len(example)].str.replace("T", " "))
+        times = rows.filter(TIME_COLUMNS).items()
+        rows = rows.assign(**{str(name): texts.str[: len(example)].str.replace("T", " ") for name, texts in times})
         return rows if period == "shift" else rows.drop(columns="name", errors="ignore")
 
 
 def with_local_times(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
-    return rows.assign(origin=calendar.texts(rows["origin"]), time=calendar.texts(rows["time"]))
+    unsure = {name: _texts(rows[name].to_numpy(float), calendar) for name in _CALL_TIMES if name in rows}
+    return rows.assign(origin=calendar.texts(rows["origin"]), time=calendar.texts(rows["time"]), **unsure)
+
+
+def _texts(instants: np.ndarray, calendar: Calendar) -> np.ndarray:
+    return np.where(np.isnan(instants), np.array(None), np.array(calendar.texts(np.nan_to_num(instants)), object))
 
 
 def check_totals(by: str | None, jobs: Iterable[str]) -> None:
@@ -62,36 +93,50 @@ def check_totals(by: str | None, jobs: Iterable[str]) -> None:
         raise UserError(f"--by {by} adds up hourly volumes; for those of a move log's machines, add --job equipment.")
 
 
-def final_forecasts(playbacks: Iterable[Playback], by: str | None = None) -> list[ForecastTable]:
+def final_forecasts(
+    playbacks: Iterable[Playback], question: Question, of_site: Callable[[Playback, Question], Iterable[ForecastTable]]
+) -> list[ForecastTable]:
     """Each site's and job's forecasts from the end of the history. Says why, if there is none."""
     tables: list[ForecastTable] = []
     reasons: dict[str, None] = {}
     for playback in playbacks:
-        tables += _of_site(playback, by)
-        reasons |= dict.fromkeys(_why_none(playback, by))
+        tables += of_site(playback, question)
+        reasons |= dict.fromkeys(_why_none(playback, question))
     if not tables:
         raise UserError(f"There is nothing to forecast: {'; '.join(reasons) or 'every row was left out'}.")
     return tables
 
 
-def _of_site(playback: Playback, by: str | None) -> Iterator[ForecastTable]:
+def site_tables(playback: Playback, question: Question) -> Iterator[ForecastTable]:
     if not len(steps := playback.steps()):
         return
+    by = "shift" if question.roster else question.by
     shown_by = {name: _shown_by(playback, name, by) for name in playback.site.runners}
     playback.advance(int(steps[-1]), is_last=True)
     site, calendar = playback.site.name, playback.calendar
     for name, runner in playback.site.runners.items():
         if runner.running and (job := runner.running.job).watermark is not None:
             period = shown_by[name]
-            totals = job.totals(period) if period else None
+            totals = job.roster() if question.roster else job.totals(period) if period else None
+            if question.roster and totals is None:
+                continue
             if len(rows := job.forecasts() if totals is None else totals):
+                parts = job.parts(period) if question.explain else None
+                rows = rows if parts is None else rows.join(parts)
                 rows = playback.labelled(name, rows.assign(site=site, instant=rows["time"]), period)
                 rows = with_local_times(rows, calendar)
                 rows = rows.astype({"series": object}).sort_values(["series", "lead"], kind="stable")
                 # Shorter periods are no history for totals.
                 recent = _recent(job, _RECENT.get(runner.period, DAY) if period in (None, runner.period) else 0)
                 recent = recent.assign(site=site, instant=recent["time"], time=calendar.texts(recent["time"]))
-                yield ForecastTable(name, calendar, rows, recent, list(JOBS[name].remarks(job.view())))
+                yield ForecastTable(
+                    name,
+                    calendar,
+                    rows,
+                    recent,
+                    list(JOBS[name].remarks(job.view())),
+                    [] if parts is None else list(parts),
+                )
 
 
 def _shown_by(playback: Playback, job: str, by: str | None) -> str | None:
@@ -106,9 +151,13 @@ def _recent(job: Job, seconds: int) -> pd.DataFrame:
     return rows.loc[(rows["time"] >= since) & bool(seconds)]
 
 
-def _why_none(playback: Playback, by: str | None) -> Iterator[str]:
-    for name in playback.site.runners:
-        if JOBS[name].kinds[0] in playback.timeline.rows:
+def _why_none(playback: Playback, question: Question) -> Iterator[str]:
+    by = question.by
+    if question.roster and not playback.site.history.settings.shifts:
+        yield "a roster needs the setting `shifts`"
+        return
+    for name, runner in playback.site.runners.items():
+        if runner.is_active or JOBS[name].kinds[0] in playback.timeline.rows:
             yield no_whole_total(by) if playback.totals_by(name, by) else JOBS[name].no_forecast_reason
 
 

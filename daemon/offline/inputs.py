@@ -17,7 +17,8 @@ from ...operators.records.kinds import ALL_SITES
 from ...operators.records.times import parse_time
 from ...operators.records.types import check_place
 from ..errors import UserError
-from ..files.reader import Data, Reading, read_files
+from ..files.comparisons import read_comparisons
+from ..files.reader import Data, Reading, RecordSource, read_files, read_scenario_files
 from ..files.table import listed
 from ..plugins.discovery import register_plugins
 from ..plugins.pretrained import supply_pretrained
@@ -25,6 +26,8 @@ from ..settings import Settings
 from . import spans
 from .backtest import backtest
 from .backtest_warnings import BacktestWarnings
+from .branches import Branch, read_live
+from .comparison import Comparison
 from .forecast_tables import no_whole_total
 from .model_failures import ModelFailures, plugin_failures_unlogged
 from .playback import Playback
@@ -70,33 +73,56 @@ class Inputs:
         reporter: Reporter,
         share_indicators: bool = True,
         period: str | None = None,
+        live: str | None = None,
     ) -> None:
+        """With `live`, the data is laid over a copy of that running site."""
         spans.check_period(period)
         self.period = period
-        self.settings, self._reporter = settings, reporter
+        self.settings, self._reading, self._reporter = settings, reading, reporter
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
         register_plugins(settings.plugin_limits)
         pretrained = supply_pretrained(settings.pretrained_model, settings.plugin_limits)
         self.warnings = BacktestWarnings()
         self._model_failures = ModelFailures(reporter.note, pretrained)
-        self.sources = read_files(data, reading, self._zone_of)
-        self.recording = record_sources(self.sources, settings.site, share_indicators)
+        self._live = None if live is None else read_live(settings, live)
+        self.sources = read_files(data, reading, self._zone_of) if data else []
+        self.recording = record_sources(self.sources, live or settings.site, share_indicators)
+        if live is not None:
+            if others := self.recording.sites.keys() - {live}:
+                raise UserError(f"--live {live} is one site, and the files have records of {listed(sorted(others))}.")
+            self.recording.sites.setdefault(live, {})
         self._reported: set[tuple[Any, str]] = set()
         for source in self.sources:
             reporter.summary(source.summary)
             for note in source.notes:
                 reporter.note(note)
-        self._report(self.recording.rejections)
+        self.report(self.recording.rejections)
         if not self.recording.sites:
             is_indicators = any(source.kind.name == "indicators" for source in self.sources)
             raise UserError(f"The files hold no usable record{' besides indicators' * is_indicators}.")
         for name, tables in self.recording.sites.items():
-            if not self._says_absent(name, tables) and (note := _absent_hours(tables)):
-                self._note(name, note)
+            if live is None and not self._says_absent(name, tables) and (note := _absent_hours(tables)):
+                self.note(name, note)
+
+    @property
+    def site_names(self) -> list[str]:
+        return list(self.recording.sites)
+
+    def read_scenarios(self, data: Sequence[Data]) -> list[RecordSource]:
+        zone_of = self._zone_of if len(self.site_names) > 1 else lambda _: self._zone_of(self.site_names[0])
+        sources = read_scenario_files(data, self._reading, zone_of)
+        for source in sources:
+            self._reporter.summary(f"Scenario: {len(source.rows):,} {source.kind.name} from {source.name}.")
+            for note in source.notes:
+                self._reporter.note(note)
+        return sources
+
+    def read_comparison(self, data: Sequence[Data]) -> Comparison:
+        return Comparison(read_comparisons(data, self._reading), self._reporter.summary, self._reporter.note)
 
     def jobs(self, asked: Sequence[str] | None) -> list[str]:
-        kinds = {kind for tables in self.recording.sites.values() for kind in tables}
+        kinds = {kind for name in self.recording.sites for kind in self._kinds(name)}
         for job in asked or ():
             if job not in JOBS:
                 raise UserError(f"There is no job {job!r}; choose from {', '.join(JOBS)}.")
@@ -109,15 +135,23 @@ class Inputs:
 
     def sites(self, jobs: Sequence[str]) -> list[str]:
         """Those that have history for any of the jobs."""
-        sites = self.recording.sites
-        return [name for name, tables in sites.items() if any(JOBS[job].kinds[0] in tables for job in jobs)]
+        return [name for name in self.recording.sites if any(JOBS[job].kinds[0] in self._kinds(name) for job in jobs)]
 
     def playbacks(
-        self, jobs: Sequence[str], horizon: Duration | None = None, model: str | None = None
+        self,
+        jobs: Sequence[str],
+        horizon: Duration | None = None,
+        model: str | None = None,
+        more: dict[str, Any] | None = None,
     ) -> Iterator[Playback]:
-        """One for each of those sites."""
-        yield from self._playbacks(jobs, self._overrides(jobs, horizon, model), horizon)
+        """One for each of those sites. `more` holds further settings, by section."""
+        overrides = self._overrides(jobs, horizon, model)
+        overrides |= {section: overrides.get(section, {}) | values for section, values in (more or {}).items()}
+        yield from self._playbacks(jobs, overrides, horizon)
         self._model_failures.report()
+
+    def _kinds(self, site: str) -> set[str]:
+        return {*self.recording.sites[site], *(self._live.kinds if self._live else ())}
 
     def _overrides(self, jobs: Sequence[str], horizon: Duration | None, model: str | None) -> dict[str, Any]:
         """A model is used by those of the jobs that have it."""
@@ -147,11 +181,14 @@ class Inputs:
         self, jobs: Sequence[str], overrides: dict[str, Any], horizon: Duration | None
     ) -> Iterator[Playback]:
         for name in self.sites(jobs):
-            tables = self.recording.sites[name]
-            playback = Playback(name, tables, self.settings.of_site(name, **overrides), jobs)
+            tables, settings = self.recording.sites[name], self.settings.of_site(name, **overrides)
+            if self._live:
+                playback = Branch(self._live.copy, tables, settings, jobs, trains="models" in overrides)
+            else:
+                playback = Playback(name, tables, settings, jobs)
             try:
                 for job in jobs:
-                    if JOBS[job].kinds[0] in tables:
+                    if JOBS[job].kinds[0] in self._kinds(name):
                         playback.site.runners[job].start()
             except RefusedError as error:
                 raise UserError(f"{error}.") from None
@@ -161,9 +198,9 @@ class Inputs:
                 yield playback
             for runner in playback.site.runners.values():
                 for note in runner.running.job.notes() if runner.running else ():
-                    self._note(name, note)
+                    self.note(name, note)
             self._model_failures.add(playback.site)
-            self._report(playback.rejections)
+            self.report(playback.rejections)
 
     def backtests(
         self,
@@ -207,12 +244,12 @@ class Inputs:
             else:
                 self._reporter.summary(said)
         for note in notes:
-            self._note(playback.site.name, note)
+            self.note(playback.site.name, note)
 
-    def _note(self, site: str, note: str) -> None:
+    def note(self, site: str, note: str) -> None:
         self._reporter.note(f"{site}: {note}" if len(self.recording.sites) > 1 else note)
 
-    def _report(self, rejections: Sequence[Rejection]) -> None:
+    def report(self, rejections: Sequence[Rejection]) -> None:
         """Once each, though every job of a backtest plays the same records."""
         news = {(rejection.origin, rejection.reason): rejection for rejection in rejections}
         untold = [rejection for key, rejection in news.items() if key not in self._reported]
@@ -221,6 +258,8 @@ class Inputs:
         self._reported |= news.keys()
 
     def _zone_of(self, site: str) -> str:
+        if self._live and "timezone" not in self.stated:
+            return self._live.zone
         return str(self.settings.of_site(site or self.settings.site or DEFAULT_SITE, **self.stated).timezone)
 
     def _says_absent(self, site: str, tables: Tables) -> bool:

@@ -12,7 +12,7 @@ from ...operators.core.results import Message
 from ...operators.core.settings import SiteSettings
 from ...operators.core.site import Site
 from ...operators.forecasting.base import ForecasterError
-from ...operators.forecasting.panel import DAYS, HOURS, VOLUME_PERIODS
+from ...operators.forecasting.panel import DAYS, HOURS, VOLUME_PERIODS, Period
 from ...operators.history.closing import DAY_TOTALS
 from ...operators.jobs.catalogue import HISTORY_KINDS, JOBS
 from ..cpu import training_threads
@@ -22,9 +22,18 @@ from .timeline import Timeline
 
 
 class Playback:
-    def __init__(self, name: str, tables: Tables, settings: SiteSettings, jobs: Collection[str] = JOBS) -> None:
-        self.site = Site(name, settings, now=0, jobs=jobs)
-        self.rejections = self.site.add("sites", tables["sites"], now=0) if "sites" in tables else []
+    def __init__(
+        self,
+        name: str,
+        tables: Tables,
+        settings: SiteSettings,
+        jobs: Collection[str] = JOBS,
+        fields: dict[str, bytes] | None = None,
+        now: int = 0,
+    ) -> None:
+        """`fields` are what the site has stored so far."""
+        self.site, self.settings, self._trains = Site(name, settings, now, fields, jobs), settings, True
+        self.rejections = self.site.add("sites", tables["sites"], now) if "sites" in tables else []
         self.calendar = self.site.history.calendar
         followed = {kind for job in jobs for kind in JOBS[job].kinds}
         wanted = {kind: table for kind, table in tables.items() if kind in followed}
@@ -32,10 +41,13 @@ class Playback:
         step = min((self._stated or HOURS).seconds, HOUR)
         self.timeline = Timeline(name, wanted, self.calendar, settings.future_seconds, step)
         self.has_only_days = DAY_TOTALS in self.timeline.last and "volumes" not in self.timeline.last
-        # What the volumes are forecast by once they have all been played.
-        self.volume_period = self._stated or (DAYS if self.has_only_days else HOURS)
         self.rejections += self.timeline.rejections
         self._threads = training_threads()
+
+    @property
+    def volume_period(self) -> Period:
+        """What the volumes are forecast by once they have all been played."""
+        return self._stated or (DAYS if self.has_only_days else HOURS)
 
     def advance(self, to: int, is_last: bool = False, train: bool = True) -> None:
         """Makes `to` the present. The last step also takes plans that had yet to be announced."""
@@ -46,7 +58,7 @@ class Playback:
             self.site.update(to)
         except RefusedError as error:
             raise UserError(f"{error}.") from None
-        while train and (challenge := self.site.challenge(to)):
+        while train and self._trains and (challenge := self.site.challenge(to)):
             self.site.accept(challenge.run(self._threads), to)
             self.site.update(to)
         if train:

@@ -115,6 +115,8 @@ ACCURACY_MAE = _score("accuracy_mae", "The mean absolute error, in the job's uni
 ACCURACY_BIAS = _score("accuracy_bias", "The mean of the forecast less the outcome.")
 ACCURACY_COVERAGE = _score("accuracy_coverage_ratio", "The share of outcomes inside the 80% interval.")
 ACCURACY_OUTCOMES = _score("accuracy_outcomes", "How many outcomes these scores rest on, after fading.")
+OVERRIDE_OUTCOMES = _score("override_outcomes", "How many of them an event or a route plan had moved the forecast of.")
+OVERRIDE_SKILL = _score("override_skill_ratio", "The share of their error that this saved. Below 0, it did harm.")
 WARNING_OUTCOMES = _score("warning_outcomes_total", "Scored periods, by how warnings fared.", "outcome", type="counter")
 _record = _Group("Live accuracy", "site", "job_name", "scored_kind")
 WARNINGS_JUDGED = _record("warnings_judged_total", "Warnings whose outcome is known, each once.", type="counter")

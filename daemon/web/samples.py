@@ -113,6 +113,8 @@ def _quality(site: str, name: str, job: JobStatus, now: float) -> Iterator[Sampl
         yield c.ACCURACY_BIAS, labels, score.bias
         yield c.ACCURACY_COVERAGE, labels, score.coverage
         yield c.ACCURACY_OUTCOMES, labels, score.outcomes
+        yield c.OVERRIDE_OUTCOMES, labels, score.overridden or None
+        yield c.OVERRIDE_SKILL, labels, score.override_skill
         for outcome, count in (("hit", score.hit), ("missed", score.missed), ("false", score.false)):
             yield c.WARNING_OUTCOMES, (*labels, outcome), count
     for kind in job.warning_scores:

@@ -64,6 +64,11 @@ class Score(Struct, frozen=True):
     false: int
     # The simple baseline that has done best, which `baseline_wape` and `skill` refer to.
     baseline: str
+    # Of the outcomes whose forecast an event or a route plan moved. The skill is the share of error that this saved.
+    overridden: float | None = 0
+    override_mae: float | None = None
+    mae_without_overrides: float | None = None
+    override_skill: float | None = None
 
 
 class JobStatus(Struct, frozen=True):

@@ -144,6 +144,14 @@ class Job(ABC):
         """The forecasts by `hour`, `shift`, `day` or `week`, with the shift's `name`, where the job has such totals."""
         return None
 
+    def parts(self, by: str | None) -> pd.DataFrame | None:
+        """Columns that add up to `mean`, row for row with `forecasts` or with those `totals`."""
+        return None
+
+    def roster(self) -> pd.DataFrame | None:
+        """The `people` for each series and shift, where the job and its settings give any."""
+        return None
+
     def view(self) -> Mapping[str, Any]:
         """Whatever else is worth showing of the present, as small JSON-ready data for the API and metrics."""
         return {}

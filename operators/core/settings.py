@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct, defstruct, field
 
 from ..jobs.catalogue import JOBS
-from ..records.types import Shift, Shifts, check_place
+from ..records.types import MAX_AMOUNT, Shift, Shifts, check_place
 
 # Over three centuries, which is more than lies between any two times that a record may have.
 MAX_SECONDS = 10**10
@@ -30,6 +30,26 @@ class Retention(Struct, frozen=True, forbid_unknown_fields=True):
     days: Annotated[
         int, Meta(ge=1, le=10**6, description="Days' totals, events and covariates. Never shorter than `volumes`.")
     ] = 1827
+
+
+People = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class RosterSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    quantile: Annotated[
+        float, Meta(ge=0.01, le=0.99, description="The quantile of each hour's volume to staff for.")
+    ] = 0.5
+    max_regular: Annotated[
+        People | None,
+        Meta(description="The most regular staff on one day's shifts at a node. The rest are temporary."),
+    ] = None
+    max_regular_by_node: Annotated[
+        dict[str, People], Meta(description="The same, for nodes with a limit of their own.")
+    ] = field(default_factory=dict)
+    temporary_rate: Annotated[
+        Annotated[float, Meta(ge=1e-6, le=MAX_AMOUNT)] | None,
+        Meta(description="What a temporary person handles in an hour. Left out, it is `volumes.rate_per_person`."),
+    ] = None
 
 
 class SharedSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,6 +82,7 @@ class SharedSettings(Struct, frozen=True, forbid_unknown_fields=True):
         default_factory=dict
     )
     retention_days: Retention = Retention()
+    roster: RosterSettings = field(default_factory=RosterSettings)
 
     def __post_init__(self) -> None:
         check_place(self.timezone, self.country)

@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from ..core.arrow import pack, split, unpack
 from ..history.store import Store
-from .metrics import ErrorSums, baseline_columns, error_sums
+from .metrics import WITHOUT_OVERRIDES, ErrorSums, baseline_columns, error_sums
 
 _ISSUED = ("forecast", "low", "high", "threshold", "warned")
 # Older actuals fade by this much with each newer period scored: a half-life of about 140.
@@ -67,6 +67,7 @@ class LiveScores:
         if not len(rows := forecasts.iloc[np.flatnonzero(is_scored)]):
             return
         names, blank = (*_ISSUED, *baseline_columns(rows.columns)), np.full(len(rows), np.nan)
+        names += (WITHOUT_OVERRIDES,) * (WITHOUT_OVERRIDES in rows)
         values = {name: rows[name].to_numpy(float) if name in rows else blank for name in names}
         table = pa.table({"series": pa.array(rows["series"].to_numpy(object), pa.string()), **values})
         slots = rows["time"].to_numpy(np.int64) * _MOST_LEADS + rows["lead"].to_numpy(np.int64)

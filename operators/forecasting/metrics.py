@@ -11,6 +11,8 @@ from .numerics.arrays import TINY, Floats, filled
 
 # A job's first baseline is its forecasts' column `baseline`. Each other has a column of this and its name.
 OTHER_BASELINE = "baseline:"
+# Where an event or a route plan has moved a forecast, this column holds what it would have been. Elsewhere it is NaN.
+WITHOUT_OVERRIDES = "without_overrides"
 _RELIABILITY_BINS = 10
 _DIGITS = 4
 
@@ -28,6 +30,10 @@ class ErrorSums(Struct):
     missed: int = 0
     false: int = 0
     other_baselines: dict[str, float] = field(default_factory=dict)
+    # Of the forecasts that an override moved: how many, their error, and what it would have been.
+    overridden: float = 0
+    overridden_error: float = 0
+    error_without_overrides: float = 0
 
     @property
     def best_baseline(self) -> str | None:
@@ -40,6 +46,7 @@ class ErrorSums(Struct):
     def followed_by(self, later: "ErrorSums", fade: float) -> "ErrorSums":
         """Exponentially weighted sums. The counts of warnings do not fade."""
         fading = ("count", "actual", "error", "signed_error", "covered", "baseline_error")
+        fading += ("overridden", "overridden_error", "error_without_overrides")
         sums = {name: fade * getattr(self, name) + getattr(later, name) for name in fading}
         counts = {name: getattr(self, name) + getattr(later, name) for name in ("hit", "missed", "false")}
         others = {name: fade * self.error_of(name) + later.error_of(name) for name in later.other_baselines}
@@ -47,7 +54,7 @@ class ErrorSums(Struct):
 
     def summary(self) -> dict[str, float | None]:
         """Ratios out of 1. The skill and the baseline's WAPE are those of the best baseline."""
-        baseline = self.error_of(self.best_baseline)
+        baseline, unmoved = self.error_of(self.best_baseline), self.error_without_overrides
         return {
             "mae": self.error / self.count,
             "wape": self.error / self.actual if self.actual else None,
@@ -55,6 +62,10 @@ class ErrorSums(Struct):
             "coverage": self.covered / self.count,
             "skill": 1 - self.error / baseline if baseline else None,
             "baseline_wape": baseline / self.actual if self.actual else None,
+            "overridden": self.overridden,
+            "override_mae": self.overridden_error / self.overridden if self.overridden else None,
+            "mae_without_overrides": unmoved / self.overridden if self.overridden else None,
+            "override_skill": 1 - self.overridden_error / unmoved if unmoved else None,
         }
 
 
@@ -72,6 +83,8 @@ def error_sums(columns: Mapping[str, Any]) -> ErrorSums:
     actual, forecast = known("actual"), known("forecast")
     first, (_, *others) = filled(known("baseline"), forecast), baseline_columns(columns)
     is_over, is_warned = actual >= known("threshold"), known("warned") == 1
+    unmoved = known(WITHOUT_OVERRIDES)
+    is_moved = ~np.isnan(unmoved)
     return ErrorSums(
         count=len(actual),
         actual=float(actual.sum()),
@@ -85,6 +98,9 @@ def error_sums(columns: Mapping[str, Any]) -> ErrorSums:
         other_baselines={
             name.removeprefix(OTHER_BASELINE): _absolute(filled(known(name), first), actual) for name in others
         },
+        overridden=int(is_moved.sum()),
+        overridden_error=_absolute(forecast[is_moved], actual[is_moved]),
+        error_without_overrides=_absolute(unmoved[is_moved], actual[is_moved]),
     )
 
 

@@ -15,9 +15,9 @@ def blocks(language, of_plugin=False):
     return [(label, text) for spelt, label, text in found if spelt == language and (label == "plugin") == of_plugin]
 
 
-def commands():
-    """Every `quaycast` line, in the order of its page."""
-    lines = (line for _, text in blocks("sh") for line in text.replace("\\\n", "").splitlines())
+def commands(label=""):
+    """Every `quaycast` line, in the order of its page. Blocks with a label need files or services of their own."""
+    lines = (line for own, text in blocks("sh") if own == label for line in text.replace("\\\n", "").splitlines())
     return list(dict.fromkeys(line for line in lines if line.startswith("quaycast ")))
 
 

@@ -1,6 +1,7 @@
 """Groups of nodes. Their means are the sums of the nodes', and their spread comes from their own summed history."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,9 @@ from .baselines import SimpleBaselines
 from .covariates import read_covariates
 from .idle_periods import IdlePeriods
 from .overloads import high_loads
+from .parts import settled
+from .rosters.covering import Staffing
+from .rosters.roster import Roster
 from .site_forecast import DayInputs, Serving, SiteForecast
 
 # A group's past is made up from the nodes that reported where they usually bring at least this share of it.
@@ -82,8 +86,7 @@ class Groups:
         if not (is_active := summing.sum(axis=0) > 0).any():
             return None
         inputs = self.inputs._replace(history=self.history(nodes.history))
-        sums = [(values @ summing)[:, is_active] for values in (nodes.mean, nodes.median)]
-        return GroupForecast(nodes, inputs, predictor, is_active, sums)
+        return GroupForecast(nodes, inputs, predictor, is_active, summing[:, np.flatnonzero(is_active)])
 
     def _sums(self, nodes: Source, start: int, end: int, per_day: int) -> _Sums:
         """A ratio estimate. A node is due from its first record until it would retire."""
@@ -105,13 +108,25 @@ class Groups:
 
 class GroupForecast(SiteForecast):
     def __init__(
-        self, nodes: SiteForecast, inputs: DayInputs, predictor: Predictor, is_active: Flags, sums: list[Floats]
+        self, nodes: SiteForecast, inputs: DayInputs, predictor: Predictor, is_active: Flags, summing: csr_array
     ) -> None:
-        """`sums` are of the nodes' means and of their medians."""
-        self._sums = sums
+        self._nodes, self._summing = nodes, summing
         super().__init__(nodes.context, inputs, Serving(predictor, predictor, False), is_active, nodes.origin)
         self.model = nodes.model
 
+    def parts(self, rows: slice = slice(None), nodes: slice = slice(None)) -> dict[str, Floats]:
+        sums = {name: values @ self._summing[:, nodes] for name, values in self._nodes.parts(rows).items()}
+        return settled(sums, self.mean[rows, nodes], self.is_counts[nodes])
+
+    @cached_property
+    def roster(self) -> Roster | None:
+        """People work at a node, so a group's are the sums of its nodes'."""
+        if (roster := self._nodes.roster) is None:
+            return None
+        regular, temporary, is_optimal = roster.staffing
+        staffing = Staffing(regular @ self._summing, temporary @ self._summing, ~is_optimal @ self._summing == 0)
+        return roster._replace(staffing=staffing, uncovered=roster.uncovered @ self._summing)
+
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         _, own, _ = super()._predict(serving)
-        return SumOfParts(own, *self._sums), own, None
+        return SumOfParts(own, self._nodes.mean @ self._summing, self._nodes.median @ self._summing), own, None

@@ -36,13 +36,14 @@ from .load_outcomes import LoadOutcomes
 from .messages import node_forecasts
 from .notes import notes_on
 from .overloads import Overloads, high_loads
+from .rosters.outputs import node_rosters, roster_frame
 from .routes.effects import Effect
 from .routes.impacts import impact_news, impact_summary
 from .routes.plans import Plan, build_plans
 from .site_forecast import NEAR_SECONDS, DayInputs, Serving, SiteForecast
 from .sources import Readings, read_volumes
 from .table import PeriodTable, VolumeTable
-from .totals import totals_frame
+from .totals import parts_frame, totals_frame
 
 # Twelve weeks: the profile's eight, before each of the days that models are fitted and calibrated on.
 _WINDOW_DAYS = 84
@@ -156,13 +157,14 @@ class VolumesJob(Job):
         if not (day := self._of_day()).are_impacts_told:
             day.are_impacts_told = True
             news += impact_news(self.context, day.effects, day.plans, day.inputs.history.names, forecast.origin)
-        return chain(*(node_forecasts(each, self._source) for each in self._all()), news)
+        rosters = node_rosters(forecast, forecast.roster) if self._kind == "volumes" and forecast.roster else ()
+        return chain(*(node_forecasts(each, self._source) for each in self._all()), rosters, news)
 
     def forecasts(self) -> pd.DataFrame:
         if self._current() is None:
             return pd.DataFrame(columns=pd.Index(FORECAST_COLUMNS))
         if self._frame is None:
-            self._frame = _joined([forecast.frame() for forecast in self._all()])
+            self._frame = _joined([forecast.frame(max(self.scored_leads)) for forecast in self._all()])
         return self._frame
 
     def model_label(self) -> str:
@@ -170,6 +172,12 @@ class VolumesJob(Job):
 
     def totals(self, by: str) -> pd.DataFrame | None:
         return None if self._current() is None else _joined([totals_frame(forecast, by) for forecast in self._all()])
+
+    def parts(self, by: str | None) -> pd.DataFrame | None:
+        return pd.concat([parts_frame(each, by) for each in self._all()], ignore_index=True) if self._all() else None
+
+    def roster(self) -> pd.DataFrame | None:
+        return roster_frame(forecast, forecast.roster) if (forecast := self._current()) and forecast.roster else None
 
     def actuals(self, since: int) -> pd.DataFrame:
         table = self._table

@@ -38,6 +38,8 @@ def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) 
             str(level): _by_node(amounts(site.distribution.take(listed, nodes).quantile(level), site.is_counts[nodes]))
             for level in sorted(context.settings.volumes.quantiles)
         }
+        is_explained = context.settings.volumes.explain and has_lists
+        parts = {name: _by_node(values) for name, values in site.parts(listed, nodes).items()} if is_explained else {}
         shifts, days, weeks = (_totals(each, nodes, texts) for each in totals)
         is_own = site.traits.days_seen[nodes] >= _OWN_HISTORY_DAYS
         for at, node in enumerate(site.names[nodes].tolist()):
@@ -58,6 +60,7 @@ def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) 
                 threshold=threshold[at],
                 probability=probability[at],
                 quantiles={level: values[at] for level, values in quantiles.items()},
+                parts={name: values[at] for name, values in parts.items()},
                 shifts=[totals[at] for totals in shifts],
                 days=[totals[at] for totals in days],
                 weeks=[totals[at] for totals in weeks],

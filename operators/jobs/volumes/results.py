@@ -41,10 +41,39 @@ class NodeForecast(Result, kw_only=True):
     threshold: list[float | None]
     probability: list[float | None]
     quantiles: dict[str, list[float]] = field(default_factory=dict)
+    # With the setting `volumes.explain`: lists that add up to `mean`.
+    parts: dict[str, list[float]] = field(default_factory=dict)
     shifts: list[Total]
     days: list[Total]
     weeks: list[Total] = field(default_factory=list)
     topic = "node-forecasts"
+
+
+class ShiftStaff(Struct, gc=False):
+    """A shift that is not `whole` is under way or ends after the horizon, and is staffed for the hours within it."""
+
+    name: str
+    time: str
+    hours: int
+    whole: bool
+    people: int
+    regular: int
+    temporary: int
+
+
+class NodeRoster(Result, kw_only=True):
+    """The fewest people who cover each hour of one node's forecast at `quantile`.
+
+    `uncovered` is the volume in hours that no shift holds. `optimal` is false where the search for fewer was cut short.
+    """
+
+    node: str
+    origin: str
+    quantile: float
+    shifts: list[ShiftStaff]
+    uncovered: float
+    optimal: bool
+    topic = "rosters"
 
 
 class NodeImpact(Struct):

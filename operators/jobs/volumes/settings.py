@@ -31,8 +31,9 @@ class VolumeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = ()
     rate_per_person: Annotated[
         Annotated[float, Meta(ge=1e-6, le=MAX_AMOUNT)] | None,
-        Meta(description="What one person handles in an hour. With it, totals carry a headcount."),
+        Meta(description="What one person handles in an hour. With it, there are headcounts and rosters."),
     ] = None
+    explain: Annotated[bool, Meta(description="Whether `node-forecasts` carry the `parts` of their means.")] = False
     retire_days: Annotated[
         int,
         Meta(ge=1, le=20, description="Days without a record until a node retires; four times that if absent is zero."),

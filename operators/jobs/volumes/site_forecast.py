@@ -1,5 +1,6 @@
 """All that is forecast from one origin, as arrays of periods by nodes."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from ...core.capacities import read_capacities
 from ...core.job import Context
 from ...core.periods import HOUR
 from ...forecasting.calibration import LEVELS
-from ...forecasting.distribution import Forecast
+from ...forecasting.distribution import HIGH, LOW, Forecast
 from ...forecasting.location_scale import amounts
+from ...forecasting.metrics import WITHOUT_OVERRIDES
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, filled
 from ...forecasting.predictor import Predictor
 from ...forecasting.reconciliation import Recentred
@@ -19,6 +21,8 @@ from ...forecasting.volume_panel import VolumePanel
 from .baselines import SimpleBaselines
 from .horizon import period_edges
 from .idle_periods import IdlePeriods
+from .parts import OTHER_MODEL, rounded, settled, without_overrides
+from .rosters.roster import Roster, make_roster
 
 # A model that won its place without a long range of its own answers this far ahead, and the default one beyond.
 NEAR_SECONDS = 48 * HOUR
@@ -51,6 +55,7 @@ class SiteForecast:
         self.slots = self.period.slots(context.calendar, self.times)
         # `own` is of one of quaycast's own models, which says what is usual, and `_is_own` where it is what serves.
         self.distribution, self.own, self._is_own = self._predict(serving)
+        self._has_other_model = self.distribution is not self.own
         self._is_shut = inputs.idle.is_shut[:, is_active][self.slots % len(inputs.idle.is_shut)]
         if self._is_shut.any():
             self.distribution = Recentred(self.distribution, self.distribution.mean * ~self._is_shut, self._is_shut)
@@ -67,10 +72,12 @@ class SiteForecast:
         self.probability = self.distribution.exceedance(self.threshold).round(3)
         self.warned = self.probability >= settings.warn_probability
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self, scored_leads: int) -> pd.DataFrame:
         leads, nodes = self.median.shape
         shown = {"forecast": self.median, "low": self.low, "high": self.high, "mean": self.mean, **self.baselines}
         shown |= {name: getattr(self, name) for name in ("threshold", "probability", "warned", "capacity")}
+        if (unmoved := self.without_overrides(scored_leads)) is not None:
+            shown[WITHOUT_OVERRIDES] = unmoved
         columns = {
             "series": np.tile(self.names, leads),
             "origin": self.origin,
@@ -99,7 +106,45 @@ class SiteForecast:
         return (~self._is_shut[rows]).sum(axis=0)
 
     def rounded(self, values: Floats) -> Floats:
-        return np.where(self.is_counts, values.round(2), values.round(6))
+        return rounded(values, self.is_counts)
+
+    def parts(self, rows: slice = slice(None), nodes: slice = slice(None)) -> dict[str, Floats]:
+        """Of those periods and nodes. They add up to `mean`."""
+        own, mean, is_open = self.own.take(rows, nodes), self.mean[rows, nodes], ~self._is_shut[rows, nodes]
+        parts = {name: values * is_open for name, values in own.parts().items()}
+        if self._has_other_model:
+            parts[OTHER_MODEL] = mean - own.mean * is_open
+        return settled(parts, mean, self.is_counts[nodes])
+
+    def without_overrides(self, leads: int) -> Floats | None:
+        """For live scores, so NaN after that many leads. None where nothing is announced for those."""
+        covariates, start = self.history.covariates, self.history.end
+        if not (
+            covariates.has_any(start, start + leads)
+            or len(covariates.overrides.events.overlapping(start, start + leads))
+        ):
+            return None
+        rows, found = slice(leads), np.full(self.median.shape, np.nan)
+        found[rows] = without_overrides(self.parts(rows), self.median[rows], self.mean[rows])
+        return found
+
+    @cached_property
+    def roster(self) -> Roster | None:
+        """Of a site that has a rate, and periods short enough to staff shifts by."""
+        settings, calendar = self.context.settings, self.context.calendar
+        if settings.volumes.rate_per_person is None or self.period.seconds > HOUR or not settings.shifts:
+            return None
+        level = settings.roster.quantile
+        hours, firsts = np.unique(calendar.floor(self.times, HOUR), return_index=True)
+        if self.period.seconds == HOUR:
+            volumes = self.median if level == 0.5 else amounts(self.distribution.quantile(level), self.is_counts)
+        else:
+            ends = np.append(firsts[1:], len(self.times))
+            mean, low, high = np.stack([self.total(slice(*rows)) for rows in zip(firsts, ends, strict=True)], axis=1)
+            # An hour that the horizon cuts is staffed for the pace of the part within it.
+            pace = HOUR / ((ends - firsts) * self.period.seconds)
+            volumes = Forecast(mean, {LOW: low, 0.5: mean, HIGH: high}).quantile(level) * pace[:, None]
+        return make_roster(settings, calendar, self.names.tolist(), hours, volumes)
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         history = self.history

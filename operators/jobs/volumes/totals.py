@@ -8,6 +8,7 @@ import pandas as pd
 from ...core.periods import DAY, HOUR, WEEK
 from ...forecasting.numerics.arrays import Floats, filled
 from ...forecasting.volume_panel import weekday
+from .rosters.roster import do_overlap
 from .site_forecast import SiteForecast
 
 # The length of a shift at a site that names none.
@@ -32,6 +33,8 @@ def totals_of(site: SiteForecast, by: str) -> list[Totals]:
     """Those that are made of whole periods within the horizon, in order of time."""
     settings, found = site.context.settings, []
     names, spans = _spans(site, by)
+    # Where shifts overlap, each one's own volume would count the shared hours twice.
+    roster = site.roster if by != "hour" and do_overlap(settings.shifts) else None
     rows = np.minimum(np.searchsorted(site.edges, spans), len(site.times))
     for at in np.flatnonzero((site.edges[rows] == spans).all(axis=1) & (rows[:, 0] < rows[:, 1])).tolist():
         hours, run = int(spans[at, 1] - spans[at, 0]) // HOUR, slice(*rows[at].tolist())
@@ -40,6 +43,8 @@ def totals_of(site: SiteForecast, by: str) -> list[Totals]:
         usual = np.mean([shift.hours for shift in settings.shifts] or [_DEFAULT_SHIFT_HOURS])
         worked, rate = hours if by in ("hour", "shift") else usual, settings.volumes.rate_per_person
         people = None if rate is None else np.ceil(mean / (rate * worked))
+        if roster:
+            people = roster.headcount(*spans[at].tolist(), names[at] if by == "shift" else None)
         found.append(Totals(names[at], run, hours, mean, low, high, people))
     return sorted(found, key=lambda total: total.rows.start)
 
@@ -67,6 +72,18 @@ def totals_frame(site: SiteForecast, by: str) -> pd.DataFrame:
         cells["headcount"] = headcounts
     columns = {"series": np.tile(site.names, len(totals))} | {name: np.repeat(v, nodes) for name, v in each.items()}
     return pd.DataFrame(columns | {name: np.concatenate(values) for name, values in cells.items()}, copy=False)
+
+
+def parts_frame(site: SiteForecast, by: str | None) -> pd.DataFrame:
+    """A row for each of the forecast's periods, or for each of those totals, in their order."""
+    parts = site.parts()
+    if by:
+        runs = [total.rows for total in totals_of(site, by)]
+        parts = {
+            name: site.rounded(np.reshape([values[rows].sum(axis=0) for rows in runs], (-1, len(site.names)))) + 0.0
+            for name, values in parts.items()
+        }
+    return pd.DataFrame({name: values.ravel() for name, values in parts.items()})
 
 
 def _spans(site: SiteForecast, by: str) -> tuple[list[str], np.ndarray]:

@@ -20,6 +20,7 @@ def simulated():
         "terminal": simulate_terminal(3, midnight - timedelta(3), 6, quay_cranes=8),
         "port": simulate_port(3, present, months=48),
     }
+    records["parcels"]["events"].append({"name": "fair", "from": now - 2 * HOUR, "to": now, "factor": 1.05})
     settings = SiteSettings(training=False, stale_seconds=45 * 24 * HOUR, models={"throughput": "naive"})
     playbacks = [Playback(name, record_rows(rows, name).sites[name], settings) for name, rows in records.items()]
     for playback in playbacks:

@@ -29,7 +29,7 @@ def read_reroutings(
         Rerouting(
             start,
             nodes,
-            np.maximum(factors, np.float32(1e-4)),
+            factors,
             _is_among(names, nodes, plan.touched) | (np.abs(factors - 1) > _NOTICEABLE),
             deviations,
         )

@@ -1,0 +1,103 @@
+"""What `forecast` answers: the forecast, its reasons or a roster, and how a scenario changes that."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from ...operators.core.warnings import WarningResult
+from ...operators.jobs.catalogue import JOBS
+from ..errors import UserError
+from ..files.reader import Data
+from ..files.table import listed
+from .branches import Branch, SiteCopy
+from .forecast_tables import ForecastTable, Question, check_totals, final_forecasts, site_tables
+from .inputs import Inputs
+from .playback import Playback
+from .scenarios import Scenario, changed_overloads, marked, with_base
+from .spans import Duration
+
+_NO_CAP = {"volumes": {"max_warnings": 10**10}}
+
+
+def answer(
+    inputs: Inputs,
+    question: Question,
+    asked_jobs: Sequence[str] | None,
+    horizon: Duration | None,
+    model: str | None,
+    scenarios: Sequence[Data] = (),
+    track: Callable[[Iterable[Playback], int], Iterable[Playback]] = lambda playbacks, _: playbacks,
+) -> list[ForecastTable]:
+    """`track` gets the sites' playbacks and their count, to show progress."""
+    jobs = _jobs_for(question, inputs.jobs(asked_jobs), inputs)
+    sites, of_site = inputs.sites(jobs), site_tables
+    if scenarios:
+        of_site = partial(_under_scenario, inputs, Scenario(inputs.read_scenarios(scenarios), inputs.site_names))
+    # With a cap on the warnings, one that was only crowded out would seem to go.
+    playbacks = inputs.playbacks(jobs, horizon, model, _NO_CAP if scenarios else {})
+    tables = final_forecasts(track(playbacks, len(sites)), question, of_site)
+    for table in tables:
+        for note in _notes_on(table):
+            inputs.note(table.forecasts["site"].iloc[0], note)
+    return tables
+
+
+def _jobs_for(question: Question, jobs: list[str], inputs: Inputs) -> list[str]:
+    check_totals(question.by, jobs)
+    of_volumes = [job for job in jobs if JOBS[job].has_totals]
+    if (question.roster or question.explain) and not of_volumes:
+        option = "--roster" if question.roster else "--explain"
+        raise UserError(f"{option} is for volumes, and not for {' or '.join(jobs)}.")
+    if not question.roster:
+        return jobs
+    if question.explain or question.by not in (None, "shift"):
+        raise UserError("--roster gives people by shift, so it goes with neither --by nor --explain.")
+    if any(inputs.settings.of_site(site).volumes.rate_per_person is None for site in inputs.sites(of_volumes)):
+        raise UserError(
+            "--roster needs what one person handles in an hour: set `volumes.rate_per_person` under [defaults] "
+            "in the file of --config."
+        )
+    return of_volumes
+
+
+def _notes_on(table: ForecastTable) -> Iterator[str]:
+    rows = table.forecasts
+    if "other_model" in table.parts:
+        yield (
+            "The model that forecasts has no parts of its own. These are the default model's, and `other_model` is "
+            "how far it differs from that."
+        )
+    if "uncovered" in rows and len(nodes := rows.loc[rows["uncovered"] > 0, "series"].unique()):
+        yield f"Some hours lie in no shift, so nobody is rostered for the volume that they bring at {listed(nodes)}."
+    if "optimal" in rows and len(nodes := rows.loc[rows["optimal"].eq(False), "series"].unique()):
+        yield f"The roster covers every shift's hours, but is not proved to be the smallest at {listed(nodes)}."
+
+
+def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question: Question) -> list[ForecastTable]:
+    """The scenario starts from a copy of the base once that is trained, so they have the same models."""
+    if not (bases := {table.job: table for table in site_tables(base, question)}):
+        return []
+    site, now = base.site, int(base.steps()[-1])
+    recording = scenario.over(site, now)
+    copy = SiteCopy(site.name, dict(site.store.fields), now)
+    branch = Branch(copy, recording.sites[site.name], base.settings, list(site.runners))
+    changed = {table.job: table for table in site_tables(branch, question)}
+    inputs.report([*recording.rejections, *branch.rejections])
+    tables = []
+    for job, before in bases.items():
+        after, are_calls = (
+            changed.get(job, before._replace(forecasts=before.forecasts[:0])),
+            JOBS[job].period == "arrival",
+        )
+        overloads = changed_overloads(_warnings(base, job), _warnings(branch, job))
+        rows = with_base(after.forecasts, before.forecasts, "people" if question.roster else "forecast", are_calls)
+        tables.append(after._replace(forecasts=marked(rows, overloads, are_calls), overloads=overloads))
+    series = {name for table in tables for name in table.forecasts["series"].unique()}
+    if strangers := sorted(scenario.named_nodes(site.name) - series):
+        inputs.note(site.name, f"The scenario names {listed(strangers)}, of which there is no forecast to change.")
+    return tables
+
+
+def _warnings(playback: Playback, job: str) -> list[WarningResult]:
+    runner = playback.site.runners[job]
+    runner.issue(None, int(playback.steps()[-1]))
+    return list(runner.warnings.open().values())

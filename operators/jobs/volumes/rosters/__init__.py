@@ -1,0 +1,1 @@
+"""Rosters: the fewest people on each shift who cover each hour."""

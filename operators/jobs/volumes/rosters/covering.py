@@ -1,0 +1,133 @@
+"""The shift-covering integer programme (Dantzig, 1954), for regular and temporary staff."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse.csgraph import connected_components
+
+from ....forecasting.numerics.arrays import Flags, Floats, Ints
+
+# The solver's tolerance: less than this much of a person is none. Past the second, that is lost in rounding.
+_SLACK, _MOST_PEOPLE = 1e-6, 1e9
+# Not a half, which is a common value in a relaxation, and which rounding errors would then tip either way.
+_ROUNDING_POINT = 0.501
+# Linear programmes are solved about this many variables at a time, which is the quickest for each.
+_VARIABLES_AT_ONCE = 3000
+# Searches stop by count and never by the clock, so that a roster is a function of its forecast. One takes about a
+# millisecond for each shift. This many nodes are searched, or as many as have this many shifts between them.
+_NODES_SEARCHED, _SHIFTS_SEARCHED = 100, 2000
+# A search's branches times its shifts. A day's is done long before, and a month's would never be.
+_SEARCH_SIZE = 4000
+
+
+class Staffing(NamedTuple):
+    """Shifts by nodes."""
+
+    regular: Ints
+    temporary: Ints
+    # By node: whether it is proved that no fewer people would do.
+    is_optimal: Flags
+
+
+def fewest_people(needs: Floats, is_on: Flags, days: Ints, limits: Floats, temporary_pace: Fraction) -> Staffing:
+    """The fewest people, summed over shifts, whose work in each hour meets its need.
+
+    `needs` is hours by nodes, in regular people. `is_on` is hours by shifts, and an hour in no shift is left out.
+    A node has at most its limit of regular people on the shifts of each of `days`. A temporary person does
+    `temporary_pace` of the work of a regular one.
+    """
+    if not len(days):
+        return Staffing(*np.zeros((2, 0, len(limits)), np.int64), np.ones(len(limits), bool))
+    spans, needs = _by_span(is_on, np.minimum(needs, _MOST_PEOPLE))
+    pace, is_day = float(temporary_pace), np.unique(days)[:, None] == days
+    # Among equals, the fewest hours. All of them together weigh less than one person.
+    costs = 1 + is_on.sum(axis=0) / (is_on.sum() + 1)
+    people = _cover(spans, needs / max(pace, 1), costs)
+    is_optimal = np.ones(len(limits), bool)
+    if pace > 1:
+        return Staffing(np.zeros_like(people), people, is_optimal)
+    regular = np.zeros_like(people)
+    if pace < 1:
+        # Shifts that share neither an hour nor a day's limit are problems of their own.
+        links = sparse.csr_array(np.vstack([spans, is_day]), dtype=float)
+        count, blocks = connected_components(links.T @ links, directed=False)
+        searches = max(_NODES_SEARCHED, _SHIFTS_SEARCHED // len(days))
+        for shifts in (np.flatnonzero(blocks == block) for block in range(count)):
+            own_spans, own_days = spans[:, shifts].any(axis=1), is_day[:, shifts].any(axis=1)
+            mixed = _Mixed(spans[np.ix_(own_spans, shifts)], is_day[np.ix_(own_days, shifts)], temporary_pace)
+            over = np.flatnonzero((mixed.is_day @ people[shifts] > limits).any(axis=0))
+            cells = np.ix_(shifts, over)
+            found = mixed.solve(needs[np.ix_(own_spans, over)], limits[over], searches)
+            regular[cells], people[cells] = found.regular, found.regular + found.temporary
+            is_optimal[over] &= found.is_optimal
+    regular = _regulars_first(people, regular, is_day, limits)
+    return Staffing(regular, people - regular, is_optimal)
+
+
+class _Mixed(NamedTuple):
+    """Two kinds of staff. The variables are each shift's regular people, and then its temporary ones."""
+
+    spans: Flags
+    is_day: Flags
+    pace: Fraction
+
+    def solve(self, needs: Floats, limits: Floats, searches: int) -> Staffing:
+        """Rounds the relaxation, and searches by branch and cut where that misses its bound."""
+        spans, pace, steps = self.spans, float(self.pace), self.pace.denominator
+        matrix = np.block([[spans, pace * spans], [spans, spans], [-1.0 * self.is_day, 0 * self.is_day]])
+        # Work comes in steps and people are whole, which tightens the relaxation (Chvátal-Gomory cuts).
+        least = np.vstack([_up(needs * steps) / steps, _up(needs), np.tile(-limits, (len(self.is_day), 1))])
+        costs = np.ones(matrix.shape[1])
+        relaxed = _relaxed(matrix, least, costs)
+        # Rounding the running sum moves no day's sum past its limit.
+        running = np.floor(relaxed[: spans.shape[1]].cumsum(axis=0) + _ROUNDING_POINT)
+        regular = np.diff(running, axis=0, prepend=0).astype(np.int64)
+        temporary = _cover(spans, (needs - spans @ regular) / pace, costs[: spans.shape[1]])
+        people = np.vstack([regular, temporary])
+        is_optimal = people.sum(axis=0) <= _up(relaxed.sum(axis=0))
+        for node in np.flatnonzero(~is_optimal)[:searches].tolist():
+            constraint = LinearConstraint(matrix, least[:, node])
+            options = {"mip_rel_gap": 0, "node_limit": 1 + _SEARCH_SIZE // spans.shape[1]}
+            found = milp(costs, constraints=constraint, integrality=costs, options=options)
+            if found.x is not None and round(found.fun) <= people[:, node].sum():
+                people[:, node], is_optimal[node] = found.x.round(), found.success
+        regular, temporary = np.split(people, 2)
+        return Staffing(regular, temporary, is_optimal)
+
+
+def _by_span(is_on: Flags, needs: Floats) -> tuple[Flags, Floats]:
+    """Of a run of hours with the same shifts on, only the busiest matters."""
+    firsts = np.flatnonzero(np.append(True, (is_on[1:] != is_on[:-1]).any(axis=1)))
+    is_staffed = is_on[firsts].any(axis=1)
+    return is_on[firsts][is_staffed], np.maximum.reduceat(needs, firsts)[is_staffed]
+
+
+def _cover(spans: Flags, needs: Floats, costs: Floats) -> Ints:
+    """One kind of staff. A shift's hours are consecutive, so the matrix is totally unimodular: no search is needed."""
+    return _up(_relaxed(spans, np.maximum(_up(needs), 0), costs)).astype(np.int64)
+
+
+def _relaxed(matrix: Floats | Flags, least: Floats, costs: Floats) -> Floats:
+    """The linear relaxation for each column of `least`, as variables by nodes."""
+    solutions, step = [np.empty((0, len(costs)))], max(_VARIABLES_AT_ONCE // len(costs), 1)
+    for first in range(0, least.shape[1], step):
+        some = least[:, first : first + step].T
+        blocks = sparse.kron(sparse.eye_array(len(some)), sparse.csr_array(matrix, dtype=float), format="csc")
+        found = milp(np.tile(costs, len(some)), constraints=LinearConstraint(blocks, some.ravel()), bounds=Bounds(0))
+        solutions.append(found.x.reshape(len(some), -1))
+    return np.concatenate(solutions).T
+
+
+def _regulars_first(people: Ints, regular: Ints, is_day: Flags, limits: Floats) -> Ints:
+    """A regular person who is free takes a temporary one's place."""
+    for shifts in is_day:
+        free, places = limits - regular[shifts].sum(axis=0), people[shifts] - regular[shifts]
+        regular[shifts] += np.clip(free - (places.cumsum(axis=0) - places), 0, places).astype(np.int64)
+    return regular
+
+
+def _up(values: Floats) -> Floats:
+    return np.ceil(values - _SLACK)

@@ -1,0 +1,295 @@
+"""Scenarios, rosters, reasons and comparisons, used as a planner uses them."""
+
+import json
+import warnings
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from quaycast import backtest, forecast
+from quaycast.daemon.commands import app
+from quaycast.daemon.errors import UserError
+from quaycast.operators.forecasting.registry import SEASONAL_NAIVE
+from typer.testing import CliRunner
+
+# Four weeks from a Monday, so the forecast starts on Monday 31 March.
+HOURS = pd.date_range("2025-03-03", periods=28 * 24, freq="h")
+SIZES = {"A": 400, "B": 200, "C": 100}
+QUICK = {"model": "blend", "absent": "missing"}
+TUESDAY = {"from": "2025-04-01", "to": "2025-04-01"}
+pytestmark = pytest.mark.filterwarnings("ignore::quaycast.daemon.notebook.DataWarning")
+
+
+@cache
+def volumes():
+    shape = 1 + 0.6 * np.sin((HOURS.hour.to_numpy() - 8) * np.pi / 12)
+    counts = np.random.default_rng(0).poisson(shape[:, None] * list(SIZES.values()))
+    return pd.DataFrame(counts, HOURS.rename("time"), pd.Index(SIZES, name="node")).stack().reset_index(name="volume")
+
+
+def table(*rows):
+    return pd.DataFrame(rows)
+
+
+def days(*data, **options):
+    rows = forecast(volumes(), *data, by="day", horizon="3d", **QUICK | options)
+    return rows.set_index(["series", rows["time"].dt.day_name().str[:3]])
+
+
+def run(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    volumes().to_csv("volumes.csv", index=False)
+
+
+@pytest.mark.parametrize("content", ["", "name,from,to,node,factor\n"])
+def test_an_empty_scenario_differs_by_nothing(content):
+    Path("none.csv").write_text(content)
+    rows, plain = (forecast("volumes.csv", model="boosted", scenario=each) for each in ("none.csv", None))
+    assert (rows["difference"] == 0).all()
+    assert rows.attrs["overloads"] == []
+    pd.testing.assert_frame_equal(rows[plain.columns], plain)
+
+
+def test_a_closures_volume_goes_elsewhere_and_overloads_the_receiver():
+    closure = table({"name": "flood", **TUESDAY, "node": "A", "factor": 0, "send_to": "B"})
+    rows = days(table({"node": "B", "capacity": 500}, {"node": "A", "capacity": 600}), scenario=closure)
+    assert rows.loc[("A", "Tue"), "forecast"] == 0
+    assert rows.loc[("B", "Tue"), "difference"] == pytest.approx(rows.loc[("A", "Tue"), "base"], rel=0.01)
+    assert (rows.drop([("A", "Tue"), ("B", "Tue")])["difference"] == 0).all()
+    assert rows.loc[rows["overload"] != "", "overload"].to_dict() == {("A", "Tue"): "goes", ("B", "Tue"): "appears"}
+    assert {(one["series"], one["change"]) for one in rows.attrs["overloads"]} == {("A", "goes"), ("B", "appears")}
+
+
+def test_a_factor_and_a_figure_set_by_hand():
+    campaign = table({"name": "campaign", **TUESDAY, "node": "A", "factor": 1.2})
+    contract = table({"name": "contract", **TUESDAY, "node": "C", "volume": 5000})
+    groups = table(*({"node": node, "group": "all"} for node in SIZES))
+    rows = days(groups, scenario=[campaign, contract]).xs("Tue", level=1)
+    assert rows.loc["A", "forecast"] == pytest.approx(1.2 * rows.loc["A", "base"], rel=1e-3)
+    assert rows.loc["C", "forecast"] == pytest.approx(5000, rel=1e-3)
+    assert rows.loc["group:all", "difference"] == pytest.approx(rows.loc[list(SIZES), "difference"].sum())
+
+
+def test_a_scenarios_capacity_replaces_the_bases_whatever_their_dates():
+    table({"node": "A", "capacity": 500, "valid_from": "2025-03-10"}).to_csv("capacities.csv", index=False)
+    table({"node": "A", "capacity": 900}, {"node": "Z", "capacity": 1}).to_csv("more.csv", index=False)
+    done = run("forecast volumes.csv capacities.csv --scenario more.csv --model blend --out rows.csv")
+    assert [line.split()[:3] for line in done.stdout.splitlines()[2:]] == [["A", "load-capacity", "goes"]] * 2
+    assert "names Z" in done.stderr
+    assert set(pd.read_csv("rows.csv").query("series == 'A'")["overload"].dropna()) == {"goes"}
+
+
+def test_a_route_plan_without_a_date_applies_from_the_origin():
+    before = table(
+        {"origin": "A", "destination": "B", "volume": 4800}, {"origin": "A", "destination": "C", "volume": 2400}
+    )
+    rows = days(before, scenario=table({"origin": "A", "destination": "C"})).xs("Mon", level=1)
+    assert rows["difference"].to_dict() == pytest.approx({"A": 0, "B": -4800, "C": 4800}, abs=300)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "message"),
+    [
+        (table({"site": "elsewhere", "node": "A", "capacity": 1}), "the site 'elsewhere'"),
+        (table({"colour": "red"}), "has the columns colour"),
+        ("absent.csv", "absent.csv"),
+    ],
+)
+def test_a_scenario_that_cannot_apply_is_refused(scenario, message):
+    with pytest.raises((UserError, OSError), match=message):
+        forecast(volumes(), scenario=scenario)
+
+
+@pytest.fixture
+def calls():
+    """A is at the berth until about 20:00, and B is due there at 12:00."""
+    start, ship = pd.Timestamp("2025-03-01"), {"berth": "B1", "discharge_moves": 600, "load_moves": 600}
+    past = [
+        ship | {"call": f"c{n}", "cranes": cranes, "arrival": at, "departure": at + pd.Timedelta(hours=36 / cranes)}
+        for n, at in enumerate(pd.date_range(end=start - pd.Timedelta(days=1), periods=60))
+        for cranes in [2 + n % 3]
+    ]
+    here = ship | {"call": "A", "cranes": 3, "arrival": start + pd.Timedelta(hours=8)}
+    return table(*past, here, ship | {"call": "B", "cranes": 3, "planned_arrival": start + pd.Timedelta(hours=12)})
+
+
+def test_calls_show_their_turn_at_the_berth(calls):
+    a, b = (row for _, row in forecast(calls).iterrows())
+    assert (b["blocked_by"], b["wait_hours"]) == ("A", pytest.approx(8, abs=2))
+    assert a["departure"] <= b["expected_berthing"] < b["departure_low"] < b["departure"] < b["departure_high"]
+    calls.to_csv("calls.csv", index=False)
+    assert f"{b['departure']:%Y-%m-%d %H:%M}" in run("forecast calls.csv").stdout
+    run("forecast calls.csv --out rows.csv")
+    assert pd.read_csv("rows.csv")["expected_berthing"].iloc[1] == b["expected_berthing"].isoformat()
+
+
+@pytest.mark.parametrize(
+    "change", [{"berth": "B2"}, {"planned_arrival": "2025-03-02 12:00"}, {"arrival": "2025-03-02 12:00"}]
+)
+def test_a_call_that_is_moved_no_longer_waits(calls, change):
+    rows = forecast(calls, scenario=table({"call": "B"} | change))
+    a, b = (row for _, row in rows.iterrows())
+    assert (b["wait_hours"], b["base_wait_hours"] > 5, a["departure_difference"]) == (0, True, 0)
+    assert ("conflict", "goes") in {(one["kind"], one["change"]) for one in rows.attrs["overloads"]}
+
+
+def test_more_cranes_on_one_ship_bring_the_next_one_forward(calls):
+    rows = forecast(calls, scenario=table({"call": "A", "cranes": 4}))
+    assert rows["departure_difference"].tolist() == pytest.approx([-3, -3], abs=1.5)
+    gone = forecast(calls, scenario=table({"call": "B", "deleted": True})).set_index("series").loc["B"]
+    assert np.isnan(gone["forecast"])
+    assert gone["base"] > 0
+
+
+def parts_of(rows):
+    return rows.loc[:, "level":].select_dtypes(float)
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "day"}, {"by": "shift"}, {"period": "1d"}, {"model": SEASONAL_NAIVE}])
+def test_parts_add_up_to_the_mean(options):
+    groups = table({"node": "A", "group": "north"}, {"node": "B", "group": "north"})
+    sale = table({"name": "sale", **TUESDAY, "factor": 1.3})
+    rows = forecast(volumes(), groups, sale, explain=True, **QUICK | options)
+    assert parts_of(rows).sum(axis=1).to_numpy() == pytest.approx(rows["mean"].to_numpy(), abs=1e-5)
+    assert ("other_model" in rows) == ("model" in options)
+    north, *nodes = (parts_of(rows[rows["series"] == name]).to_numpy() for name in ("group:north", "A", "B"))
+    assert north == pytest.approx(sum(nodes), abs=1e-5)
+
+
+def test_an_event_that_was_seen_before_is_credited_with_its_size():
+    rows = volumes().copy()
+    dates = ["2025-03-11", "2025-03-20", "2025-04-01"]
+    rows.loc[rows["time"].dt.strftime("%F").isin(dates), "volume"] *= 2
+    sales = table(*({"name": "sale", "from": date, "to": date} for date in dates))
+    found = forecast(rows, sales, by="day", explain=True, **QUICK).pivot(index="time", columns="series", values="event")
+    assert found.to_numpy() == pytest.approx(24 * np.array([[0, 0, 0], list(SIZES.values())]), rel=0.1)
+
+
+def test_a_covariate_is_credited_with_its_size():
+    hours = pd.date_range(end="2025-04-01 23:00", periods=122 * 24, freq="h")
+    rng = np.random.default_rng(1)
+    is_on = np.append(rng.random(120) < 0.3, [0, 1]).repeat(24)
+    promotion = pd.DataFrame({"name": "promotion", "time": hours, "value": is_on})
+    rows = pd.concat(
+        pd.DataFrame({"node": node, "time": hours, "volume": rng.poisson(size * (1 + 0.5 * is_on))})[:-48]
+        for node, size in SIZES.items()
+    )
+    found = forecast(rows, promotion, by="day", explain=True, **QUICK)
+    off, on = found.pivot(index="time", columns="series", values="covariate:promotion").to_numpy()
+    assert on - off == pytest.approx(0.5 * 24 * np.array(list(SIZES.values())), rel=0.1)
+
+
+def test_a_roster_under_a_scenario():
+    Path("staff.toml").write_text("[defaults]\nvolumes.rate_per_person = 25\n")
+    busy = table({"name": "sale", "from": "2025-03-31", "to": "2025-04-02", "node": "A", "factor": 2})
+    rows = forecast(volumes(), roster=True, scenario=busy, config="staff.toml", **QUICK).set_index("series")
+    assert rows.loc["A", "people"].to_numpy() == pytest.approx(2 * rows.loc["A", "base"].to_numpy(), abs=1)
+    assert (rows.loc["B", "difference"] == 0).all()
+    run("forecast volumes.csv --roster --config staff.toml --model blend --out roster.csv")
+    assert pd.read_csv("roster.csv")["people"].tolist() == rows["base"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "message"),
+    [
+        ("", {}, "volumes.rate_per_person"),
+        ("volumes.rate_per_person = 9", {"by": "day"}, "neither --by"),
+        ("volumes.rate_per_person = 9", {"period": "1d"}, "shorter one"),
+        ("volumes.rate_per_person = 9\nshifts = []", {}, "`shifts`"),
+    ],
+)
+def test_a_roster_that_cannot_be_made_says_why(settings, options, message):
+    Path("staff.toml").write_text(f"[defaults]\n{settings}\n")
+    with pytest.raises(UserError, match=message):
+        forecast(volumes(), roster=True, config="staff.toml", **QUICK | options)
+
+
+def test_hours_in_no_shift_are_pointed_out():
+    Path("staff.toml").write_text('[defaults]\nvolumes.rate_per_person = 9\nshifts = [{name = "day", start = "08:00"}]')
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        forecast(volumes(), roster=True, config="staff.toml", **QUICK)
+    assert any("no shift" in str(warning.message) for warning in said)
+
+
+def cross_validation(actuals, step, cutoffs, leads):
+    """As Nixtla gives it: a perfect model with an interval, and one that is a tenth too high."""
+    rows = actuals.rename(columns={"node": "unique_id", "time": "ds", "volume": "y"})
+    rows = pd.concat(
+        rows[rows["ds"].between(cutoff + step, cutoff + leads * step)].assign(cutoff=cutoff)
+        for cutoff in pd.to_datetime(cutoffs)
+    )
+    ends = {"Exact-lo-80": rows["y"] - 1, "Exact-hi-80": rows["y"] + 1, "Exact-lo-95": 0}
+    return rows.assign(Exact=rows["y"], **ends, High=1.1 * rows["y"])
+
+
+def test_a_nixtla_table_is_scored_on_the_rows_that_both_have():
+    theirs = cross_validation(volumes(), pd.Timedelta(hours=1), ["2025-03-28 23:00", "2025-03-20 23:00"], 6)
+    theirs.to_csv("cv.csv")
+    done = run("backtest volumes.csv --from 2025-03-28 --every 1d --model blend --compare cv.csv --out scores")
+    assert "Exact: 18 of its 36 forecasts match" in done.stderr
+    compared = json.loads(Path("scores/scores.json").read_text())["volumes"]["compared"]
+    assert {name: (own["count"], own["wape"], own["coverage"]) for name, own in compared.items()} == {
+        "Exact": (18, 0, 100),
+        "High": (18, 10, None),
+    }
+    same = pd.read_csv("scores/forecasts.csv").dropna(subset="compared:High")
+    assert set(same["origin"]) == {"2025-03-29T00:00:00+00:00"}
+    assert compared["High"]["quaycast"]["mae"] == pytest.approx((same["forecast"] - same["actual"]).abs().mean(), 1e-3)
+
+
+@pytest.mark.parametrize("options", [{"period": "1d"}, {"by": "day"}, {}])
+def test_a_nixtla_table_of_days(options):
+    daily = volumes().groupby(["node", volumes()["time"].dt.floor("D")])["volume"].sum().reset_index()
+    theirs = cross_validation(daily, pd.Timedelta(days=1), ["2025-03-27"], 2)
+    history = volumes() if options else daily.assign(time=daily["time"].dt.strftime("%F"))
+    options |= {"since": "2025-03-28", "every": "1d", "horizon": "2d", "timezone": "Europe/Berlin"}
+    found = backtest(history, compare=theirs, **QUICK | options).scores["volumes"]["compared"]["Exact"]
+    assert (found["count"], found["wape"]) == (6, 0)
+
+
+def test_a_nixtla_table_of_months_labelled_by_their_ends():
+    ends = pd.date_range("2020-01-31", periods=48, freq="ME")
+    months = pd.DataFrame({"month": ends.strftime("%Y-%m"), "teu": 1000 + np.arange(48) * 7 % 50})
+    theirs = pd.DataFrame(
+        {"unique_id": "total", "ds": ends[45:], "cutoff": ends[44], "Exact": months["teu"][45:].array}
+    )
+    found = backtest(months, since="2023-10", model="naive", compare=theirs).scores["throughput"]["compared"]["Exact"]
+    assert (found["count"], found["wape"]) == (3, 0)
+
+
+def test_our_own_backtest_and_a_plain_table_can_be_compared():
+    volumes().replace({"node": {"A": "=A"}}).to_csv("volumes.csv", index=False)
+    run("backtest volumes.csv --from 2025-03-29 --every 12 --model blend --timezone Asia/Tokyo --out first")
+    plain = table({"node": "B", "time": "2025-03-29 13:00", "plan": 300})
+    options = {"since": "2025-03-29", "every": 12, "timezone": "Asia/Tokyo"}
+    scores = backtest("volumes.csv", compare=["first/forecasts.csv", plain], **QUICK | options).scores["volumes"]
+    own = scores["compared"]["forecasts"]
+    assert [own[name] for name in ("count", "wape", "coverage")] == [
+        scores[name] for name in ("count", "wape", "coverage")
+    ]
+    assert scores["compared"]["plan"]["count"] == 2
+
+
+@pytest.mark.parametrize(
+    ("theirs", "message"),
+    [
+        (
+            table({"unique_id": "A", "ds": "2025-03-30 06:00", "cutoff": "2025-03-30 05:00", "M": 1}),
+            "matches no.*05:00",
+        ),
+        (table({"unique_id": "A", "ds": "2025-03-30 06:00", "y": 1}), "a column for each model"),
+        (table(*[{"node": "A", "time": "2025-03-30 06:00", "forecast": 1}] * 2), "two forecasts of A"),
+        (table({"node": "A", "time": "soon", "forecast": 1}), "line 1.*'soon'"),
+    ],
+)
+def test_forecasts_that_cannot_be_compared_say_why(theirs, message):
+    with pytest.raises(UserError, match=message):
+        backtest(volumes(), since="2025-03-30", every="1d", compare=theirs, **QUICK)
