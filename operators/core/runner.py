@@ -68,6 +68,8 @@ class Runner:
         self._site, self._history, self._store, self._contain = site, history, store, contain_failures
         self._is_stale = True
         self._is_unpublished = False
+        # Whether the pretrained model has answered since the last issue.
+        self._is_completed = False
         self._retry_at = 0.0
 
     @property
@@ -135,7 +137,7 @@ class Runner:
     def accept_pretrained(self, forecast: PretrainedForecast) -> None:
         if self.running and self.running.pretrained.accept(forecast):
             self.running.job.drop_forecasts()
-            self._is_stale = True
+            self._is_stale = self._is_completed = True
 
     def model_changed(self, task: str) -> None:
         running = self.start()
@@ -180,8 +182,8 @@ class Runner:
     def _issue(self, running: LoadedJob, revision: int | None) -> list[Message]:
         if running.job.watermark is not None:
             forecasts = running.job.forecasts()
-            running.live_scores.issue(forecasts)
-            running.group_scores.issue(forecasts)
+            running.live_scores.issue(forecasts, self._is_completed)
+            running.group_scores.issue(forecasts, self._is_completed)
             # A fitted model that cannot answer, as one of another period cannot, is to be replaced soon.
             model = running.scored.serving
             if self.descriptor.has_totals and model.version and model.label not in running.job.model_label():
@@ -189,7 +191,7 @@ class Runner:
         with running.track_record.issuing():
             results = running.job.results()
             messages = [] if revision is None else self.emitter.issue(results, revision)
-        self._is_unpublished, self.failure = False, None
+        self._is_unpublished, self._is_completed, self.failure = False, False, None
         self.edition += 1
         return messages
 

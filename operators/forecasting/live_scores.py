@@ -57,8 +57,11 @@ class LiveScores:
     def leads(self) -> dict[int, ErrorSums]:
         return self._added(self._final.leads, self._open)
 
-    def issue(self, forecasts: pd.DataFrame) -> None:
-        """Keeps the scored leads. A reissue does not replace what consumers were told first."""
+    def issue(self, forecasts: pd.DataFrame, completes: bool = False) -> None:
+        """Keeps the scored leads.
+
+        A reissue does not replace what consumers were told first, unless it `completes` that from the same facts.
+        """
         if self._last_issued and forecasts is self._last_issued():
             return
         self._last_issued = weakref.ref(forecasts)
@@ -74,6 +77,8 @@ class LiveScores:
         for number, fresh in split(table, slots):
             if (slot := divmod(number, _MOST_LEADS)) in self._open:
                 held = self._rows(slot)
+                if completes and "actual" not in held.column_names:
+                    held = held.filter(_positions(fresh["series"].to_numpy(), held["series"].to_numpy()) < 0)
                 fresh = fresh.filter(_positions(held["series"].to_numpy(), fresh["series"].to_numpy()) < 0)
                 if not len(fresh):
                     continue

@@ -11,7 +11,7 @@ from .distribution import Forecast
 from .models.ensemble import Ensemble
 from .models.naive import SeasonalNaive
 from .panel import Panel, Period
-from .pretrained.choice import PRETRAINED_NAMES, SUPPLY, is_served
+from .pretrained.choice import PRETRAINED_NAMES, SUPPLY
 
 # Makes a forecaster; or, for a task that has no panel, whatever its job calls.
 Factory = Callable[[], Any]
@@ -63,6 +63,8 @@ class Task:
     baselines: tuple[str, ...] = ()
     # Nobody stated the period, so a plug-in that does not serve it is not refused, and the default model stands in.
     is_period_assumed: bool = False
+    # Whether its job mixes in the pretrained model where that is asked for.
+    takes_pretrained: bool = False
 
     @property
     def default(self) -> str:
@@ -77,7 +79,7 @@ class Task:
     @property
     def choices(self) -> list[str]:
         """What a user may name. The pretrained model joins the serving one, and is not in `names`."""
-        return [*self.names, *(PRETRAINED_NAMES if is_served(self.period) else ())]
+        return [*self.names, *(PRETRAINED_NAMES if self.takes_pretrained else ())]
 
     def check(self, name: str) -> None:
         if name not in self.choices:

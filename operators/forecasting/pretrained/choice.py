@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..base import Artifact, Forecaster
-from ..panel import WINDOWS, Period
 
 # Chronos-2 combined with the model that would serve without it, and Chronos-2 by itself.
 COMBINED, ALONE = "chronos-2", "chronos-2-only"
@@ -26,8 +25,3 @@ class Supply:
 
 # The daemon fills this.
 SUPPLY = Supply()
-
-
-def is_served(period: Period | None) -> bool:
-    """The complexity job needs joint scenarios of its windows, which the pretrained model does not give."""
-    return period is not None and period != WINDOWS

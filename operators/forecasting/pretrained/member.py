@@ -1,7 +1,6 @@
 """The pretrained model at one site and task: what has been asked of it, and what it has answered."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +9,6 @@ import pandas as pd
 
 from ...core.settings import SiteSettings
 from ...history.store import Store
-from ..covariates import Covariates
 from ..distribution import Forecast
 from ..numerics.arrays import Floats, Ints, spread_evenly
 from ..numerics.slicing import gathered, slices
@@ -33,6 +31,12 @@ class Contribution(NamedTuple):
     series: Ints
     forecast: Forecast
     weights: Floats
+
+    def take(self, leads: Ints, series: Ints) -> "Contribution":
+        """Those rows of those of the panel's series, as far as it has them."""
+        leads = leads[np.logical_and.accumulate(leads < len(self.weights))]
+        _, places, kept = np.intersect1d(series, self.series, return_indices=True)
+        return Contribution(self.name, places, self.forecast.take(leads, kept), self.weights[leads])
 
     def label(self, own: str) -> str:
         return self.name if self.name == ALONE else f"{self.name}+{own}"
@@ -70,11 +74,11 @@ class PretrainedMember:
         if name is None:
             store.put("pretrained", None)
 
-    def contribution(self, history: Panel, future: Covariates, horizon: int) -> Contribution | None:
+    def contribution(self, history: Panel, horizon: int) -> Contribution | None:
         """The stored forecast, while it was made from these very inputs. Otherwise this asks for one."""
         if self.name is None or SUPPLY.model is None:
             return None
-        history = replace(history, covariates=future)
+        history = history.restated()
         series = _largest(history)
         if not len(series := series[has_enough(context_of(history, series))]):
             return None

@@ -126,7 +126,7 @@ class ThroughputJob(Job):
         horizon = max(self._horizon, YEAR)
         forecasts = by_flow(predictor.predict(port, Covariates(), horizon))
         self._label = predictor.label
-        if added := context.pretrained.contribution(port, Covariates(), horizon):
+        if added := context.pretrained.contribution(port, horizon):
             forecasts, self._label = combined_flows(forecasts, predictor.label, added), added.label(predictor.label)
         return [
             report(context.site, name, flows[name], forecast, predictor.label, self._horizon, context.calendar)

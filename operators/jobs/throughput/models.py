@@ -40,4 +40,5 @@ TASK = Task(
     period=MONTHS,
     # A year of holdout is too little to choose by, so the combination meets the baseline in its own hindcasts.
     baselines=(),
+    takes_pretrained=True,
 )

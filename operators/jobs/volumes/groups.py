@@ -130,3 +130,6 @@ class GroupForecast(SiteForecast):
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         _, own, _ = super()._predict(serving)
         return SumOfParts(own, self._nodes.mean @ self._summing, self._nodes.median @ self._summing), own, None
+
+    def _add_pretrained(self) -> None:
+        """It is in the nodes' sums already."""

@@ -81,7 +81,7 @@ class _Day:
 class VolumesJob(Job):
     """Its caches are layers, each dropped when what it rests on changes: table, day, forecast."""
 
-    tasks = (volume_task("volumes"),)
+    tasks = (replace(volume_task("volumes"), takes_pretrained=True),)
     _source: ClassVar[Literal["volumes", "equipment"]] = "volumes"
     _kind: ClassVar[str] = "volumes"
 

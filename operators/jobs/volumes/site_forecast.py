@@ -15,6 +15,7 @@ from ...forecasting.location_scale import amounts
 from ...forecasting.metrics import WITHOUT_OVERRIDES
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, filled
 from ...forecasting.predictor import Predictor
+from ...forecasting.pretrained.combined import CombinedForecast
 from ...forecasting.reconciliation import Recentred
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
@@ -53,13 +54,16 @@ class SiteForecast:
         self.edges = period_edges(settings, self.period, context.calendar, origin)
         self.times = self.edges[:-1]
         self.slots = self.period.slots(context.calendar, self.times)
+        # An hour that the clock repeats has its rows twice, and one that it skips has none.
+        self._rows = np.maximum(self.slots - self.slots[0], 0)
         # `own` is of one of quaycast's own models, which says what is usual, and `_is_own` where it is what serves.
         self.distribution, self.own, self._is_own = self._predict(serving)
+        self.model, self.traits = serving.predictor.label, self.own.traits
+        self._add_pretrained()
         self._has_other_model = self.distribution is not self.own
         self._is_shut = inputs.idle.is_shut[:, is_active][self.slots % len(inputs.idle.is_shut)]
         if self._is_shut.any():
             self.distribution = Recentred(self.distribution, self.distribution.mean * ~self._is_shut, self._is_shut)
-        self.model, self.traits = serving.predictor.label, self.own.traits
         self.is_counts = self.traits.is_counts
         self.median, self.low, self.high = (
             amounts(values, self.is_counts) for values in (self.distribution.median, *self.distribution.interval())
@@ -146,10 +150,14 @@ class SiteForecast:
             volumes = Forecast(mean, {LOW: low, 0.5: mean, HIGH: high}).quantile(level) * pace[:, None]
         return make_roster(settings, calendar, self.names.tolist(), hours, volumes)
 
+    def _add_pretrained(self) -> None:
+        if added := self.context.pretrained.contribution(self.history, int(self._rows.max()) + 1):
+            combined = CombinedForecast.of(self.distribution, self.own, added.take(self._rows, self.columns))
+            self.distribution, self.model = combined, added.label(self.model)
+            self._is_own = None if self._is_own is None else self._is_own & ~combined.is_mixed
+
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
-        history = self.history
-        # An hour that the clock repeats has its rows twice, and one that it skips has none.
-        rows = np.maximum(self.slots - self.slots[0], 0)
+        history, rows = self.history, self._rows
 
         def predicted(predictor: Predictor, rows: Ints) -> Forecast:
             return predictor.predict(history, history.covariates, int(rows.max()) + 1).take(rows, self.columns)
