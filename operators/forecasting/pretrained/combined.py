@@ -23,12 +23,12 @@ class CombinedForecast(Forecast):
 
     @classmethod
     def of(cls, serving: Forecast, own: VolumeForecast, added: Contribution) -> "CombinedForecast":
-        """`own` says what is planned, which the pretrained model cannot be told, and so does not answer for."""
+        """`own` says where routes and holidays matter, of which it knows more than the pretrained model."""
         cells = np.s_[: len(added.weights), added.series]
         planned, mixed = own.take(*cells), serving.take(*cells)
         parts = planned.parts()
         learnt = np.abs(parts["route_change"]) + (added.name != ALONE) * np.abs(parts["holiday"])
-        is_free = (parts["event"] == 0) & (learnt <= _NOTABLE * planned.mean) & ~np.isnan(added.forecast.mean)
+        is_free = (learnt <= _NOTABLE * planned.mean) & ~np.isnan(added.forecast.mean)
         weights = added.weights[:, None] * is_free
         layers, is_mixed = (
             np.zeros((len(LEVELS) + 1, *serving.mean.shape), np.float32),

@@ -65,6 +65,19 @@ def covariate_columns(context: Panel, future: Covariates, horizon: int) -> dict[
     return dict(varying[:_MOST_COVARIATES])
 
 
+def event_factors(history: Panel, horizon: int) -> Floats:
+    """Leads by series: the stated factors, which hold for any model.
+
+    It is NaN under other events. What those bring is learnt, or met exactly, by the own model alone.
+    """
+    events, overrides = history.covariates.events, history.covariates.overrides
+    slots, count, factors = history.end + np.arange(horizon), len(history.names), overrides.events.factor.copy()
+    factors[[*overrides.volumes, *(at for each in overrides.transfers for at in (each.receiver, *each.sources))]] = (
+        np.nan
+    )
+    return np.where(events.are_on(slots, count), np.nan, overrides.factors(slots, count, factors))
+
+
 def digest_of(context: Panel, horizon: int, *more: object) -> bytes:
     """Equal where the model would be shown the same."""
     columns = covariate_columns(context, context.covariates, horizon)

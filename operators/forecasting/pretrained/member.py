@@ -15,7 +15,7 @@ from ..numerics.slicing import gathered, slices
 from ..panel import DAYS, MONTHS, Panel
 from ..registry import Task
 from .choice import ALONE, COMBINED, SUPPLY
-from .inputs import context_of, digest_of, has_enough
+from .inputs import context_of, digest_of, event_factors, has_enough
 from .request import HINDCAST_SERIES, Hindcaster, PretrainedForecast, PretrainedRequest
 
 # At about a third of a CPU second each, more would keep a worker busy for much of an hour.
@@ -90,7 +90,9 @@ class PretrainedMember:
         for stored in self._stored():
             if (stored.origin, stored.digest) == (history.end, digest):
                 columns = pd.Index(history.names).get_indexer(pd.Index(stored.names))
-                return Contribution(self.name, columns, stored.forecast(), np.array(stored.weights))
+                factors = event_factors(history, horizon)[:, columns]
+                forecast = stored.forecast().adjusted(factors, np.zeros(factors.shape))
+                return Contribution(self.name, columns, forecast, np.array(stored.weights))
         sample = None if self.name == ALONE else history.of_series(series[spread_evenly(len(series), HINDCAST_SERIES)])
         self._hindcaster = self._hindcaster or Hindcaster(self._task.create(self._task.default))
         request = PretrainedRequest(digest, SUPPLY.model, context, horizon, sample, self._hindcaster)

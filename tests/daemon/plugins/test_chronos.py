@@ -100,3 +100,14 @@ def test_a_folder_gives_what_the_hub_does_and_a_damaged_one_is_named(monkeypatch
     monkeypatch.setenv("QUAYCAST_PRETRAINED_MODEL", str(tmp_path))
     with pytest.raises(UserError, match="'chronos-2' gave no forecast"):
         forecast(HISTORY, model="chronos-2-only", horizon=3)
+
+
+@pytest.mark.slow
+@needs_the_extra
+def test_in_a_worker_the_combination_follows_the_own_forecast_under_its_key(deployment):
+    deployment.configure(partitions=1, defaults__challengers__volumes=["chronos-2"])
+    deployment.start_worker().wait_ready()
+    deployment.send("volumes", [volumes("test", range(96), "a")])
+    first, *_, last = deployment.wait_for("node-forecasts", lambda results: results and "+" in results[-1]["model"])
+    assert (first["model"], last["model"]) == ("blend", "chronos-2+blend")
+    assert (first["key"], first["revision"] < last["revision"]) == (last["key"], True)

@@ -60,6 +60,7 @@ def test_stated_events_hold_and_past_ones_are_taken_out_of_what_it_sees(network,
     events = [
         {"name": "works", "node": "n0", "from": site.at(150), "to": site.at(156), "factor": 0, "send_to": "n1"},
         {"name": "works", "node": "n2", "from": site.at(120), "to": site.at(144), "factor": 0},
+        {"name": "sale", "node": "n0", "from": site.at(160), "to": site.at(164), "factor": 1.5},
     ]
     for each in (own, site):
         assert not each.send("events", events)
@@ -68,6 +69,7 @@ def test_stated_events_hold_and_past_ones_are_taken_out_of_what_it_sees(network,
     assert not theirs["n0"][6:12].any()
     assert theirs["n1"][6:12].equals(ours["n1"][6:12])
     assert np.allclose(theirs["n0"][:6], 3 * values[120:126, 0])
+    assert np.allclose(theirs["n0"][16:20], 1.5 * 3 * values[136:140, 0])
     assert np.isnan(stand_in.shown[-1].values[-24:, 2]).all()
 
 
