@@ -67,7 +67,9 @@ class Overloads:
 
     def current(self) -> list[WarningResult]:
         site, settings = self._site, self._context.settings.volumes
-        is_news = self._is_alert | (np.arange(len(site.times)) < _NOTICE // site.period.seconds)[:, None]
+        # A crane or a block at its 90th percentile is simply at work.
+        notice = 0 if self._source == "equipment" else _NOTICE // site.period.seconds
+        is_news = self._is_alert | (np.arange(len(site.times)) < notice)[:, None]
         raises = site.warned & is_news
         opened: dict[str, list[WarningResult]] = defaultdict(list)
         for warning in self._context.warnings.open().values():
@@ -101,6 +103,7 @@ class Overloads:
     def _episodes(self, node: int, raises: np.ndarray, opened: list[WarningResult]) -> list[_Episode]:
         site = self._site
         holds = site.probability[:, node] >= _HOLD * self._context.settings.volumes.warn_probability
+        holds &= site.median[:, node] > 0
         spans = [(self._row(warning.start), self._row(warning.end) - 1, warning) for warning in opened]
         is_in = raises.copy()
         for first, last, _ in spans:
@@ -156,7 +159,7 @@ class Overloads:
             threshold=threshold,
             probability=chance,
             expected_peak=expected,
-            why=self._reasons(node, peak, threshold, has_capacity),
+            why=self._reasons(node, peak, threshold, has_capacity, chance),
             valid_until=end,
             details=details | {"peak_at": text(site.times[peak]), "origin": text(site.origin)},
         )
@@ -165,14 +168,17 @@ class Overloads:
         # With the origin, because an open warning may have moved away from the period that its key names.
         return result_key(self._context.site, "load", self._source, name, start, str(self._site.origin))
 
-    def _reasons(self, node: int, row: int, threshold: float, has_capacity: bool) -> list[str]:
+    def _reasons(self, node: int, row: int, threshold: float, has_capacity: bool, chance: float) -> list[str]:
         site = self._site
         covariates, column, slot = site.history.covariates, site.columns[node], int(site.slots[row])
         start = self._context.calendar.local([site.times[row]])[0]
         noun = {DAYS: "day", HOURS: "hour"}.get(site.period, "time of day")
+        when, expected = f"on {start:%A}" if noun == "day" else f"at {start:%H:%M}", site.median[row, node]
+        limit = f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}"
         reasons = [
-            f"{_amount(site.median[row, node])} expected {f'on {start:%A}' if noun == 'day' else f'at {start:%H:%M}'}, "
-            f"against {'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}",
+            f"{_amount(expected)} expected {when}, against {limit}"
+            if expected >= threshold
+            else f"a {chance:.0%} chance of reaching {limit}, though the likely peak {when} is {_amount(expected)}",
             *self._causes(node, row),
             *(f"the event {name!r} is on" for name in covariates.events.names_at(slot, column)[:_EVENTS_NAMED]),
         ]
@@ -189,6 +195,7 @@ class Overloads:
         sentences = {
             "trend": "the trend adds about {}",
             "route_change": "a recent route change has added about {}" if is_past else "a route change adds about {}",
+            "workload": "the work that is coming adds about {}",
             "latest": f"recent {'days' if site.period == DAYS else 'hours'} point to {{}} more than usual",
         }
         mean, causes = float(site.own.mean[row, node]), []

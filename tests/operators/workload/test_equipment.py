@@ -63,6 +63,23 @@ def test_a_stated_capacity_that_a_due_ship_will_pass_is_an_alert():
     assert warning["expected_peak"] > warning["threshold"] == 25
 
 
+def test_a_warning_whose_peak_is_likely_short_of_the_capacity_says_so():
+    calls = two_berths(plan("A", 5 * 24 + 6, 400, berth="N"))
+    bench = terminal(*calls, hour=5 * 24, job="equipment", volumes=VolumeSettings(warn_probability=0.1))
+    bench.send("capacities", [{"node": "block:B1", "capacity": 60}])
+    (warning,) = bench.publish("warnings")
+    assert warning["expected_peak"] < 60
+    assert warning["why"][0].startswith(f"a {warning['probability']:.0%} chance of reaching a capacity of 60")
+
+
+def test_a_crane_that_is_closed_has_no_moves():
+    bench = terminal(*two_berths(plan("A", 5 * 24 + 6, 400, berth="N")), hour=5 * 24, job="equipment")
+    closure = {"name": "repair", "node": "crane:Q1", "from": text(120 * HOUR), "to": text(200 * HOUR), "factor": 0}
+    assert bench.send("events", [closure]) == []
+    sums = means(bench).sum()
+    assert sums["crane:Q1"] == 0 < 150 < sums["crane:Q2"]
+
+
 def test_quantiles_chances_and_totals_agree():
     job = terminal(*two_berths(plan("A", 5 * 24 + 6, 400)), hour=5 * 24, job="equipment").job("equipment")
     history = job.training_set("equipment").history

@@ -11,9 +11,9 @@ from .landside import Landside
 from .quay import Quay
 from .terminal import LANDSIDE, SAMPLES, Terminal
 
-# Set by hand: machines grow in proportion to their work, with this much error, until this many hours say otherwise.
-_ASSUMED_DEVIATION, _PRIOR_HOURS = 0.15, 12
-# In units of the squared logarithm of the work, summed over hours.
+# Set by hand: machines grow in proportion to their work, with this much error, until this many shifts say otherwise.
+_ASSUMED_DEVIATION, _PRIOR_SHIFTS = 0.25, 3
+# In units of the squared logarithm of the work, summed over shifts.
 _SLOPE_PENALTY = 1.0
 
 
@@ -52,21 +52,26 @@ class Outlook:
         random = np.random.default_rng([self.terminal.seed, len(drivers)])
         for name, (before, coming) in drivers.items():
             past = np.column_stack([before, seen[name]]).astype(float)
-            peaks = sliding_window_view(past, min(landside.shape[1], len(past)), axis=0).max(axis=2)
+            overlap = min(landside.shape[1], len(past))
+            peaks = sliding_window_view(past, overlap, axis=0).max(axis=2)
             if len(peaks := peaks[peaks.all(axis=1)]):
-                found[name] = _machines(peaks, coming, random)
+                found[name] = _machines(peaks, overlap, coming, random)
         return found | {
             kind: landside[..., LANDSIDE.index(kind)].sum(axis=1) for kind in ("gate", "rail") if seen[kind].any()
         }
 
 
-def _machines(peaks: Floats, work: Floats, random: np.random.Generator) -> Floats:
-    """A power law, machines = a work^b, by ridge regression of past peaks' logarithms towards b = 1, with noise."""
-    x, y = np.log(peaks).T
-    dx, dy = x - x.mean(), y - y.mean()
-    slope = np.clip(1 + ridge(np.array([[dx @ dx]]), np.array([dx @ (dy - dx)]), _SLOPE_PENALTY)[0], 0, 1)
-    # Errors are a share of the count, and large where it is small. Weighting by the count keeps those from deciding.
-    variance = np.average(np.square(dy - slope * dx), weights=peaks[:, 1] ** 2)
-    deviation = np.sqrt((len(x) * variance + _PRIOR_HOURS * _ASSUMED_DEVIATION**2) / (len(x) + _PRIOR_HOURS))
-    usual = np.exp(y.mean() - slope * x.mean()) * work**slope
-    return np.where(work > 0, np.maximum(usual * random.lognormal(0, deviation, len(work)), 1).round(), 0)
+def _machines(peaks: Floats, overlap: int, work: Floats, random: np.random.Generator) -> Floats:
+    """A power law, machines = a work^b, by ridge regression of past peaks' logarithms towards b = 1, with noise.
+
+    Each hour is in `overlap` of the peaks' spans, so together those count as one.
+    """
+    # A small count's error is a large share of it, so the weights rise with the work.
+    (x, y), weights = np.log(peaks).T, peaks[:, 0] / peaks[:, 0].mean() / overlap
+    middle, level = np.average(x, weights=weights), np.average(y, weights=weights)
+    dx, dy = x - middle, y - level
+    gram, moments = np.array([[weights @ dx**2]]), np.array([weights @ (dx * (dy - dx))])
+    slope = np.clip(1 + ridge(gram, moments, _SLOPE_PENALTY)[0], 0, 1)
+    squares = weights @ np.square(dy - slope * dx) + _PRIOR_SHIFTS * _ASSUMED_DEVIATION**2
+    noise = random.lognormal(0, np.sqrt(squares / (weights.sum() + _PRIOR_SHIFTS)), len(work))
+    return np.where(work > 0, np.maximum(np.exp(level - slope * middle) * work**slope * noise, 1).round(), 0)
