@@ -1,4 +1,4 @@
-"""The classes: the silhouette for each k, how well LightGBM copies K-medoids, and how much retraining changes."""
+"""The classes: their shares and order, the silhouette for each k, how well LightGBM copies K-medoids, and retraining."""
 
 import json
 from argparse import ArgumentParser
@@ -8,7 +8,14 @@ import numpy as np
 from quaycast.operators.forecasting.base import Model
 from quaycast.operators.forecasting.numerics.trees import apply_trees
 from quaycast.operators.jobs.complexity.training import ClassTrainingSet
-from quaycast.operators.papers.handling_complexity.classes import classify, fit_classifier, standard_scale
+from quaycast.operators.papers.handling_complexity.classes import (
+    HIGH,
+    LOW,
+    MEDIUM,
+    classify,
+    fit_classifier,
+    standard_scale,
+)
 from quaycast.operators.papers.handling_complexity.medoids import consensus, nearest
 from quaycast.operators.papers.handling_complexity.series import NETWORKS
 
@@ -42,12 +49,23 @@ def sweep(name: str, training_set: ClassTrainingSet) -> None:
         print_row(name, network, *(found[count][1] for count in _COUNTS), best, f"{copied:.1%}")
 
 
+def ordering(name: str, training_set: ClassTrainingSet) -> None:
+    """Of the pairs of quay windows in which one has more lifts and no fewer cranes, those that it is the easier of."""
+    rows = training_set.windows[training_set.windows["cranes"][:, 0] > 0]
+    cranes, lifts = rows["cranes"][:, 0], rows["tasks"][:, 0]
+    is_more = (cranes[:, None] >= cranes) & (lifts[:, None] > lifts)
+    for model in ("k-medoids", "k-lightgbm"):
+        classes = classify(training_set.fit(model, threads=1), "quay", rows["measures"][:, 0])
+        shares = (f"{np.mean(classes == level):.0%}" for level in (LOW, MEDIUM, HIGH))
+        print_row(name, model, *shares, f"{(classes[:, None] < classes)[is_more].mean():.1%}")
+
+
 def stability(name: str, training_set: ClassTrainingSet) -> None:
     """Trains without the first or the last 1 to 5% of the windows, and then on all of them."""
 
     def trained(windows: np.ndarray, serving: Model) -> Model:
-        parts = replace(training_set, windows=windows, serving=serving).fit("k-lightgbm", threads=1)
-        return Model("k-lightgbm", 1, int(windows["time"][-1]) + 1, parts)
+        parts = replace(training_set, windows=windows, serving=serving).fit("k-medoids", threads=1)
+        return Model("k-medoids", 1, int(windows["time"][-1]) + 1, parts)
 
     def kept(one: Model, other: Model) -> list[float]:
         busy = [(network, busy_measures(training_set, place)) for place, network in enumerate(NETWORKS)]
@@ -71,6 +89,9 @@ def main() -> None:
     options = parser.parse_args()
     logs = [tianjin(), *(simulated(seed, options.days) for seed in options.seeds)]
     training_set = {log.name: training_set_of(log) for log in logs}
+    print_header("log", "model", "low", "medium", "high", "more work, easier class")
+    for each in training_set.items():
+        ordering(*each)
     print_header("log", "network", *(f"k = {count}" for count in _COUNTS), "k served", "LightGBM copies")
     for each in training_set.items():
         sweep(*each)

@@ -12,7 +12,7 @@ from ...forecasting.distribution import HIGH, LOW
 from ...forecasting.metrics import OTHER_BASELINE
 from ...forecasting.models.ship_work.outlook import Outlook
 from ...forecasting.models.ship_work.terminal import MACHINES, Terminal
-from ...forecasting.numerics.arrays import Floats, filled, quantile
+from ...forecasting.numerics.arrays import Floats, filled, known_mean, quantile
 from .results import CallLifts, ExpectedMoves, Need, ShiftWorkload
 from .shifts import ShiftSpan, done_in, one_at_a_time, shifts_from
 
@@ -42,11 +42,11 @@ class ShiftForecast:
         """A lead counts shifts."""
         origin, likely = self.terminal.origin, self._context.settings.workload.warn_probability
         earlier = shifts_from(self._context.calendar, self._shifts, origin - (_BASELINE_DAYS + 1) * DAY, origin)
-        done = done_in(self.terminal.hours, earlier).set_axis([span.name for span in earlier]).dropna()
+        done = done_in(self.terminal, earlier).set_axis([span.name for span in earlier]).dropna()
         shifts, rows = dict(zip(self.spans, self.shifts, strict=True)), []
         for lead, span in enumerate(one_at_a_time(self.spans), 1):
             same = done.loc[done.index == span.name].to_numpy()[-_BASELINE_DAYS:]
-            means = done.mean().tolist()
+            means = known_mean(done.to_numpy()).tolist()
             for series, median, mean in zip(done.columns, quantile(same).tolist(), means, strict=True):
                 if (amount := getattr(shifts[span], series)) is not None:
                     figures = amount.forecast, amount.low, amount.high, median, span.name, amount.forecast

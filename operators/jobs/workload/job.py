@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, HOUR, Span
 from ...core.results import Result, result_key
 from ...core.warnings import LOAD_CAPACITY, Incident, WarningResult, span_of
+from ...forecasting.models.ship_work.terminal import Terminal
 from ...forecasting.registry import Task
 from ...workload.reader import TerminalReader
 from .forecast import ShiftForecast, stated_machines
@@ -31,6 +33,7 @@ class WorkloadJob(Job):
         super().__init__(context)
         self._reader = TerminalReader(context)
         self._forecast: ShiftForecast | None = None
+        self._actuals: tuple[Terminal, pd.DataFrame] | None = None
         self._told: ShiftForecast | None = None
 
     def update(self, changes: Mapping[str, Span], now: float) -> None:
@@ -55,9 +58,14 @@ class WorkloadJob(Job):
         return forecast.frame if (forecast := self._current()) else pd.DataFrame(columns=pd.Index(FORECAST_COLUMNS))
 
     def actuals(self, since: int) -> pd.DataFrame:
-        spans = one_at_a_time(self._ended(since - DAY))
-        done = self._done(spans).assign(time=[span.start for span in spans])
-        return done.melt("time", var_name="series", value_name="actual").dropna()
+        """It is asked after every batch of moves, and seldom has news."""
+        terminal = self._reader.at(self.watermark or 0)
+        if self._actuals is None or self._actuals[0] is not terminal:
+            spans = one_at_a_time(self._ended(terminal.start))
+            done = self._done(spans).assign(time=np.array([span.start for span in spans], np.int64))
+            self._actuals = terminal, done.melt("time", var_name="series", value_name="actual").dropna()
+        rows = self._actuals[1]
+        return rows.loc[rows["time"].to_numpy() >= since - DAY]
 
     def came_true(self, warning: WarningResult) -> bool | None:
         """A shift cannot use more than it has, so using all of it counts too."""
@@ -89,9 +97,9 @@ class WorkloadJob(Job):
     def _ended(self, since: int) -> list[ShiftSpan]:
         if self.watermark is None:
             return []
-        context, first = self.context, max(since, int(self._reader.at(self.watermark).hours.index[0]))
+        context, first = self.context, max(since, self._reader.at(self.watermark).start)
         spans = shifts_from(context.calendar, context.settings.shifts, min(first, self.watermark), self.watermark)
         return [span for span in spans if span.end <= self.watermark]
 
     def _done(self, spans: list[ShiftSpan]) -> pd.DataFrame:
-        return done_in(self._reader.at(self.watermark or 0).hours, spans)
+        return done_in(self._reader.at(self.watermark or 0), spans)

@@ -43,7 +43,7 @@ def test_real_files_through_kafka_give_the_same_final_results_as_a_replay(deploy
             deployment.run("replay", *arguments, "--from", since, "--out", out),
         ):
             assert done.returncode == 0, done.stderr
-        for topic in ("node-forecasts", "complexity"):
+        for topic in ("node-forecasts", "complexity", "workload"):
             path = out / f"{topic}.jsonl"
             messages = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
             replayed.setdefault(topic, []).extend(messages)
@@ -63,6 +63,9 @@ def test_real_files_through_kafka_give_the_same_final_results_as_a_replay(deploy
     assert len(classed) == 2 * 186
     deployment.wait_for("node-forecasts", lambda messages: last_forecasts(messages) == forecasts)
     deployment.wait_for("complexity", lambda messages: windows(messages) == classed)
+    shifts = last_forecasts(replayed["workload"])
+    assert len(shifts) == 1
+    deployment.wait_for("workload", lambda messages: last_forecasts(messages) == shifts)
     tailed = [json.loads(line) for line in deployment.run("tail", "complexity").stdout.splitlines()]
     assert {(m["network"], m["class"]) for m in tailed} >= {("quay", "idle"), ("quay", "high"), ("yard", "high")}
     assert deployment.read("rejected") == []

@@ -66,10 +66,10 @@ def test_a_stated_capacity_that_a_due_ship_will_pass_is_an_alert():
 def test_a_warning_whose_peak_is_likely_short_of_the_capacity_says_so():
     calls = two_berths(plan("A", 5 * 24 + 6, 400, berth="N"))
     bench = terminal(*calls, hour=5 * 24, job="equipment", volumes=VolumeSettings(warn_probability=0.1))
-    bench.send("capacities", [{"node": "block:B1", "capacity": 60}])
+    bench.send("capacities", [{"node": "block:B1", "capacity": 85}])
     (warning,) = bench.publish("warnings")
-    assert warning["expected_peak"] < 60
-    assert warning["why"][0].startswith(f"a {warning['probability']:.0%} chance of reaching a capacity of 60")
+    assert warning["expected_peak"] < 85
+    assert warning["why"][0].startswith(f"a {warning['probability']:.0%} chance of reaching a capacity of 85")
 
 
 def test_a_crane_that_is_closed_has_no_moves():

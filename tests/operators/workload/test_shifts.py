@@ -34,7 +34,7 @@ def test_a_due_ship_fills_its_shifts_and_no_others():
     assert (late["gangs"]["high"], late["gangs"]["available"], late["gangs"]["stated"]) == (4, 2, False)
     assert late["gangs"]["probability"] > 0.8
     assert late["vehicles"]["forecast"] == pytest.approx(5 * late["gangs"]["forecast"], rel=0.1)
-    assert 5 < late["yard_cranes"]["forecast"] < 11
+    assert late["yard_cranes"]["low"] <= 8 < late["yard_cranes"]["high"]
 
 
 def test_a_ship_that_must_wait_for_its_berth_brings_its_lifts_later():

@@ -41,7 +41,7 @@ def allocate(outlook: Outlook, names: Sequence[str]) -> Allocation:
             # A machine with no move in the log's span gets the last column, which is empty.
             mean[:, columns], chance[:, columns] = (np.pad(v, ((0, 0), (0, 1)))[:, places] for v in machines.work())
             deviation[:, columns] = machines.deviation()
-    for column in np.flatnonzero(series.isin(LANDSIDE)):
+    for column in np.flatnonzero(series.isin(LANDSIDE)).tolist():
         kind = LANDSIDE.index(names[column])
         mean[:, column] = rate = landside.mean[:, kind]
         chance[:, column] = some = -np.expm1(-rate)
@@ -87,13 +87,13 @@ class _Machines:
     def deviation(self) -> float:
         """Of the hours with moves, around each machine's own mean."""
         hours = pd.Series(self._moves).groupby([self._codes, self._times]).sum()
-        squares = np.square(hours / hours.groupby(level=0).transform("mean") - 1)
+        squares = np.square(hours.to_numpy() / hours.groupby(level=0).transform("mean").to_numpy() - 1)
         return float(np.sqrt((squares.sum() + _PRIOR_HOURS * _ASSUMED_DEVIATION**2) / (len(hours) + _PRIOR_HOURS)))
 
     def _of_ship(self, ship: ShipShare, idle: Floats) -> Floats:
         """Hours by machines. A ship without moves gets those of its berth's cranes that earlier ships leave free."""
         berths = self._outlook.terminal.calls["berth"]
-        neighbours = berths.index[berths == berths.get(ship.call)] if berths.get(ship.call) else []
+        neighbours = berths.loc[berths == berths.get(ship.call)].index.tolist() if berths.get(ship.call) else []
         expected = self._shares(self._of_calls(neighbours), _USUAL, self._usual, _BERTH_PRIOR)
         if self._is_cranes:
             expected = expected * np.maximum(idle, _LEAST_FREE)
@@ -106,8 +106,8 @@ class _Machines:
             lasting = expected + (lasting - expected) * np.exp(-self._leads / _HOURS_TO_USUAL)
         return lasting + (latest - lasting) * np.exp(-self._leads / _HOURS_TO_LASTING)
 
-    def _of_calls(self, calls: Sequence[str] | pd.Index) -> Flags:
-        return np.append(self._calls.isin(calls), False)[self._call]
+    def _of_calls(self, calls: Sequence[str]) -> Flags:
+        return np.append(pd.Index(self._calls).isin(calls), False)[self._call]
 
     def _shares(self, rows: Flags, half_life: float, prior: Floats, prior_moves: float) -> Floats:
         weights = self._moves[rows] * 0.5 ** (self._age[rows] / half_life)

@@ -33,9 +33,10 @@ class EquipmentPanel(VolumePanel):
 class EquipmentForecast(VolumeForecast):
     """No move with some chance, and otherwise a gamma distribution, in Wilson and Hilferty's cube-root form."""
 
-    def __init__(self, work: Allocation, usual: tuple[Floats, Floats], traits: NodeTraits) -> None:
+    def __init__(self, work: Allocation, usual: tuple[Floats, Floats], traits: NodeTraits, event: Floats) -> None:
+        """`event` is the part of the mean that stated events have added."""
         super().__init__(work.mean)
-        self._work, self._usual, self.traits = work, usual, traits
+        self._work, self._usual, self.traits, self._event = work, usual, traits, event
 
     @property
     def has_distribution(self) -> bool:
@@ -63,13 +64,18 @@ class EquipmentForecast(VolumeForecast):
     def take(self, leads: Ints | slice, series: Ints | slice) -> Self:
         level, error = (values[leads][:, series] for values in self._usual)
         work = Allocation(*(values[leads][:, series] for values in self._work))
-        return type(self)(work, (level, error), self.traits.of_nodes(series))
+        return type(self)(work, (level, error), self.traits.of_nodes(series), self._event[leads][:, series])
+
+    def adjusted(self, factors: Floats, added: Floats) -> Self:
+        mean = self.mean * factors + added
+        work = self._work._replace(mean=mean, chance=np.where(added > 0, 1, self._work.chance * (factors > 0)))
+        return type(self)(work, self._usual, self.traits, self._event + mean - self.mean)
 
     def usual(self) -> tuple[Floats, Floats]:
         return self._usual
 
     def parts(self) -> dict[str, Floats]:
-        return {"level": self._usual[0], "workload": self.mean - self._usual[0]}
+        return {"level": self._usual[0], "workload": self.mean - self._usual[0] - self._event, "event": self._event}
 
 
 class EquipmentForecaster(Forecaster):
@@ -78,7 +84,7 @@ class EquipmentForecaster(Forecaster):
     def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> Forecast:
         assert isinstance(history, EquipmentPanel)
         times = history.calendar.from_wall(np.arange(history.end, history.end + horizon) * HOUR)
-        terminal = history.terminal.before(max(int(times[0]), int(history.terminal.hours.index[0]) + HOUR))
+        terminal = history.terminal.before(max(int(times[0]), history.terminal.start + HOUR))
         # Rows are hours of the local clock, which may repeat or skip one.
         rows = np.maximum(times - terminal.origin, 0) // HOUR
         work = allocate(Outlook(terminal, int(rows.max()) + 1), history.names)
@@ -87,7 +93,9 @@ class EquipmentForecaster(Forecaster):
         level = filled(known_mean(days), known_mean(hours, 0))[np.arange(horizon) % 24]
         error = np.broadcast_to(np.sqrt(known_mean(np.square(hours - known_mean(hours)), 0)), level.shape)
         traits = NodeTraits(ones, ones > 0, np.maximum((~np.isnan(hours)).sum(axis=0), 1) / 24, ones < 0)
-        return EquipmentForecast(Allocation(*(values[rows] for values in work)), (level, error), traits)
+        return EquipmentForecast(
+            Allocation(*(values[rows] for values in work)), (level, error), traits, np.zeros_like(level)
+        )
 
 
 def _quantile(work: Allocation, level: float) -> Floats:

@@ -32,7 +32,7 @@ class Habits(NamedTuple):
     def of(cls, terminal: Terminal) -> "Habits":
         hours, calls = terminal.hours, terminal.calls.join(terminal.worked, rsuffix="_done", how="inner")
         calls["departure"] = calls["departure"].where(calls["departure"] <= terminal.origin)
-        whole = calls.loc[calls["arrival"] >= hours.index[0]]
+        whole = calls.loc[calls["arrival"] >= terminal.start]
         ended = whole.loc[whole["departure"].notna() & (whole["moves"] > 0)]
         lifts, gangs = hours["lifts"].to_numpy(float), hours["gangs"].to_numpy(float)
         stated = terminal.calls["cranes"].to_numpy(float)

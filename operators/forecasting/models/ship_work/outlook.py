@@ -39,7 +39,7 @@ class Outlook:
             self.gangs += gangs
             chance = (lifts > 0).mean(axis=0)
             self.ships.append(ShipShare(call, named, lifts.mean(axis=0), chance, share(gangs.mean(axis=0), chance)))
-        self._has_gangs = terminal.hours["gangs"].any() or any(ship.call for ship in self.ships)
+        self._has_gangs = terminal.hours["gangs"].to_numpy().any() or any(ship.call for ship in self.ships)
         self.landside = Landside.of(terminal, horizon)
         self._landside = self.landside.paths(np.random.default_rng(terminal.seed))
 
@@ -57,7 +57,9 @@ class Outlook:
             if len(peaks := peaks[peaks.all(axis=1)]):
                 found[name] = _machines(peaks, overlap, coming, random)
         return found | {
-            kind: landside[..., LANDSIDE.index(kind)].sum(axis=1) for kind in ("gate", "rail") if seen[kind].any()
+            kind: landside[..., LANDSIDE.index(kind)].sum(axis=1)
+            for kind in ("gate", "rail")
+            if seen[kind].to_numpy().any()
         }
 
 

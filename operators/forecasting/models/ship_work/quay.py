@@ -136,8 +136,10 @@ class Quay:
 
     def _uncounted(self, ships: pd.DataFrame, counted: pd.Index) -> pd.DataFrame:
         """The rows of other calls than these. Moves that name no call belong to whichever ship was alongside."""
-        is_alongside = self._alongside(ships["time"].to_numpy()).any(axis=1) & (ships["call"] == NO_CALL)
-        return ships.loc[~ships["call"].isin(counted) & ~is_alongside]
+        is_accounted = ships["call"].isin(counted.tolist()).to_numpy(copy=True)
+        unnamed = np.flatnonzero(ships["call"] == NO_CALL)
+        is_accounted[unnamed] = self._alongside(ships["time"].to_numpy()[unnamed]).any(axis=1)
+        return ships.loc[~is_accounted]
 
     def _unnamed_moves(self) -> Floats:
         """By call, its share of the moves that name none: by their cranes, among the ships then alongside."""
@@ -153,7 +155,7 @@ class Quay:
         return (arrival < hours[:, None] + HOUR) & ~(calls["departure"].to_numpy(float) <= hours[:, None])
 
     def _cranes(self, call: str) -> float:
-        stated = self._terminal.calls["cranes"][call]
+        stated = float(self._terminal.calls.at[call, "cranes"])
         return stated if stated > 0 else self._habits.cranes
 
     def _gangs_of(self, calls: pd.Index) -> pd.Series:

@@ -43,8 +43,12 @@ class Terminal:
     stays: Stays | None = None
 
     @property
+    def start(self) -> int:
+        return int(self.hours.index.to_numpy()[0])
+
+    @property
     def origin(self) -> int:
-        return int(self.hours.index[-1]) + HOUR
+        return self.start + len(self.hours) * HOUR
 
     def times(self, horizon: int) -> Seconds:
         return self.origin + HOUR * np.arange(horizon)
