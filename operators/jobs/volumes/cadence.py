@@ -26,13 +26,17 @@ def site_period(settings: SiteSettings, facts: Facts) -> Period:
     """The stated one. Without one, a site is hourly, or daily while it has only days' totals."""
     if stated := settings.volumes.period:
         return VOLUME_PERIODS[stated]
+    return DAYS if has_only_days(facts) else HOURS
+
+
+def has_only_days(facts: Facts) -> bool:
     has_days = False
     for rows in facts.versions(["period"], newest_first=True):
         is_day = pc.equal(rows["period"], "day").to_numpy()[in_force(rows)]
         if not is_day.all():
-            return HOURS
+            return False
         has_days |= bool(len(is_day))
-    return DAYS if has_days else HOURS
+    return has_days
 
 
 def scored_leads(period: Period) -> tuple[int, ...]:

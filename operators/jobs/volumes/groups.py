@@ -11,7 +11,7 @@ from ...core.job import Context
 from ...forecasting.distribution import Forecast
 from ...forecasting.numerics.arrays import Flags, Floats, filled, known_mean, share
 from ...forecasting.numerics.slicing import slices
-from ...forecasting.panel import ArraySource, Source
+from ...forecasting.panel import ALL_SERIES, ArraySource, Source
 from ...forecasting.predictor import Predictor
 from ...forecasting.reconciliation import SumOfParts
 from ...forecasting.volume_forecast import VolumeForecast
@@ -53,6 +53,9 @@ class Groups:
         self._past = self._sums(history, history.start, self._midnight, per_day).estimate.astype(np.float32)
         days = history.totals.first, max(history.start // per_day, history.totals.first)
         totals = ArraySource(days[0], self._sums(history.totals, *days, 1).estimate.astype(np.float32))
+        # A node that sends only days' totals is in its group's forecast, and would be lacking from its actuals.
+        has_totals = ~np.isnan(history.totals.read(days[1], self._midnight // per_day, ALL_SERIES)).all(axis=0)
+        self._has_actuals = np.equal((has_totals & np.isnan(nodes.high_load)) @ self._members, 0)
         source = ArraySource(history.start, self._past)
         own = replace(history, names=list(named), source=source, totals=totals, revision=object())
         own = replace(own, covariates=read_covariates(context, [], own)[0])
@@ -79,7 +82,7 @@ class Groups:
         """From that period on, and NaN unless every node that was due has reported."""
         sums, is_shut = self._sums(nodes, start, nodes.end, nodes.period.per_day), self.inputs.idle.is_shut
         is_shut = is_shut[np.arange(start, nodes.end) % len(is_shut)] & (sums.estimate == 0)
-        return np.where(sums.is_whole & ~is_shut, sums.estimate, np.nan)
+        return np.where(sums.is_whole & ~is_shut & self._has_actuals, sums.estimate, np.nan)
 
     def forecast(self, nodes: SiteForecast, predictor: Predictor) -> "GroupForecast | None":
         summing = self._members[nodes.columns]

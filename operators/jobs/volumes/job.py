@@ -34,7 +34,7 @@ from .groups import Groups
 from .horizon import check_horizon
 from .load_outcomes import LoadOutcomes
 from .messages import node_forecasts
-from .notes import notes_on
+from .notes import ONLY_DAYS, notes_on
 from .overloads import Overloads, high_loads
 from .rosters.outputs import node_rosters, roster_frame
 from .routes.effects import Effect
@@ -219,7 +219,10 @@ class VolumesJob(Job):
         return self._outcomes()[0].hindcast(self.tasks[0].create(self.tasks[0].default), until)
 
     def notes(self) -> list[str]:
-        return [] if self.watermark is None else notes_on(self._of_day().inputs)
+        if self.watermark is not None:
+            return notes_on(self._of_day().inputs)
+        has_only_days = self._kind == "volumes" and cadence.has_only_days(self.context.facts["volumes"])
+        return [ONLY_DAYS] if has_only_days and self.period != DAYS else []
 
     def view(self) -> Mapping[str, Any]:
         view: dict[str, Any] = {"notes": notes} if (notes := self.notes()) else {}

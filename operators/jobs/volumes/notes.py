@@ -11,6 +11,7 @@ from .site_forecast import DayInputs
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NODES_NAMED = 3
+ONLY_DAYS = "There is no forecast, because all the volumes are days' totals and the period is shorter. State 1d."
 
 
 def notes_on(inputs: DayInputs) -> list[str]:

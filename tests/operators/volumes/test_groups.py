@@ -55,6 +55,15 @@ def test_a_group_is_warned_of_against_its_capacity_and_scored_by_itself(network)
     pd.testing.assert_frame_equal(site.forecasts(), before, check_exact=True)
 
 
+def test_a_group_with_a_node_of_days_totals_is_forecast_whole_and_not_scored_on_a_part(network):
+    site = network()
+    site.send("groups", [{"node": node, "group": "all"} for node in ("n0", "daily")])
+    site.send("volumes", [{"node": "daily", "time": site.at(24 * day)[:10], "volume": 2400} for day in range(9)])
+    mean = site.load(site.counts(9, 1)).table("mean")
+    assert mean["group:all"][:24].sum() == pytest.approx(2400 + site.rates(1, 1).sum(), rel=0.05)
+    assert set(site.job("volumes").actuals(0)["series"]) == {"n0"}
+
+
 def test_a_backtest_keeps_groups_out_of_the_nodes_scores(network):
     site = network()
     rows = pd.DataFrame(site.records(site.counts(10)))

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 from quaycast.operators.core.errors import RefusedError
+from quaycast.operators.forecasting.base import Model
 from quaycast.operators.forecasting.panel import HOURS
+from quaycast.operators.forecasting.selection import Evaluation
 from quaycast.operators.jobs.volumes.idle_periods import idle_periods
 from quaycast.operators.jobs.volumes.settings import VolumeSettings
 
@@ -173,6 +175,26 @@ def test_days_from_before_a_feed_became_finer_are_not_taken_for_spikes(network):
     site = network(volumes={"period": "10min", "horizon": 12})
     loaded(site, minutes(site, 60, 10 * 24) + minutes(site, 10, 3 * 24, 10 * 24))
     assert site.table()["a"].tolist() == pytest.approx([100] * 12, rel=0.2)
+
+
+def test_days_totals_alone_at_a_site_of_short_periods_get_a_note(network):
+    site = network(volumes={"period": "10min"})
+    assert not loaded(site, days(site, 9)).publish()
+    assert "days' totals" in site.job("volumes").view()["notes"][0]
+
+
+@pytest.mark.parametrize("name", ["naive", "seasonal-naive"])
+def test_a_baseline_that_has_won_answers_for_48_hours_and_one_that_was_chosen_for_all(network, name):
+    default, won, chosen = (network(volumes={"horizon": "1w"}, models=own) for own in ({}, {}, {"volumes": name}))
+    for site in (default, won, chosen):
+        site.load(site.counts(15, 2)).job("volumes")
+    won.site.accept(Evaluation("volumes", "blend", Model(name), {}), won.now)
+    pd.testing.assert_frame_equal(won.table()[:48], chosen.table()[:48])
+    pd.testing.assert_frame_equal(won.table()[48:], default.table()[48:])
+    # `naive` has the long range of its own.
+    assert chosen.table()[48:].equals(default.table()[48:]) == (name == "naive")
+    far = [site.job("volumes").totals("day").tail(2)["low"].tolist() for site in (won, default)]
+    assert far[0] == far[1]
 
 
 def test_a_change_of_period_starts_scores_and_models_afresh(network):
