@@ -27,6 +27,8 @@ _CENTRE_DIVISOR, _HIGH_DIVISOR = 2, 10
 _SKEWS = np.array([0.001, 0.05, 0.1, 0.2, 0.35, 0.6])
 # Added to a centre, in units, so that small counts are not skewed. No error passes this, in logs.
 _SKEW_UNITS, _LARGEST_LOG = 3, 3
+# In a whole day's variance, the weight of the long-range model's for each day seen, of which there are at most 56.
+_DAYS_WEIGHT = 0.012
 _BISECTIONS = 22
 # The arrays that are volumes, and so move with a factor.
 _VOLUMES = ("centre", "width", "mean", "other_centre", "other_width", "other_daily", "daily", "persistent", "planned")
@@ -148,7 +150,10 @@ class LocationScaleForecast(VolumeForecast):
             near = np.interp(len(part.mean) * 24 / self.per_day, TOTAL_HOURS, self.table.total_widths)
             near = near * near_deviation(own, arrays["width"], self.variation, self.per_day)
             planned = arrays["planned"].sum(axis=0) if "planned" in arrays else 0
-            half = np.where(is_near, np.hypot(near, HALF_INTERVAL * planned), half)
+            # Ten days of hindcasts say little of whole days, of which the long-range model has seen many.
+            weight = _DAYS_WEIGHT * (len(np.unique(arrays["day"])) * self.per_day - len(part.mean) <= self.per_day / 24)
+            near = np.square(np.hypot(near, HALF_INTERVAL * planned))
+            half = np.where(is_near, np.sqrt(near + weight * traits.days_seen * (np.square(half) - near)), half)
         width = half / PRIOR_HALF_INTERVAL + TINY
         sums = {"centre": own, "mean": own, "width": width, "cell": skewed_cells(own, width * ~is_near, traits.unit)}
         if "other_chance" in arrays:

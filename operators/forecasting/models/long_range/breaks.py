@@ -4,19 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Flags, Floats, Ints, filled, known_mean, quantile, share
+from ...numerics.arrays import Flags, Floats, Ints, filled, quantile, share
 from ...numerics.smoothing import window_means
 
 # A break is a jump of this many deviations, and of at least this much in logs.
-_JUMP, _LEAST_JUMP = 4, 0.18
+_JUMP, _LEAST_JUMP = 4, 0.22
 # After this many days it is a new level.
 SETTLED = 14
 # A jump is measured from the median of this many known days, and a node needs this many before it.
 _BEFORE, _LEAST_DAYS = 5, 7
+# The days whose median is the usual level.
+_USUAL_DAYS = 28
 # A break goes on while days stay this share of a jump away.
 _HOLD = 0.6
 # The prior for how long breaks last: the share that last for good, the mean days of the rest, and its weight in breaks.
-_LASTING, _MEAN_DAYS, _PRIOR_BREAKS = 0.05, 2.2, 3
+_LASTING, _MEAN_DAYS, _PRIOR_BREAKS = 0.05, 2.2, 2
+# A rise at over half of at least this many nodes at once is more often a sale, so this share as many last for good.
+_NETWORK_NODES, _NETWORK_LASTING = 5, 0.5
 # Besides those, this many times as many odd days pass overnight.
 _SINGLE_DAYS = 1.2
 _AGES = np.arange(SETTLED + 1)
@@ -40,10 +44,12 @@ class Break(NamedTuple):
 
         S is the share of the node's past breaks that lasted so long, with a prior that counts as a few more.
         """
-        survivors = np.where(self.ratio > 1, *self.survivors)
+        survivors, has_risen = np.where(self.ratio > 1, *self.survivors), self.ratio > 1
+        is_common = len(has_risen) >= _NETWORK_NODES and has_risen.mean() > 0.5
+        lasting = _LASTING * np.where(has_risen & is_common, _NETWORK_LASTING, 1)
 
         def survival(ages: Floats) -> Floats:
-            prior = _LASTING + (1 - _LASTING) * np.exp(-ages / _MEAN_DAYS) + single_days * np.clip(2 - ages, 0, 1)
+            prior = lasting + (1 - lasting) * np.exp(-ages / _MEAN_DAYS) + single_days * np.clip(2 - ages, 0, 1)
             below = np.minimum(ages, SETTLED - 1).astype(np.intp)
             low, high = (np.take_along_axis(survivors, below + step, axis=0) for step in (0, 1))
             return _PRIOR_BREAKS * prior + low + np.minimum(ages - below, 1) * (high - low)
@@ -63,6 +69,9 @@ def ongoing_ages(logs: Floats, limits: Floats) -> Ints:
         is_near = (~np.isnan(before))[::-1].cumsum(axis=0)[::-1] <= _BEFORE
         steps = (logs[-age:] - quantile(np.where(is_near, before, np.nan))) / limits[-age:]
         holds = (filled(steps * np.sign(steps[0]), 1.0) > _HOLD).all(axis=0)
+        # The end of an earlier break is a return to the usual level, and no new break.
+        departure = quantile((logs[-age:] - quantile(logs[-age - _USUAL_DAYS : -age])) / limits[-age:])
+        holds &= departure * np.sign(steps[0]) > _HOLD
         ages[(np.abs(steps[0]) > 1) & holds & (known[-age - 1] >= _LEAST_DAYS)] = age
     return ages
 
@@ -76,14 +85,15 @@ def lasting_steps(logs: Floats, level: Floats, limit: Floats, news: Flags) -> Fl
     jumps = np.diff(level, axis=0, prepend=level[:1])
     sharp = window_means(jumps, -1, 2) * 3
     days, nodes = np.nonzero((np.abs(sharp) > limit) & (np.abs(jumps) > limit / 3))
-    last = np.full(logs.shape[1], -SETTLED)
+    last, ends = np.full(logs.shape[1], -SETTLED), len(logs) - np.isnan(logs[::-1]).argmin(axis=0)
     for day, node in sorted(zip(days.tolist(), nodes.tolist(), strict=True)):
         around = slice(day, day + 3)
         if day - last[node] < SETTLED // 2 or np.abs(jumps[day, node]) < np.abs(jumps[around, node]).max():
             continue
-        before, after = (quantile(logs[max(first, 0) : first + 7, node, None])[0] for first in (day - 7, day))
-        if abs(after - before) > limit[node]:
-            steps[day, node], last[node] = after - before, day
+        own = logs[:, node, None]
+        near, far = ((quantile(own[day : day + n]) - quantile(own[max(day - n, 0) : day]))[0] for n in (7, _USUAL_DAYS))
+        if min(near * np.sign(far), abs(far)) > limit[node] and day + SETTLED <= ends[node]:
+            steps[day, node], last[node] = min(near, far, key=abs), day
     for day in np.flatnonzero(news.any(axis=1)).tolist():
         before, after = (logs[max(first, 0) : first + 7, news[day]] for first in (day - 7, day))
         gap, count = filled(quantile(after) - quantile(before)), (~np.isnan(after)).sum(axis=0)
@@ -110,7 +120,7 @@ def past_survivors(sides: Floats, steps: Floats) -> Floats:
 
 
 def new_ratio(adjusted: Floats, old: Floats, ages: Ints, unit: Floats) -> Floats:
-    """The mean of the break's last days over the old level."""
+    """The median of the break's last days over the old level."""
     rows = np.arange(len(last := adjusted[-7:]))[::-1, None]
-    new = known_mean(np.where(rows < ages, last, np.nan))
+    new = quantile(np.where(rows < ages, last, np.nan))
     return np.where(ages > 0, filled(share(new, np.maximum(old, unit / 100)), 1.0), 1)

@@ -10,7 +10,7 @@ from . import year
 from .holidays import HolidayCalendar, holiday_factors
 from .repeats import Residuals
 from .rhythms import rhythm_factors
-from .week import SHUT, by_day, first_weekdays, local_level, weekday_factors, weekday_noise
+from .week import SHUT, by_day, first_weekdays, local_level, recent_weekdays, weekday_factors, weekday_noise
 
 # In days, the moving medians: one too slow to follow a rhythm, and one that follows the seasons.
 _SLOW, LOCAL = 57, 15
@@ -84,6 +84,7 @@ def decompose(values: Floats, days: Ints, holidays: Mapping[int, str], unit: Flo
         level = level_of(rhythms * holiday)
         floor = _FLOOR * filled(known_mean(plain)) + unit
         season, hindcast_season = map(np.exp, year.yearly_season(days, level + floor, ~np.isnan(plain)))
+    week = week * recent_weekdays(residuals_of(plain, rhythms * holiday, level)[0], is_rest)
     left, day_noise = residuals_of(plain, rhythms * holiday, level)
     return Decomposition(
         week,

@@ -12,10 +12,8 @@ from .levels import BAND_ENDS, BAND_LEADS, Levels
 _COVERAGE = 0.8
 # The prior variance of the level a week on: this share of a day's, plus this. It grows with the root of the lead.
 _LEVEL_SHARE, _LEVEL_VARIANCE = 0.3, 0.01**2
-# The prior deviation of a trend's effect, as a share of it.
-_TREND_DEVIATION = 0.15
-# Hindcasts come from this many last days and the lead, after a node's first few.
-_DAYS, _WARM_UP = 365, 7
+# Hindcasts come from this many last days and the lead, after a node's first third, within these limits.
+_DAYS, _WARM_UP, _SETTLED_DAYS = 365, 7, 56
 # In independent errors: how far a band leans on the band before, and a node on the network.
 _BAND_PRIOR, _NODE_PRIOR = 3, 15
 # Hindcasts share their weekday factors and weights with later days, so they flatter by this, and more when few.
@@ -33,15 +31,15 @@ class Hindcasts(NamedTuple):
     floor: Floats
 
 
-def relative_deviations(hindcasts: Hindcasts, noise: Floats, variance: Floats, trend: Floats) -> tuple[Floats, Floats]:
+def relative_deviations(hindcasts: Hindcasts, noise: Floats, variance: Floats) -> tuple[Floats, Floats]:
     """For the coming days: the deviation of each by itself, and that which it shares with the days around it.
 
     Split conformal prediction on log errors over a prior deviation, for days and for weeks, by band of leads. With
     the variances D of a day and W of a week, the shared one is (7 W - D) / 6.
     """
-    leads = np.arange(1, len(trend) + 1)
-    level = _level_variance(noise, leads, trend)
-    bands = int(np.searchsorted(BAND_LEADS, len(trend))) + 1
+    leads = np.arange(1, len(variance) + 1)
+    level = _level_variance(hindcasts.levels, noise, np.full(len(leads), len(hindcasts.actual) - 1), leads)
+    bands = int(np.searchsorted(BAND_LEADS, len(variance))) + 1
     by_day, by_week = (_by_lead(_multipliers(hindcasts, noise, days, bands), leads) ** 2 for days in (1, 7))
     usual = hindcasts.variance[-7:].mean(axis=0)
     day = by_day * (variance + level)
@@ -49,10 +47,9 @@ def relative_deviations(hindcasts: Hindcasts, noise: Floats, variance: Floats, t
     return np.sqrt(day - shared), np.sqrt(shared)
 
 
-def _level_variance(noise: Floats, leads: Ints, trend: Floats) -> Floats:
-    return (_LEVEL_SHARE * noise**2 + _LEVEL_VARIANCE) * np.sqrt(leads[:, None] / 7) + (
-        _TREND_DEVIATION * np.log(trend)
-    ) ** 2
+def _level_variance(levels: Levels, noise: Floats, origins: Ints, leads: Ints) -> Floats:
+    wandering = (_LEVEL_SHARE * noise**2 + _LEVEL_VARIANCE) * np.sqrt(leads[:, None] / 7)
+    return wandering + levels.trend_variance(origins, leads)
 
 
 def _multipliers(hindcasts: Hindcasts, noise: Floats, days: int, bands: int) -> Floats:
@@ -63,6 +60,9 @@ def _multipliers(hindcasts: Hindcasts, noise: Floats, days: int, bands: int) -> 
         window_sums(np.where(is_known, each, 0), -(days // 2), days - days // 2)
         for each in (actual, factors, 1.0, variance)
     )
+    settled = np.clip(levels.days_seen[-1] / 3, _WARM_UP, _SETTLED_DAYS)
+    # One change of level says nothing of how often others will come.
+    steps = steps * (np.count_nonzero(np.diff(steps, axis=0), axis=0) > 1)
     found, network, own = [], 1.1, np.ones(len(noise))
     for first, last in list(zip([0, *BAND_ENDS], BAND_ENDS, strict=False))[:bands]:
         targets = np.arange(max(past - _DAYS - last, 0), past - days // 2)
@@ -74,9 +74,9 @@ def _multipliers(hindcasts: Hindcasts, noise: Floats, days: int, bands: int) -> 
             level, trend = levels.at(origins, leads)
             said, size = level * trend * shape[targets], floor * days
             errors = np.log((came[targets] * np.exp(steps[targets] - steps[origins]) + size) / (said + size))
-            prior = np.sqrt(share(noisy[targets], count[targets] ** 2) + _level_variance(noise, leads, trend))
+            prior = np.sqrt(share(noisy[targets], count[targets] ** 2) + _level_variance(levels, noise, origins, leads))
             is_used = (
-                (count[targets] > days / 2) & (levels.days_seen[origins] >= _WARM_UP) & (said + came[targets] > floor)
+                (count[targets] > days / 2) & (levels.days_seen[origins] >= settled) & (said + came[targets] > floor)
             )
             sizes = np.where(is_used, np.abs(errors) / prior / HALF_INTERVAL, np.nan)
             # Errors run together over about half their lead.

@@ -146,7 +146,7 @@ def _extrapolated(values: Floats, parts: Decomposition, news: np.ndarray, horizo
     level, trend = levels.at(np.full(horizon, past - 1), leads)
     actual = np.where(rows >= past - ages, np.nan, np.maximum((values + floor) / np.exp(running) - floor, 0))
     hindcasts = Hindcasts(checked, actual, calendar * parts.hindcast_season, running, variance[:past], floor)
-    daily, persistent = relative_deviations(hindcasts, parts.noise, variance[ahead], trend)
+    daily, persistent = relative_deviations(hindcasts, parts.noise, variance[ahead])
     is_seen = levels.days_seen[-1] > 0
     sides = np.sign(filled(gaps)) * (np.abs(filled(gaps)) > _ODD * limits)
     return {

@@ -12,20 +12,22 @@ from .repeats import Residuals
 # How far a holiday is taken to resemble the quietest weekday, until one has been seen.
 _REST = 0.6
 # By distance in days: the prior deviation of one holiday's effect from that of holidays in general.
-_DEVIATIONS = np.array([0.3, 0.12, 0.08, 0.06, 0.05, 0.03, 0.02, 0.02])
+_DEVIATIONS = np.array([0.25, 0.08, 0.05, 0.04, 0.03, 0.02, 0.01, 0.01])
 REACH = len(_DEVIATIONS) - 1
 # An analogue's weight if it fell on another weekday, for the holiday itself and around it; and on another kind of day.
-_OTHER_WEEKDAY, _OTHER_WEEKDAY_AROUND, _OTHER_KIND = 0.7, 0.3, 0.01
+_OTHER_WEEKDAY, _OTHER_WEEKDAY_AROUND, _OTHER_KIND = 0.7, 0.2, 0.01
 # The weight of a year against the one after it.
 _DISCOUNT = 0.85
 # The same holiday differs from year to year by this multiple of the usual noise, and by this much more.
 _NOISE_FACTOR, _OWN_NOISE = 1.3, 0.02
 # Holidays in general count as a guess of this many days, and the days around them as this many.
-_PRIOR_DAYS, _PRIOR_DAYS_AROUND = 0.4, 3
+_PRIOR_DAYS, _PRIOR_DAYS_AROUND = 0.4, 8
 # Holidays whose effects have this variance or more are taken not to agree.
 _DISAGREEMENT = 0.04
 # The days around holidays are winsorised at this, where all holidays are pooled.
 _LIMIT_AROUND = 0.25
+# That of one day next to a holiday.
+_AROUND_SHRINKAGE = _DEVIATIONS[1] ** 4
 
 
 class HolidayCalendar(NamedTuple):
@@ -83,7 +85,13 @@ def holiday_factors(
 
     count, mean, _ = _moments(kernel * same(calendar.names), values, weights)
     noise = (_NOISE_FACTOR * residuals.noise) ** 2 + _OWN_NOISE**2
-    prior = _DEVIATIONS[distance] ** 2 * np.where(distance == 0, np.maximum(agreement, 0.1), 1)
+    expected = is_around * weights * _DEVIATIONS[np.abs(calendar.offsets[seen, None])] ** 2
+    excess = is_around * weights * (np.minimum(values**2, _LIMIT_AROUND**2) - residuals.noise**2)
+    # The prior of the days around holidays is scaled by what they have shown at the node, by the method of moments.
+    scale = ((expected * excess).sum(axis=0) + _AROUND_SHRINKAGE) / (
+        np.square(expected).sum(axis=0) + _AROUND_SHRINKAGE
+    )
+    prior = _DEVIATIONS[distance] ** 2 * np.where(distance == 0, np.maximum(agreement, 0.1), np.clip(scale, 0.1, 4))
     # A heavy-tailed prior, so that a large effect such as a sale on the day after is not shrunk away.
     signal = prior + np.maximum((mean - habit) ** 2 - 4 * noise, 0) * ((distance <= 1) | (count > 1.2)) / 2
     keep = count * signal / (count * signal + noise)

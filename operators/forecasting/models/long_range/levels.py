@@ -25,7 +25,7 @@ _PRIOR = np.array(
     ]
 )
 # The prior deviation of a weight, for the network and for a node around the network's.
-_NETWORK_DEVIATION, _NODE_DEVIATION = 0.2, 0.1
+_NETWORK_DEVIATION, _NODE_DEVIATION = 0.15, 0.1
 # Nodes' errors run together, so all of them count as at most this many independent ones.
 _INDEPENDENT_NODES = 4
 # Hindcasts start after this many days, and come from this many last days.
@@ -35,7 +35,9 @@ _DRIFTS = ((28, 365), (7, 70))
 # A drift begins to count at this squared t-statistic.
 _SIGNIFICANT = 4
 # A sure trend lasts for this many times the days on which it rests, and any for this many days.
-_TREND_REACH, _LEAST_REACH = 5, 14
+_TREND_REACH, _LEAST_REACH = 10, 14
+# The deviations of a trend's effect and of an unbelieved one's, as shares of them, and the latter's days of damping.
+_TREND_DEVIATION, _UNUSED_DEVIATION, _UNUSED_REACH = 0.07, 0.5, 45
 # Errors are winsorised at this many median ones.
 _LIMIT = 4
 
@@ -47,7 +49,7 @@ class Levels:
         """`adjusted` are the days without the calendar's factors, and NaN where `weights` is 0."""
         self._adjusted, self._weights, self._floor = adjusted, weights, floor
         self.days_seen = np.cumsum(weights > 0, axis=0)
-        self.drift, self._reach = _drift(adjusted, floor, self.days_seen)
+        self.drift, self._reach, self._unused_drift = _drift(adjusted, floor, self.days_seen)
         rows, smoothed = np.arange(len(adjusted))[:, None], []
         # A long gap must leave the last level standing, which sums that have decayed to nothing would not.
         last = np.maximum.accumulate(np.where(weights > 0, rows, 0), axis=0)
@@ -109,20 +111,27 @@ class Levels:
         trend = np.exp(np.clip(weights[..., -1], 0, 1.05) * self._growth(origins, leads[:, None]))
         return np.maximum(self._middle[origins] + self._size[origins] * correction, 0), trend
 
+    def trend_variance(self, origins: Ints, leads: Ints) -> Floats:
+        """In logs: of the trend that is carried on, and of one that was not believed but may be real."""
+        unused = self._unused_drift[origins] * _UNUSED_REACH * np.expm1(-leads[:, None] / _UNUSED_REACH)
+        return np.square(_TREND_DEVIATION * self._growth(origins, leads[:, None])) + np.square(
+            _UNUSED_DEVIATION * unused
+        )
+
     def _growth(self, origins: Ints, leads: Floats | Ints | float) -> Floats:
         """The damped trend (Gardner and McKenzie, 1985), in logs: drift * reach * (1 - exp(-lead / reach))."""
         reach = self._reach[origins]
         return np.clip(-self.drift[origins] * reach * np.expm1(-leads / reach), -3, 3)
 
 
-def _drift(adjusted: Floats, floor: Floats, days_seen: Ints) -> tuple[Floats, Floats]:
-    """The drift of a random walk, in logs a day, and the days over which it is damped.
+def _drift(adjusted: Floats, floor: Floats, days_seen: Ints) -> tuple[Floats, Floats, Floats]:
+    """The drift of a random walk, in logs a day; the days over which it is damped; and what was shrunk away.
 
     The slow estimate is shrunk towards 0, and the quick one towards the slow, each by 1 - (4 / t^2)^2.
     """
-    drift, sureness = np.zeros((2, *adjusted.shape))
+    drift, sureness, mean = np.zeros((3, *adjusted.shape))
     for days, half_life in _DRIFTS:
-        if len(adjusted) < 3 * days:
+        if len(adjusted) < 2 * days + 2:
             continue
         logs = np.log(window_means(adjusted, 1 - days, 1) + floor / 10)
         logs[days_seen < days * 4 // 7] = np.nan
@@ -134,4 +143,4 @@ def _drift(adjusted: Floats, floor: Floats, days_seen: Ints) -> tuple[Floats, Fl
         keep = np.maximum(1 - np.square(_SIGNIFICANT * variance / ((mean - drift) ** 2 + TINY**2)), 0)
         drift = drift + keep * (mean - drift)
         sureness = np.maximum(sureness, np.maximum(1 - _SIGNIFICANT * variance / (mean**2 + TINY**2), 0) ** 2 * count)
-    return drift, _LEAST_REACH + _TREND_REACH * sureness * 2
+    return drift, _LEAST_REACH + _TREND_REACH * sureness, mean - drift

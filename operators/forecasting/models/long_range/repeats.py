@@ -11,7 +11,7 @@ from ...numerics.arrays import TINY, Floats, Ints, share
 Analogues = Callable[[Floats], Floats]
 
 # Residuals are winsorised at this many deviations.
-_LIMIT = 2.5
+_LIMIT = 3.5
 # The prior deviation of a slope, and of a node's slope around the network's.
 _SLOPE_DEVIATION, _NODE_SLOPE_DEVIATION = 0.35, 0.2
 # An effect is taken whole once its square is far above these multiples of the analogues' variance and the noise's.

@@ -4,13 +4,18 @@ import numpy as np
 
 from ...numerics.arrays import Flags, Floats, filled, known_mean, quantile, share
 from ...numerics.smoothing import MAD_TO_DEVIATION, carried, moving_median, sums_around, window_means
+from .repeats import Residuals, by_pairs, repeated_factors
 
 # A weekday with a lower factor is all but shut, and says nothing of the level.
 SHUT = 0.1
 # In weeks: the half-life of a factor's evidence, and the moving median that it is winsorised around.
-_HALF_LIFE, _MEDIAN_WEEKS = 10, 7
+_HALF_LIFE, _MEDIAN_WEEKS = 40, 15
+# A weekday's recent drift rests on this many weeks, with this half-life. Other days of its kind have this weight.
+_RECENT_WEEKS, _RECENT_HALF_LIFE, _SAME_KIND = 10, 3, 0.4
+# The drift is believed as far as it held this many weeks on, and at first this far. It then fades with this half-life.
+_CHECKED_WEEKS, _RECENT_PRIOR, _FADING_WEEKS = 2, 0.3, 8
 # In deviations: where ratios are winsorised, and how far the moving median must lie off to show a new timetable.
-_LIMIT, _NEW_TIMETABLE = 2, 4
+_LIMIT, _NEW_TIMETABLE = 2, 6
 # The relative noise where nothing is known, the days that this guess counts as, and its floor.
 _PRIOR_NOISE, _PRIOR_DAYS, _LEAST_NOISE = 0.15, 2, 0.002
 # A weekday's noise leans on its node's by this many weeks, and both rest on this many last days.
@@ -85,3 +90,16 @@ def weekday_factors(ratios: Floats, deviations: Floats, days: int, is_intermitte
     factors = usual + gap * np.where(filled(means, 1.0) == 0, np.maximum(keep, count > 2), keep)
     past = factors[:-1].reshape(-1, ratios.shape[1])[-len(ratios) :]
     return np.concatenate([past, by_day(factors[-1], 0, days - len(ratios))])
+
+
+def recent_weekdays(residuals: Residuals, is_rest: Flags) -> Floats:
+    """For each day, a factor for how its weekday had lately run against its long-run factor."""
+    past, days = len(residuals.values), np.arange(len(is_rest))
+    ages = np.arange(7 * _RECENT_WEEKS)[:, None]
+    sources = np.where(days < past, days - 7 * _CHECKED_WEEKS, past - 1) - ages
+    is_kind = (is_rest[np.maximum(sources, 0)] == is_rest) & is_rest
+    weights = np.where((days - sources) % 7 == 0, 1, _SAME_KIND * is_kind) * 0.5 ** (ages / 7 / _RECENT_HALF_LIFE)
+    sources = np.where(weights > 0, sources, -1)
+    analogues = by_pairs(np.broadcast_to(days, sources.shape), sources, weights, len(days), past)
+    fade = 0.5 ** (np.maximum(days - past - 7 * _CHECKED_WEEKS, 0) / 7 / _FADING_WEEKS)
+    return 1 + fade[:, None] * (repeated_factors(analogues, residuals, _RECENT_PRIOR) - 1)

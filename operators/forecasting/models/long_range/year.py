@@ -1,10 +1,11 @@
 """The year: its slow seasons, and the single days that come back."""
 
 import numpy as np
+from dateutil.easter import easter
 
 from ...numerics.arrays import Flags, Floats, Ints, filled, quantile, share
 from ...numerics.smoothing import carried, window_means
-from .repeats import Analogues, Residuals, by_pairs, posterior_slope, repeated_factors
+from .repeats import Analogues, Residuals, by_key, by_pairs, posterior_slope, repeated_factors
 
 YEAR = 365
 # A node has a year once it is this old.
@@ -14,18 +15,26 @@ _DISCOUNT = 0.85
 # Seasons are judged by their changes over this many days. A year's growth is taken from at least as many.
 _SPAN = 28
 # How far the slow season and single days are believed before they have been seen to repeat.
-_SEASON_PRIOR, _DAYS_PRIOR = 0.7, 0.3
+_SEASON_PRIOR, _DAYS_PRIOR = 0.9, 0.3
 _SEASON_DEVIATION = 0.35
-# The weight of the same weekday a week to either side of last year's.
-_ADJACENT_WEEKS = 0.3
+# The season of a weekday, such as busy summer weekends, is taken from this many weeks to either side.
+_WEEKS_AROUND = 3
+# The days from Easter that move with it, whether or not they are public holidays.
+_EASTER_OFFSETS = range(-7, 8)
 
 
 def yearly_days(days: Ints, residuals: Residuals) -> Floats:
-    """Factors from the same date in other years, and then from the nearest day that has the same weekday."""
-    past = len(residuals.values)
-    by_date = repeated_factors(_other_years(days, past), residuals, _DAYS_PRIOR / 2)
-    by_weekday = _other_years(days, past, by_weekday=True)
-    return by_date * repeated_factors(by_weekday, residuals.after(by_date), _DAYS_PRIOR)
+    """Factors from other years, in turn: that weekday around the date, the date, its nearest such weekday, Easter."""
+    past, factors = len(residuals.values), 1.0
+    for analogues, prior in (
+        (_other_years(days, past, _WEEKS_AROUND), _DAYS_PRIOR),
+        (_other_years(days, past), _DAYS_PRIOR / 2),
+        (_other_years(days, past, 0), _DAYS_PRIOR),
+        (by_key(_easter_keys(days), past), _DAYS_PRIOR / 2),
+    ):
+        found = repeated_factors(analogues, residuals, prior)
+        factors, residuals = factors * found, residuals.after(found)
+    return np.asarray(factors)
 
 
 def yearly_season(days: Ints, level: Floats, is_known: Flags) -> tuple[Floats, Floats]:
@@ -78,15 +87,22 @@ def _believed(analogues: Analogues, gaps: Floats, weights: Floats, prior: Floats
     return slope * filled(carried(whole)), slope * filled(carried(others[:past]))
 
 
-def _other_years(days: Ints, past: int, by_weekday: bool = False) -> Analogues:
+def _other_years(days: Ints, past: int, weeks: int | None = None) -> Analogues:
+    """The same date; or the nearest day with the same weekday, and those of so many `weeks` around it."""
     dates = days.astype("datetime64[D]")
     months, reach = dates.astype("datetime64[M]"), len(days) // YEAR + 1
     years = np.setdiff1d(np.arange(-reach, reach + 1), [0])[:, None]
     sources = ((months + 12 * years).astype("datetime64[D]") + (dates - months)).astype(np.int64)
     weights = np.broadcast_to(_DISCOUNT ** (np.abs(years) - 1.0), sources.shape)
-    if by_weekday:
-        sources = sources + (days - sources + 3) % 7 - 3
-        sources = np.concatenate([sources, sources - 7, sources + 7])
-        weights = np.concatenate([weights, _ADJACENT_WEEKS * weights, _ADJACENT_WEEKS * weights])
+    if weeks is not None:
+        sources, around = sources + (days - sources + 3) % 7 - 3, np.arange(-weeks, weeks + 1)[:, None, None]
+        sources, weights = sources + 7 * around, weights * (1 - np.abs(around) / (weeks + 1))
     targets = np.broadcast_to(np.arange(len(days)), sources.shape)
     return by_pairs(targets, sources - days[0], weights, len(days), past)
+
+
+def _easter_keys(days: Ints) -> Ints:
+    years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+    sundays = np.array([easter(year) for year in range(years[0], years[-1] + 1)], "datetime64[D]").astype(np.int64)
+    offsets = days - sundays[years - years[0]]
+    return np.where(np.isin(offsets, _EASTER_OFFSETS), offsets - _EASTER_OFFSETS[0], -1)

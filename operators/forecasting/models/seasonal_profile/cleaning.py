@@ -9,6 +9,8 @@ from ...volume_panel import own_units
 _UNIT_DAYS = 14
 # An outlier is this many times its node's usual peak, and this many times both neighbouring hours.
 _OUTLIER = 4
+# So is a node's only volume, among this many zeros.
+_LONE_ZEROS = 12
 # A trial run ends when every later day is this many times every earlier one.
 _OPENING = 8
 # Less of a day than this says nothing of its total.
@@ -48,7 +50,8 @@ def _remove_outliers(hours: Floats, unit: Floats) -> None:
         quantile(peaks, _PEAK_QUANTILE),
         _PEAK_TO_MEDIAN * quantile(np.where(last > 0, last, np.nan)),
     )
-    rows, nodes = np.nonzero(flat > _OUTLIER * usual + _OUTLIER_UNITS * unit)
+    is_lone = ((flat > 0).sum(axis=0) == 1) & ((hours == 0).sum(axis=(0, 1)) >= _LONE_ZEROS)
+    rows, nodes = np.nonzero(flat > np.where(is_lone, unit, _OUTLIER * usual + _OUTLIER_UNITS * unit))
     before = np.where(rows > 0, flat[rows - 1, nodes], 0)
     after = np.where(rows < len(flat) - 1, flat[(rows + 1) % len(flat), nodes], 0)
     is_outlier = flat[rows, nodes] > _OUTLIER * np.maximum(before, after)
