@@ -5,19 +5,20 @@ around it. So a covariate is credited only with what the level would not have fo
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.periods import DAY
-from .numerics.arrays import TINY, Floats, Ints, filled, known_mean, quantile, share, spread_evenly
+from .numerics.arrays import TINY, Flags, Floats, Ints, filled, known_mean, quantile, share, spread_evenly, weighted
 from .numerics.ridge import ridge
 from .numerics.slicing import gathered, node_slices
 from .numerics.smoothing import carried, sums_around, window_means
-from .vintages import Vintages
+from .vintages import ALWAYS_KNOWN, Vintages
 
 # Of the days around, in days.
-_HALF_LIFE = 7
+_HALF_LIFE = 10
 # The shape of an effect is fitted on at most this many nodes, and needs this many days.
 _NODES, _LEAST_DAYS = 16, 10
 # The quantiles at which an effect may bend, and how far it goes beyond the values seen, as a share of their range.
@@ -33,8 +34,12 @@ _ITERATIONS = 4
 _HUBER = 2
 # The prior deviation of a node's sensitivity to all the covariates, around 1.
 _SENSITIVITY_DEVIATION = 0.5
+# That of a time of the week, the hours over which it changes, and how many hours' errors count as one.
+_TIME_DEVIATION, _SMOOTH_HOURS, _TOGETHER = 0.4, 3, 2
 # The first day of each band of leads for which an effect is learnt from vintages of the same notice.
 _BANDS = (0, 1, 2, 4, 8)
+# A vintage this many seconds later still counts as of the same notice.
+_NOTICE_SLACK = 1800
 # No covariate moves a volume by more than this, in logs.
 _MOST_EFFECT = 2.5
 
@@ -73,22 +78,26 @@ def covariate_effects(
         )
 
     newest = {name: values_of(vintages) for name, vintages in series.items()}
-    effects, taught = _fitted(actual, usual, newest, unit), newest
-    latest = dict(effects)
+    effects, taught = _fitted(actual, usual, newest, unit, first_day), newest
+    latest, is_dated = dict(effects), {name: (each.known_from > ALWAYS_KNOWN).any() for name, each in series.items()}
     for first, end in zip(_BANDS, (*_BANDS[1:], days), strict=True):
+        if past + first >= days:
+            break
         given = {}
         for name, vintages in series.items():
             if (notice := vintages.notice((today + first) * DAY, (today + end) * DAY)) is not None:
-                earlier = values_of(vintages.where(vintages.known_from <= vintages.time - notice + DAY // 48))
-                has_enough = _days_known(earlier[:past]) >= min(_days_known(newest[name][:past]), 2 * _LEAST_DAYS)
-                is_dated = vintages.known_from.min() > vintages.time.min() - 400 * DAY or notice < 400 * DAY
-                given[name] = (
-                    np.concatenate([earlier[:past], newest[name][past:]]) if has_enough and is_dated else newest[name]
-                )
-        if past + first >= days or not given:
+                given[name] = newest[name]
+                if (
+                    not (is_earlier := vintages.known_from <= vintages.time - notice + _NOTICE_SLACK).all()
+                    and is_dated[name]
+                ):
+                    earlier = values_of(vintages.where(is_earlier))[:past]
+                    if _days_known(earlier) >= min(_days_known(newest[name][:past]), 2 * _LEAST_DAYS):
+                        given[name] = np.concatenate([earlier, newest[name][past:]])
+        if not given:
             continue
         if given.keys() != taught.keys() or not all(np.array_equal(given[n], taught[n], equal_nan=True) for n in given):
-            latest, taught = _fitted(actual, usual, given, unit), given
+            latest, taught = _fitted(actual, usual, given, unit, first_day), given
         rows = slice(past + first, past + end)
         for name in sorted(effects.keys() | latest.keys()):
             if name not in effects:
@@ -107,7 +116,7 @@ def _days_known(values: Floats) -> int:
 
 
 def _fitted(
-    actual: Floats, usual: Floats, values: Mapping[str, Floats], unit: Floats
+    actual: Floats, usual: Floats, values: Mapping[str, Floats], unit: Floats, first_day: int
 ) -> dict[str, tuple[Floats, Floats]]:
     """By name: the curve and the usual effect stacked, and each node's sensitivity."""
     past, nodes = len(actual), actual.shape[2]
@@ -121,11 +130,11 @@ def _fitted(
     owners = np.repeat(np.arange(len(terms)), [len(each) for each in terms.values()])
     x = np.stack(np.broadcast_arrays(*(term for each in terms.values() for term in each)), axis=-1)
     weights = _regression(sample, x, owners)
-    curves = {}
+    curves, by_time = {}, _time_sensitivity(sample, x @ weights, first_day, len(next(iter(values.values()))))
     for at, (name, basis) in enumerate(bases.items()):
         if (own := weights[owners == at]).any():
             pairs = zip(own, basis.departures(slice(None)), strict=True)
-            curves[name] = sum(weight * np.stack(pair) for weight, pair in pairs).astype(np.float32)  # pyright: ignore
+            curves[name] = by_time * sum(weight * np.stack(pair) for weight, pair in pairs).astype(np.float32)  # pyright: ignore
 
     def sensitivity(part: slice) -> Floats:
         effect = sum(np.broadcast_to(curve[0, :past], actual.shape)[..., part] for curve in curves.values())
@@ -137,6 +146,29 @@ def _fitted(
 
     found = gathered(sensitivity, node_slices(actual)) if curves and nodes > 1 else np.ones(nodes)
     return {name: (curve, found.astype(np.float32)) for name, curve in curves.items()}
+
+
+def _time_sensitivity(sample: "_Sample", effect: Floats, first_day: int, days: int) -> Floats:
+    """How much of the effect each time of the week feels, as a commute feels the rain less than an outing does.
+
+    It is a Gaussian-process regression of the residuals on the effect, smooth over the hours of weekdays and weekends.
+    """
+    past, per_day, _ = effect.shape
+    errors, precision = sample.errors(effect)
+    hours = min(per_day, 24)
+    is_weekend = (first_day + np.arange(days) + 3) % 7 >= 5
+    cells = is_weekend[:, None] * hours + np.arange(per_day) * hours // per_day
+    moments, weights = (
+        np.bincount(cells[:past].ravel(), (precision * effect * each).sum(axis=2).ravel(), 2 * hours)
+        for each in (errors, effect)
+    )
+    kind, hour = np.divmod(np.arange(2 * hours), hours)
+    near = np.exp(-np.abs(hour[:, None] - hour) / _SMOOTH_HOURS)
+    kernel = _TIME_DEVIATION**2 * (near + 1) / 2 * (0.3 + 0.7 * (kind[:, None] == kind))
+    # The errors of nodes and of neighbouring periods run together.
+    together = np.sqrt(errors.shape[2] * per_day / hours) * _TOGETHER
+    found = np.linalg.solve(np.eye(2 * hours) + kernel * weights / together, kernel @ moments / together)
+    return np.clip(1 + found, 0, 3)[cells][..., None]
 
 
 class _Basis:
@@ -171,7 +203,7 @@ class _Basis:
         low, high = known.min(), known.max()
         level = np.clip(values, low - _EXTRAPOLATION * (high - low), high + _EXTRAPOLATION * (high - low))
         main = [(level, 0.0)]
-        if self._is_positive and high > low and (floor := known.mean() / 20) and len(np.unique(known[:9999])) > 2:
+        if self._is_positive and high > low and (floor := known.mean() / 20) and ((known > low) & (known < high)).any():
             main.append((np.log(np.clip(values, 0, 4 * high) + floor), float(np.log(floor))))
         yield from main
         for knot in np.unique(np.quantile(known, _KNOTS)).tolist():
@@ -210,33 +242,59 @@ class _Sample(NamedTuple):
 
 def _regression(sample: _Sample, x: Floats, owners: Ints) -> Floats:
     """Ridge regression by Gauss-Newton steps. Cross-validation by days picks the penalty and drops covariates."""
-    days, weights, is_kept = len(x), np.zeros(x.shape[-1]), np.ones(x.shape[-1], bool)
-    folds = np.arange(days) // 2 % _FOLDS
+    weights, is_kept, penalty = np.zeros(x.shape[-1]), np.ones(x.shape[-1], bool), _PENALTIES[2]
     for step in range(_ITERATIONS):
         effect = x @ weights
         errors, precision = sample.errors(effect)
-        moments, target = precision * (errors + effect), x.reshape(days, -1, x.shape[-1])
+        days = _DayMoments(x, errors + effect, precision)
+        if step == _ITERATIONS - 2:
+            penalty = min(_PENALTIES, key=partial(days.total_loss, is_kept))
+            is_kept = days.helpful(owners, penalty)
+        weights = days.solved(is_kept, penalty)
+    return weights
+
+
+class _DayMoments:
+    """Each day's part in the normal equations, scaled so that a penalty counts days."""
+
+    def __init__(self, x: Floats, target: Floats, precision: Floats) -> None:
+        days, moments = len(x), precision * target
         if x.shape[2] == 1:
-            precision, moments = (each.sum(axis=2) for each in (precision, moments))
-        total = max(precision.sum() / days, TINY)
-        grams = (target * precision.reshape(days, -1, 1)).swapaxes(1, 2) @ target / total
-        moments = (moments.reshape(days, 1, -1) @ target)[:, 0] / total
+            precision, moments = precision.sum(axis=2), moments.sum(axis=2)
+        x, total = x.reshape(days, -1, x.shape[-1]), max(precision.sum() / days, TINY)
+        self._grams = (x * precision.reshape(days, -1, 1)).swapaxes(1, 2) @ x / total
+        self._moments = x.swapaxes(1, 2) @ moments.reshape(days, -1, 1) / total
+        self._folds = np.arange(days) // 2 % _FOLDS
 
-        def losses(kept: np.ndarray, penalty: float, grams: Floats = grams, moments: Floats = moments) -> Floats:
-            """Of each day, less a constant, with its fold left out."""
-            others = (folds != np.arange(_FOLDS)[:, None]).astype(float)
-            gram, moment = np.tensordot(others, grams, 1) * kept * kept[:, None], others @ moments * kept
-            fitted = ridge(gram, moment[..., None], penalty)[folds]
-            return ((grams @ fitted - 2 * moments[..., None]) * fitted).sum(axis=(1, 2))
+    def solved(self, is_kept: Flags, penalty: float) -> Floats:
+        return self._ridge(self._grams.sum(axis=0), self._moments.sum(axis=0), is_kept, penalty)[:, 0]
 
-        penalty = min(_PENALTIES, key=lambda penalty: losses(is_kept, penalty).sum())
-        while step == _ITERATIONS - 2 and is_kept.any():
-            whole, scores = losses(is_kept, penalty), {}
+    def total_loss(self, is_kept: Flags, penalty: float) -> float:
+        return float(self._losses(is_kept, penalty).sum())
+
+    def helpful(self, owners: Ints, penalty: float) -> Flags:
+        """Backward elimination of the covariates that own the terms."""
+        is_kept = np.ones(len(owners), bool)
+        while is_kept.any():
+            whole, scores = self._losses(is_kept, penalty), {}
             for owner in np.unique(owners[is_kept]).tolist():
-                gains = losses(is_kept & (owners != owner), penalty) - whole
-                scores[owner] = gains.sum() / (gains.std() * np.sqrt(days) + TINY)
+                gains = self._losses(is_kept & (owners != owner), penalty) - whole
+                scores[owner] = gains.sum() / (gains.std() * np.sqrt(len(gains)) + TINY)
             if min(scores.values()) >= _SIGNIFICANT:
                 break
             is_kept &= owners != min(scores, key=scores.__getitem__)
-        weights = ridge(grams.sum(axis=0) * is_kept * is_kept[:, None], moments.sum(axis=0) * is_kept, penalty)
-    return weights
+        return is_kept
+
+    @cached_property
+    def _without_folds(self) -> tuple[Floats, Floats]:
+        others = self._folds != np.arange(_FOLDS)[:, None]
+        return weighted(others, self._grams), weighted(others, self._moments)
+
+    def _losses(self, is_kept: Flags, penalty: float) -> Floats:
+        """Of each day, less a constant, with its fold left out."""
+        fitted = self._ridge(*self._without_folds, is_kept, penalty)[self._folds]
+        return ((self._grams @ fitted - 2 * self._moments) * fitted).sum(axis=(1, 2))
+
+    @staticmethod
+    def _ridge(gram: Floats, moments: Floats, is_kept: Flags, penalty: float) -> Floats:
+        return ridge(gram * is_kept * is_kept[:, None], moments * is_kept[:, None], penalty)

@@ -36,9 +36,6 @@ class Break(NamedTuple):
     # By age up to `SETTLED`, for breaks upwards and downwards: how many of the past ones reached it.
     survivors: Floats
 
-    def of_nodes(self, nodes: Ints | slice) -> "Break":
-        return Break(*(values[..., nodes] for values in self))
-
     def chance(self, days_on: Floats, single_days: float = _SINGLE_DAYS) -> Floats:
         """That it still holds so many days on: S(age + days) / S(age), for the survival function S.
 

@@ -1,12 +1,13 @@
 """The long-range model as fitted at one midnight."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ...covariate_effects import covariate_effects
 from ...covariates import Covariates
-from ...numerics.arrays import Columns, Floats, filled, known_mean, share
+from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, share
 from ...numerics.smoothing import moving_median
 from .breaks import SETTLED, Break, jump_limit, lasting_steps, new_ratio, ongoing_ages, past_survivors
 from .decomposition import LOCAL, Decomposition, decompose
@@ -26,6 +27,19 @@ _ODD = 0.9
 _FLOOR = 0.02
 # The relative deviation of a node that has no history.
 _UNSEEN_DEVIATION = 1.0
+
+
+class Terms(NamedTuple):
+    """What a batch's forecast is made from, for a batch model to learn from and correct."""
+
+    parts: Decomposition
+    hindcasts: Hindcasts
+    days: Ints
+    horizon: int
+
+
+# Gives the factor for each coming day and node of the batch.
+Correction = Callable[[Terms], Floats | float]
 
 
 class LongRangeFit(NamedTuple):
@@ -55,12 +69,16 @@ class LongRangeFit(NamedTuple):
         return values * np.prod([factors for factors, _ in self.covariates.values()], axis=0)
 
 
-def fit_long_range(values: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats) -> LongRangeFit:
+def fit_long_range(
+    values: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats, correction: Correction | None = None
+) -> LongRangeFit:
     """`values` are the days that end before `today`, and `covariates` are by day."""
     nodes, batches = values.shape[1], []
     for batch in np.array_split(np.arange(nodes), -(-nodes // BATCH) or 1):
         own = covariates if len(batch) == nodes else covariates.of_nodes(batch)
-        batches.append(_fit_batch(values[:, batch].astype(float), today, horizon, own, unit[batch].astype(float)))
+        batches.append(
+            _fit_batch(values[:, batch].astype(float), today, horizon, own, unit[batch].astype(float), correction)
+        )
 
     def joined(name: str) -> Floats:
         blanks = (np.ones((horizon, len(batch["noise"]))) for batch in batches)
@@ -73,7 +91,9 @@ def fit_long_range(values: Floats, today: int, horizon: int, covariates: Covaria
     return LongRangeFit(**arrays, covariates=effects, ongoing=Break(*map(joined, Break._fields)))
 
 
-def _fit_batch(raw: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats) -> Columns:
+def _fit_batch(
+    raw: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats, correction: Correction | None
+) -> Columns:
     is_heard = ~np.isnan(raw).all(axis=1)
     skipped = int(is_heard.argmax()) if is_heard.any() else len(raw) - 1
     past, nodes = len(raw) - skipped, raw.shape[1]
@@ -92,7 +112,10 @@ def _fit_batch(raw: Floats, today: int, horizon: int, covariates: Covariates, un
     news = np.zeros(values.shape, bool)
     for start, changed, _, touched, _ in covariates.reroutings:
         news[np.ix_(days[:past] == start, changed[touched])] = True
-    found |= _extrapolated(values, parts, news, horizon, unit)
+    extrapolated, hindcasts = _extrapolated(values, parts, news, horizon, unit)
+    found |= extrapolated
+    if correction:
+        found["level"] *= correction(Terms(parts, hindcasts, days, horizon))
 
     def recent(factors: Floats) -> Floats:
         return np.pad(factors, ((KEPT_DAYS, 0), (0, 0)), constant_values=1)[past : past + KEPT_DAYS + horizon]
@@ -115,7 +138,9 @@ def _ordinary_days(values: Floats, is_event: np.ndarray) -> Floats:
     return np.where(has_opened & ~since, np.nan, values)
 
 
-def _extrapolated(values: Floats, parts: Decomposition, news: np.ndarray, horizon: int, unit: Floats) -> Columns:
+def _extrapolated(
+    values: Floats, parts: Decomposition, news: np.ndarray, horizon: int, unit: Floats
+) -> tuple[Columns, Hindcasts]:
     """The level from the days without the calendar's factors, once breaks are dealt with, and its errors."""
     past, ahead = len(values), slice(len(values), len(values) + horizon)
     floor = _FLOOR * filled(known_mean(values)) + unit
@@ -159,4 +184,4 @@ def _extrapolated(values: Floats, parts: Decomposition, news: np.ndarray, horizo
         "age": ages,
         "ratio": new_ratio(adjusted, level[0], ages, unit),
         "survivors": past_survivors(sides, steps),
-    }
+    }, hindcasts

@@ -10,7 +10,7 @@ from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, quanti
 from ...panel import Panel
 from ...volume_forecast import NodeTraits
 from ...volume_panel import own_units, seasonal_values
-from .fit import KEPT_DAYS, LongRangeFit, fit_long_range
+from .fit import KEPT_DAYS, Correction, LongRangeFit, fit_long_range
 
 # From a standard deviation to the width that gives the same 80% interval.
 WIDTH = HALF_INTERVAL / PRIOR_HALF_INTERVAL
@@ -31,13 +31,8 @@ class DailyForecaster(Forecaster):
     periods = ("day",)
 
     def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> LocationScaleForecast:
-        values, today, nodes = (
-            history.read(min(history.start, history.end - 1), history.end),
-            history.end,
-            len(history.names),
-        )
-        unit = filled(own_units(values[-_UNIT_DAYS:]), 1.0)
-        fit = fit_long_range(values, today, horizon, future, unit)
+        fit, values, unit = fit_days(history, future, horizon, self.correction(artifact))
+        today, nodes = history.end, len(history.names)
         days, is_unseen = today + np.arange(horizon), np.isnan(fit.level[0])
         size = filled(known_mean(fit.level))
         level = filled(fit.level, filled(quantile(fit.level.T, _UNSEEN_QUANTILE))[:, None] * (fit.days_seen == 0))
@@ -50,7 +45,7 @@ class DailyForecaster(Forecaster):
             "route_change": future.routing(days, today, nodes),
         }
         usual = level * factors["trend"] * factors["season"] * factors["holiday"]
-        centre = usual * factors["event"] * factors["route_change"] * self.correction(artifact, fit, today, future)
+        centre = usual * factors["event"] * factors["route_change"]
         for name, (effect, of_usual) in fit.covariates.items():
             centre, level, factors[f"covariate:{name}"] = centre * effect, level / of_usual, effect * of_usual
         planned = usual * np.hypot(
@@ -68,8 +63,17 @@ class DailyForecaster(Forecaster):
         traits = NodeTraits(unit, unit == 1, fit.days_seen, is_unseen & (fit.days_seen == 0))
         return LocationScaleForecast(table, arrays, traits, fit.noise, 1)
 
-    def correction(self, artifact: Artifact, fit: LongRangeFit, today: int, future: Covariates) -> Floats | float:
-        return 1.0
+    def correction(self, artifact: Artifact) -> Correction | None:
+        return None
+
+
+def fit_days(
+    history: Panel, future: Covariates, horizon: int, correction: Correction | None
+) -> tuple[LongRangeFit, Floats, Floats]:
+    """Also gives the values that it was fitted to, and each node's unit."""
+    values = history.read(min(history.start, history.end - 1), history.end)
+    unit = filled(own_units(values[-_UNIT_DAYS:]), 1.0)
+    return fit_long_range(values, history.end, horizon, future, unit, correction), values, unit
 
 
 class WeekdayMedian(Forecaster):

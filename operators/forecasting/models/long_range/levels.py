@@ -61,7 +61,7 @@ class Levels:
         self._size = self._middle + floor
         gaps = [np.clip((level - self._middle) / self._size, -1, 1) for level in smoothed]
         network = share(gaps[0].sum(axis=1), (self.days_seen > 0).sum(axis=1))[:, None]
-        self._gaps = np.stack([*gaps, np.broadcast_to(network, adjusted.shape)], axis=-1)
+        self.gaps = np.stack([*gaps, np.broadcast_to(network, adjusted.shape)], axis=-1)
         self.coefficients = np.repeat(_PRIOR[:, None], adjusted.shape[1], axis=1)
 
     def fit(self, steps: Floats) -> None:
@@ -79,7 +79,7 @@ class Levels:
             count = window_sums(self._weights, first + 1, last + 1)[origins]
             came = share(window_sums(self._weights * filled(self._adjusted), first + 1, last + 1)[origins], count)
             growth = np.expm1(self._growth(origins, lead)) * self._middle[origins] / self._size[origins]
-            x = np.concatenate([self._gaps[origins], growth[..., None]], axis=-1)
+            x = np.concatenate([self.gaps[origins], growth[..., None]], axis=-1)
             errors = (came - self._middle[origins]) / self._size[origins] - x @ _PRIOR[band]
             is_used = (count > 0) & (self.days_seen[origins] >= _WARM_UP)
             is_used &= steps[np.minimum(origins + last, past - 1)] == steps[origins]
@@ -102,7 +102,7 @@ class Levels:
         below = np.minimum(place.astype(np.intp), len(BAND_LEADS) - 2)
         low, high = self.coefficients[below], self.coefficients[below + 1]
         weights = (low + (place - below)[:, None, None] * (high - low))[which]
-        gaps = self._gaps[origins]
+        gaps = self.gaps[origins]
         correction = np.einsum("pnk,pnk->pn", gaps, weights[..., :-1])
         # No further than the smoothers themselves lie.
         correction = np.clip(

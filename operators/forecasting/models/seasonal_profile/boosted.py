@@ -11,6 +11,7 @@ from ...numerics.arrays import Columns, Floats
 from ...numerics.trees import apply_trees, feature_names, fit_trees
 from ...panel import Panel
 from ...volume_panel import VolumePanel
+from ..long_range.boosted import BoostedDays
 from .features import HourlyFeatures
 from .forecaster import ProfileForecaster
 from .hindcasts import check_names, inputs_of, training_rows
@@ -40,6 +41,8 @@ _HEAVIEST = 0.995
 
 
 class Boosted(ProfileForecaster):
+    daily = BoostedDays()
+
     def fit(self, history: Panel, threads: int) -> Artifact:
         if (per_day := history.period.per_day) == 1:
             return self.daily.fit(history, threads) | {"period": history.period.name.encode()}

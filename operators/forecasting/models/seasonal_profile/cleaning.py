@@ -6,7 +6,7 @@ from ...numerics.arrays import Flags, Floats, filled, known_mean, quantile, shar
 from ...numerics.slicing import by_nodes, node_slices
 from ...volume_panel import own_units
 
-_UNIT_DAYS = 14
+UNIT_DAYS = 14
 # An outlier is this many times its node's usual peak, and this many times both neighbouring hours.
 _OUTLIER = 4
 # So is a node's only volume, among this many zeros.
@@ -27,7 +27,7 @@ _OWN_WEIGHT, _NETWORK_WEIGHT = 0.9, 0.1
 
 def units_of(hours: Floats, stated: Floats) -> tuple[Floats, Flags]:
     """Each node's unit, and where it is assumed to be the site's largest because the node has shown none."""
-    units = by_nodes(own_units, hours[-_UNIT_DAYS:].reshape(-1, hours.shape[2]))
+    units = by_nodes(own_units, hours[-UNIT_DAYS:].reshape(-1, hours.shape[2]))
     units[np.isnan(units) & (own_units(stated) == 1)] = 1
     return filled(units, filled(quantile(units, 1), 1)), np.isnan(units)
 

@@ -11,19 +11,30 @@ from ...volume_panel import VolumePanel
 from ..long_range.fit import BATCH, KEPT_DAYS, LongRangeFit, fit_long_range
 from ..long_range.forecaster import event_sums
 from ..long_range.rhythms import LEAST_DAYS
-from .cleaning import clean, day_totals
+from .cleaning import UNIT_DAYS, clean, day_totals, units_of
 
 # A day's total is used where its known periods usually bring this much of it, and a stated one unless they bring this.
 _LEAST_COVERAGE, WHOLE_DAY = 0.7, 0.9
 # A factor below this leaves too little volume to say what is usual.
 SHUT = 0.2
+# How far a hindcast's long-range model reaches, which is as far as the calibration can check it.
+_HINDCAST_DAYS_AHEAD = 11
+
+
+def weekly_factors(history: VolumePanel, day: int) -> "DayFactors":
+    """For a hindcast. The days of a week share one fit, from before its first, since each takes as long as a profile."""
+    first = day - day % 7
+    if (key := f"week of {first}".encode()) not in history.shared_features:
+        history.shared_features[key] = DayFactors(history, first, 7 + _HINDCAST_DAYS_AHEAD)
+    shared = history.shared_features[key]
+    return shared if shared.is_mature else DayFactors(history, day, _HINDCAST_DAYS_AHEAD)
 
 
 class DayFactors:
     """The long-range model is fitted only once it is needed, which a young site's hindcasts never do."""
 
-    def __init__(self, history: VolumePanel, day: int, days_ahead: int, unit: Floats) -> None:
-        self._history, self._day, self._days_ahead, self._unit = history, day, days_ahead, unit
+    def __init__(self, history: VolumePanel, day: int, days_ahead: int) -> None:
+        self._history, self.day, self._days_ahead = history, day, days_ahead
         self._covariates, self._per_day = history.covariates, history.period.per_day
         self._start = min(history.start // self._per_day, day - 1)
         self._first = min(history.totals.first, self._start) if len(history.totals.values) else self._start
@@ -33,7 +44,7 @@ class DayFactors:
     @cached_property
     def is_mature(self) -> bool:
         """Whether the history is long enough for the long-range model to know what the profile does not."""
-        first, history = self._day - LEAST_DAYS, self._history
+        first, history = self.day - LEAST_DAYS, self._history
         if self._first > first:
             return False
         if not np.isnan(history.day_totals(self._first, first + 1)).all():
@@ -44,7 +55,10 @@ class DayFactors:
 
     @cached_property
     def long_range(self) -> LongRangeFit:
-        return fit_long_range(self._days, self._day, self._days_ahead, self._covariates.by_day(), self._unit)
+        return fit_long_range(self._days, self.day, self._days_ahead, self._covariates.by_day(), self._unit)
+
+    def ordinary(self, days: Ints) -> Floats:
+        return self.long_range.ordinary[days - self.day]
 
     def season(self, days: Ints) -> Floats | float:
         return self._on(self.long_range.season, days) if self._is_needed else 1.0
@@ -55,17 +69,18 @@ class DayFactors:
     def earlier_event_sums(self, before: int, is_unseen: Flags) -> Floats:
         """`Events.sums` from days' totals, for events that began before that slot or whose hours are not known."""
         events = self._covariates.events
-        if not (is_old := (events.start < before) | (is_unseen & (events.end <= self._day * self._per_day))).any():
+        if not (is_old := (events.start < before) | (is_unseen & (events.end <= self.day * self._per_day))).any():
             return np.zeros((2, len(events)))
-        return is_old * event_sums(self.long_range, self._days, self._day, self._covariates.by_day())
+        return is_old * event_sums(self.long_range, self._days, self.day, self._covariates.by_day())
 
+    @cached_property
     def covariate_effects(self) -> dict[str, CovariateEffect]:
         """Fitted to all the periods held, against each one's mean at that time of the week."""
         history, covariates, per_day = self._history, self._covariates, self._per_day
         if not covariates.series:
             return {}
-        days = np.arange(self._day - -(-(self._day - self._start) // 7) * 7, self._day)
-        slots = np.arange(days[0] * per_day, self._day * per_day)
+        days = np.arange(self.day + (self._start - self.day) // 7 * 7, self.day)
+        slots = np.arange(days[0] * per_day, self.day * per_day)
         values = history.read(slots[0], slots[-1] + 1) / covariates.routing(slots, slots[-1] + 1, history.nodes)
         values[covariates.events.are_on(slots, history.nodes)] = np.nan
         values = values.reshape(len(days), per_day, -1)
@@ -75,19 +90,25 @@ class DayFactors:
         usual = np.tile(week, (len(days) // 7, 1, 1)) * factors
         return covariate_effects(values, usual, int(days[0]), self._days_ahead, covariates.series, self._unit)
 
+    @cached_property
+    def _unit(self) -> Floats:
+        history, first = self._history, self.day - UNIT_DAYS
+        periods = history.read(first * self._per_day, self.day * self._per_day).reshape(UNIT_DAYS, self._per_day, -1)
+        return units_of(periods, history.day_totals(first, self.day))[0]
+
     def _on(self, factors: Floats, days: Ints) -> Floats:
-        return factors[np.clip(days - self._day + KEPT_DAYS, 0, len(factors) - 1)]
+        return factors[np.clip(days - self.day + KEPT_DAYS, 0, len(factors) - 1)]
 
     @cached_property
     def _days(self) -> Floats:
-        history, count = self._history, self._day - self._start
+        history, count = self._history, self.day - self._start
 
         def of_nodes(nodes: slice) -> Floats:
-            periods = history.read(self._start * self._per_day, self._day * self._per_day, nodes)
+            periods = history.read(self._start * self._per_day, self.day * self._per_day, nodes)
             periods = periods.reshape(count, self._per_day, -1)
             clean(periods, self._unit[nodes])
             totals, coverage = day_totals(periods)
-            days = history.day_totals(self._first, self._day, nodes)
+            days = history.day_totals(self._first, self.day, nodes)
             summed = np.where(coverage >= _LEAST_COVERAGE, totals, np.nan)
             days[-count:] = np.where(coverage >= WHOLE_DAY, summed, filled(days[-count:], summed))
             return days

@@ -9,11 +9,10 @@ from ...numerics.arrays import Floats, Ints, filled, quantile, share, spread_eve
 from ...numerics.ridge import ridge
 from ...numerics.slicing import by_nodes, gathered, node_slices, slices
 from ...volume_panel import VolumePanel, seasonal_values
+from .day_factors import DayFactors
 from .profile import Profile
 
 _DAYS = 28
-# How far a hindcast's long-range model reaches, which is as far as the calibration can check it.
-HINDCAST_DAYS_AHEAD = 11
 # What is learnt across nodes is learnt from at most this many.
 _PEERS = 200
 # Standardised errors are winsorised here.
@@ -37,8 +36,8 @@ _NORM_FLOOR, _PEER_POWER, _PEER_WEIGHT_SUM = 1e-3, 3, 5
 
 
 class DayFit:
-    def __init__(self, history: VolumePanel, day: int, days_ahead: int = HINDCAST_DAYS_AHEAD) -> None:
-        self.profile = profile = Profile(history, day, days_ahead)
+    def __init__(self, history: VolumePanel, day: int, factors: DayFactors) -> None:
+        self.profile = profile = Profile(history, day, factors)
         self.spans, per_day = profile.spans, profile.per_day
         self.midnight = day * per_day
         self.mean = profile.level / per_day

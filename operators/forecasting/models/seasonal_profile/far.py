@@ -119,7 +119,7 @@ def _shaped(arrays: Columns, shape: tuple[int, ...]) -> Columns:
 
 def _day_totals(profile: Profile, days: Ints) -> tuple[Floats, Floats]:
     """The profile's and the long-range model's, without events and under today's routes."""
-    return profile.ordinary_days(days), profile.days.long_range.ordinary[days - profile.day]
+    return profile.ordinary_days(days), profile.days.ordinary(days)
 
 
 def _breaks(profile: Profile, near: NearLeads, short: Floats, long: Floats) -> tuple[np.ndarray, Floats, Floats]:

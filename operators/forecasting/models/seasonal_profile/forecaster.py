@@ -17,6 +17,7 @@ from ...volume_panel import VolumePanel, own_units
 from ..long_range.breaks import SETTLED
 from ..long_range.forecaster import DailyForecaster, WeekdayMedian
 from .calibration import HourlyCalibrator, PointForecast, calibration_folds, point_forecast
+from .day_factors import DayFactors
 from .day_fit import DayFit
 from .far import NearLeads, profile_weight, whole_forecast
 from .features import HourlyFeatures, features_of
@@ -103,7 +104,10 @@ class ProfileForecaster(Forecaster):
             # First, so that a large site never holds two fits.
             self._days.clear()
             is_far = horizon > Spans(per_day).near
-            self._days[key] = _Day(DayFit(history, day, days_ahead), *self._calibrate(artifact, history, day, is_far))
+            self._days[key] = _Day(
+                DayFit(history, day, DayFactors(history, day, days_ahead)),
+                *self._calibrate(artifact, history, day, is_far),
+            )
         return self._days[key]
 
     def _calibrate(
@@ -163,7 +167,7 @@ class LongRange(ProfileForecaster):
 
     def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
         profile, days = features.fit.profile, features.targets // features.fit.spans.per_day
-        ratio = share(profile.days.long_range.ordinary[days - profile.day], profile.ordinary_days(days), 1.0)
+        ratio = share(profile.days.ordinary(days), profile.ordinary_days(days), 1.0)
         return profile.expected(features.targets) * filled(ratio, 1.0)
 
 

@@ -10,6 +10,7 @@ from ...backtesting import Folds
 from ...base import ForecasterError
 from ...numerics.arrays import Columns, Flags, Floats, Ints
 from ...volume_panel import VolumePanel
+from .day_factors import weekly_factors
 from .day_fit import DayFit
 from .features import HourlyFeatures, features_of
 from .profile import LOOK_BACK_DAYS
@@ -38,7 +39,8 @@ def hourly_origins(day: int, spans: Spans) -> Ints:
 def features_at(history: VolumePanel, origins: Ints, leads: Ints) -> HourlyFeatures:
     """For origins within one day."""
     day = int(origins[0]) // history.period.per_day
-    fit = DayFit(as_known_on(history, day), day)
+    known = as_known_on(history, day)
+    fit = DayFit(known, day, weekly_factors(known, day))
     return features_of(fit, fit.recent(history), origins, leads)
 
 

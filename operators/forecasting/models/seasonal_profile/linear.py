@@ -45,7 +45,7 @@ PRIOR: Weights = {
     "seven_day_median": [0.03] * 6,
     "median_error": [0.15] * 6,
     "error_yesterday": [0.04, 0.04, 0.05, 0.06, 0.08, 0.05],
-    "long_range": [0.1, 0.12, 0.15, 0.2, 0.3, 0.35],
+    "long_range": [0.12, 0.15, 0.2, 0.25, 0.35, 0.4],
 }
 
 

@@ -32,7 +32,7 @@ _LARGEST_GAP = 0.3
 class Profile:
     """A multiplicative seasonal model: level * weekday factor * share of the day * calendar * what is planned."""
 
-    def __init__(self, history: VolumePanel, day: int, days_ahead: int) -> None:
+    def __init__(self, history: VolumePanel, day: int, factors: DayFactors) -> None:
         self.per_day = per_day = history.period.per_day
         self.spans = Spans(per_day)
         self.day, self.covariates, self.nodes = day, history.covariates, history.nodes
@@ -48,8 +48,8 @@ class Profile:
         totals = stated[:, np.isnan(hours).all(axis=(0, 1))]
         self.highest = float(max(np.fmax.reduce(hours, None, initial=0), np.fmax.reduce(totals, None, initial=0)))
         self.days_seen = by_nodes(lambda some: (~np.isnan(some)).sum(axis=(0, 1), dtype=np.float32), hours) / per_day
-        self.days = DayFactors(history, day, days_ahead, self.unit)
-        self.effects, self._holidays = self.days.covariate_effects(), np.array(list(self.covariates.holidays), np.int64)
+        self.days = factors
+        self.effects, self._holidays = factors.covariate_effects, np.array(list(self.covariates.holidays), np.int64)
         self._make_ordinary(hours, stated, slots.reshape(-1, per_day), np.isin(days, self._holidays))
 
         totals, coverage = day_totals(hours)
@@ -128,7 +128,7 @@ class Profile:
             return 0.0
         distinct, rows = np.unique(days, return_inverse=True)
         fit, own = self.days.long_range, self.ordinary_days(distinct)
-        gap = filled((fit.ordinary[distinct - self.day] - own) / (own + self.unit)) * (fit.ongoing.age == 0)
+        gap = filled((self.days.ordinary(distinct) - own) / (own + self.unit)) * (fit.ongoing.age == 0)
         return np.clip(gap, -_LARGEST_GAP, _LARGEST_GAP)[rows]
 
     def towards_other_day(self, slots: Ints) -> Floats:
