@@ -5,9 +5,11 @@ from argparse import ArgumentParser
 import numpy as np
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest
+from quaycast.operators.core.periods import WINDOW
 from quaycast.operators.jobs.complexity.results import ComplexityResult
 from quaycast.operators.papers.handling_complexity.arima import Arima
-from quaycast.operators.papers.handling_complexity.series import SERIES
+from quaycast.operators.papers.handling_complexity.classes import CLASSES, classify
+from quaycast.operators.papers.handling_complexity.series import NETWORKS, SERIES, by_network
 
 from .logs import FRESH_SEEDS, HORIZON, Log, print_header, print_row, relative_rmse, simulated, tianjin
 
@@ -24,21 +26,27 @@ def automatic_arima(series: np.ndarray, first: int) -> np.ndarray:
     return np.maximum(np.concatenate(parts), 0)
 
 
-def backtested(log: Log, every: int) -> tuple[pd.DataFrame, list[ComplexityResult]]:
-    """The backtest's rows, and the windows that were published on the way."""
-    playback, results = log.playback(), []
+def backtested(log: Log, every: int) -> tuple[pd.DataFrame, list[ComplexityResult], dict[tuple[str, str], str]]:
+    """The backtest's rows, the newest windows on the way, and each window's class by network and time."""
+    playback, newest, classes = log.playback(), [], {}
 
-    def publish() -> None:
-        results.extend(playback.site.runners["complexity"].start().job.results())
+    def note() -> None:
+        job = playback.site.runners["complexity"].start().job
+        newest.extend(result for result in job.results() if isinstance(result, ComplexityResult) and result.forecast)
+        actuals = job.actuals(job.watermark - every * WINDOW).pivot(index="time", columns="series", values="actual")
+        for place, network in enumerate(NETWORKS):
+            measures = by_network(actuals[list(SERIES)].to_numpy())[:, place]
+            found = classify(job.context.model("classes").artifact, network, measures)
+            for time, level in zip(playback.calendar.texts(actuals.index), found, strict=True):
+                classes.setdefault((network, time), CLASSES[level])
 
-    rows = backtest(playback, "complexity", log.first_origin, every, publish)
-    publish()
-    return rows, [result for result in results if isinstance(result, ComplexityResult)]
+    rows = backtest(playback, "complexity", log.first_origin, every, note)
+    note()
+    return rows, newest, classes
 
 
-def class_hits(windows: list[ComplexityResult], lead: int) -> str:
-    """The likeliest class, and the newest window's, against the class that the window was later published with."""
-    later = {(window.network, window.time): window.class_name for window in reversed(windows)}
+def class_hits(windows: list[ComplexityResult], later: dict[tuple[str, str], str], lead: int) -> str:
+    """The likeliest class, and the newest window's, against the class that the window later had."""
     hits = [
         (coming.class_name == actual, window.class_name == actual)
         for window in windows
@@ -51,7 +59,7 @@ def class_hits(windows: list[ComplexityResult], lead: int) -> str:
 def score(log: Log, every: int, by_series: bool) -> None:
     times, series = log.series()
     first = int(np.searchsorted(times, log.first_origin))
-    rows, windows = backtested(log, every)
+    rows, windows, later = backtested(log, every)
     table = rows.pivot(index=["origin", "lead"], columns="series", values="forecast")[list(SERIES)]
     ours, arima = (
         relative_rmse(values, series, first, every)
@@ -60,7 +68,7 @@ def score(log: Log, every: int, by_series: bool) -> None:
     mine, theirs = float(np.nanmean(ours)), float(np.nanmean(arima))
     known = rows.dropna(subset="actual")
     shares = 1 - mine, 1 - mine / theirs, known["actual"].between(known["low"], known["high"]).mean()
-    hits = class_hits(windows, 3), class_hits(windows, 6)
+    hits = class_hits(windows, later, 3), class_hits(windows, later, 6)
     print_row(log.name, rows["origin"].nunique(), mine, theirs, *(f"{share:.1%}" for share in shares), *hits)
     if by_series:
         for name, *errors in zip(SERIES, ours.tolist(), arima.tolist(), strict=True):

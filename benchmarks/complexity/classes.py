@@ -1,4 +1,4 @@
-"""The classes: their shares and order, the silhouette for each k, how well LightGBM copies K-medoids, and retraining."""
+"""The classes: their order, the silhouette for each k, how well LightGBM copies K-medoids, and retraining."""
 
 import json
 from argparse import ArgumentParser

@@ -75,7 +75,9 @@ class EquipmentForecast(VolumeForecast):
         return self._usual
 
     def parts(self) -> dict[str, Floats]:
-        return {"level": self._usual[0], "workload": self.mean - self._usual[0] - self._event, "event": self._event}
+        """`level` is the last week's mean at that hour, and `workload` what the coming work makes of it."""
+        level, event = self._usual[0], self._event
+        return {"level": level, "workload": self.mean - level - event, "event": event, "route_change": 0 * event}
 
 
 class EquipmentForecaster(Forecaster):
