@@ -71,7 +71,7 @@ class Covariates:
         """Slots by nodes: the volume under the routes of that slot, over that under the routes at `now`."""
         factors = np.ones((len(slots), nodes), np.float32)
         for start, changed, change, *_ in self.reroutings:
-            is_past = start <= now
+            is_past = start < now
             if len(rows := np.flatnonzero(slots < start if is_past else slots >= start)):
                 row = np.ones(nodes, np.float32)
                 row[changed] = np.maximum(change, _LEAST_FACTOR)
