@@ -58,7 +58,11 @@ def simulate(seed: int, network: str, mismatch: str, changes: int = 1) -> Simula
         stated[depots : depots + hubs, depots + hubs :] = flow.sum(axis=0)[:, None] * onward
         stated *= 0.03 * rng.lognormal(0, 0.3, stated.shape) if network == "rough weights" else 1
         routes = [
-            {"origin": names[start], "destination": names[end], "volume": stated[start, end] if is_stated else None}
+            {
+                "origin": names[start],
+                "destination": names[end],
+                "volume": float(stated[start, end]) if is_stated else None,
+            }
             for start, end in np.argwhere(stated)
         ]
         return {"valid_from": (_FIRST_DAY + day) * DAY, "routes": routes}

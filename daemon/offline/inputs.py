@@ -113,7 +113,7 @@ class Inputs:
         zone_of = self._zone_of if len(self.site_names) > 1 else lambda _: self._zone_of(self.site_names[0])
         sources = read_scenario_files(data, self._reading, zone_of)
         for source in sources:
-            self._reporter.summary(f"Scenario: {len(source.rows):,} {source.kind.name} from {source.name}.")
+            self._reporter.summary(f"Scenario {source.summary}")
             for note in source.notes:
                 self._reporter.note(note)
         return sources
@@ -138,16 +138,10 @@ class Inputs:
         return [name for name in self.recording.sites if any(JOBS[job].kinds[0] in self._kinds(name) for job in jobs)]
 
     def playbacks(
-        self,
-        jobs: Sequence[str],
-        horizon: Duration | None = None,
-        model: str | None = None,
-        more: dict[str, Any] | None = None,
+        self, jobs: Sequence[str], horizon: Duration | None = None, model: str | None = None
     ) -> Iterator[Playback]:
-        """One for each of those sites. `more` holds further settings, by section."""
-        overrides = self._overrides(jobs, horizon, model)
-        overrides |= {section: overrides.get(section, {}) | values for section, values in (more or {}).items()}
-        yield from self._playbacks(jobs, overrides, horizon)
+        """One for each of those sites."""
+        yield from self._playbacks(jobs, self._overrides(jobs, horizon, model), horizon)
         self._model_failures.report()
 
     def _kinds(self, site: str) -> set[str]:

@@ -15,8 +15,6 @@ from .playback import Playback
 from .scenarios import Scenario, changed_overloads, marked, with_base
 from .spans import Duration
 
-_NO_CAP = {"volumes": {"max_warnings": 10**10}}
-
 
 def answer(
     inputs: Inputs,
@@ -32,8 +30,7 @@ def answer(
     sites, of_site = inputs.sites(jobs), site_tables
     if scenarios:
         of_site = partial(_under_scenario, inputs, Scenario(inputs.read_scenarios(scenarios), inputs.site_names))
-    # With a cap on the warnings, one that was only crowded out would seem to go.
-    playbacks = inputs.playbacks(jobs, horizon, model, _NO_CAP if scenarios else {})
+    playbacks = inputs.playbacks(jobs, horizon, model)
     tables = final_forecasts(track(playbacks, len(sites)), question, of_site)
     for table in tables:
         for note in _notes_on(table):
@@ -100,4 +97,4 @@ def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question
 def _warnings(playback: Playback, job: str) -> list[WarningResult]:
     runner = playback.site.runners[job]
     runner.issue(None, int(playback.steps()[-1]))
-    return list(runner.warnings.open().values())
+    return runner.start().job.all_warnings()

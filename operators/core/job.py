@@ -152,6 +152,10 @@ class Job(ABC):
         """The `people` for each series and shift, where the job and its settings give any."""
         return None
 
+    def all_warnings(self) -> list[WarningResult]:
+        """For scenarios, once results have been asked for. A job that holds some warnings back gives those too."""
+        return list(self.context.warnings.open().values())
+
     def view(self) -> Mapping[str, Any]:
         """Whatever else is worth showing of the present, as small JSON-ready data for the API and metrics."""
         return {}

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from ...core.job import Context
 from ...forecasting.distribution import Forecast
@@ -85,7 +85,12 @@ class Groups:
         return np.where(sums.is_whole & ~is_shut & self._has_actuals, sums.estimate, np.nan)
 
     def forecast(self, nodes: SiteForecast, predictor: Predictor) -> "GroupForecast | None":
-        summing = self._members[nodes.columns]
+        summing = self._members[nodes.columns[~nodes.is_planned]]
+        if nodes.is_planned.any():
+            named = members(self._context.facts["groups"].read(), nodes.names.tolist())
+            own = [named.get(group.removeprefix(GROUP_PREFIX), ()) for group in self.inputs.history.names]
+            planned = csr_array([[float(name in each) for each in own] for name in nodes.names[nodes.is_planned]])
+            summing = csr_array(vstack([summing, planned]))
         if not (is_active := summing.sum(axis=0) > 0).any():
             return None
         inputs = self.inputs._replace(history=self.history(nodes.history))

@@ -39,6 +39,7 @@ from .overloads import Overloads, high_loads
 from .rosters.outputs import node_rosters, roster_frame
 from .routes.effects import Effect
 from .routes.impacts import impact_news, impact_summary
+from .routes.openings import read_openings
 from .routes.plans import Plan, build_plans
 from .site_forecast import NEAR_SECONDS, DayInputs, Serving, SiteForecast
 from .sources import Readings, read_volumes
@@ -242,6 +243,9 @@ class VolumesJob(Job):
             found.append(LoadOutcomes(self.context, day.groups.history(history), day.groups.inputs.high_load))
         return found
 
+    def all_warnings(self) -> list[WarningResult]:
+        return [warning for forecast in self._all() for warning in Overloads(forecast, self._source, True).current()]
+
     def _overloads(self) -> list[WarningResult]:
         found = [warning for forecast in self._all() for warning in Overloads(forecast, self._source).current()]
         return sorted(found, key=lambda one: one.severity != "alert")[: self.context.settings.volumes.max_warnings]
@@ -266,7 +270,13 @@ class VolumesJob(Job):
             plans = build_plans(context.facts["routes"].read().to_pylist() if self._kind == "volumes" else ())
             covariates, effects = read_covariates(context, plans, history)
             baselines = SimpleBaselines(history, self._leads)
-            inputs = DayInputs(replace(history, covariates=covariates), baselines, high_loads(history), idle)
+            inputs = DayInputs(
+                replace(history, covariates=covariates),
+                baselines,
+                high_loads(history),
+                idle,
+                tuple(read_openings(effects, history)),
+            )
             groups = Groups.of(context, inputs, self._leads) if self._has_groups else None
             self._day = _Day(inputs, plans, effects, groups)
         return self._day

@@ -41,7 +41,7 @@ def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) 
         is_explained = context.settings.volumes.explain and has_lists
         parts = {name: _by_node(values) for name, values in site.parts(listed, nodes).items()} if is_explained else {}
         shifts, days, weeks = (_totals(each, nodes, texts) for each in totals)
-        is_own = site.traits.days_seen[nodes] >= _OWN_HISTORY_DAYS
+        is_own = (site.traits.days_seen[nodes] >= _OWN_HISTORY_DAYS) & ~site.is_planned[nodes]
         for at, node in enumerate(site.names[nodes].tolist()):
             yield NodeForecast(
                 site=context.site,

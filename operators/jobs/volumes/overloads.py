@@ -56,8 +56,10 @@ class _Episode(NamedTuple):
 
 
 class Overloads:
-    def __init__(self, site: SiteForecast, source: str) -> None:
+    def __init__(self, site: SiteForecast, source: str, is_unlimited: bool = False) -> None:
+        """If `is_unlimited`, it gives every overload in the horizon, whatever has been told before."""
         self._site, self._source, self._context = site, source, site.context
+        self._is_unlimited = is_unlimited
         self._lull = LULL_SECONDS // site.period.seconds
         self._near = (_NEAR_BY_DAY if site.period == DAYS else _NEAR) // site.period.seconds
         self._peaks: list[tuple[int, int]] = []
@@ -72,21 +74,22 @@ class Overloads:
         is_news = self._is_alert | (np.arange(len(site.times)) < notice)[:, None]
         raises = site.warned & is_news
         opened: dict[str, list[WarningResult]] = defaultdict(list)
-        for warning in self._context.warnings.open().values():
+        most = site.warned.size if self._is_unlimited else settings.max_warnings
+        for warning in () if self._is_unlimited else self._context.warnings.open().values():
             opened[warning.subject].append(warning)
         # Alerts first, then what is already open, so that the limit does not make warnings come and go.
         is_open = np.array([name in opened for name in site.names], bool)
         rank = (
             4 * (raises & self._is_alert).any(axis=0) + 2 * is_open + np.where(raises, site.probability, 0).max(axis=0)
         )
-        nodes = np.argsort(-rank, kind="stable")[: min(np.count_nonzero(rank), settings.max_warnings)]
+        nodes = np.argsort(-rank, kind="stable")[: min(np.count_nonzero(rank), most)]
         episodes = [
             episode
             for node in nodes.tolist()
             for episode in self._episodes(node, raises[:, node], opened.get(str(site.names[node]), []))
         ]
         episodes.sort(key=self._urgency)
-        episodes = episodes[: settings.max_warnings]
+        episodes = episodes[:most]
         self._peaks = [(first + int(site.median[first : last + 1, at].argmax()), at) for at, first, last, _ in episodes]
         return [self._warning(episode, peak) for episode, (peak, _) in zip(episodes, self._peaks, strict=True)]
 
@@ -119,7 +122,9 @@ class Overloads:
                 episodes.append(_Episode(node, first, last, oldest[2]))
             elif raises[run].any():
                 episodes.append(_Episode(node, first, last, None))
-        return episodes[: sum(episode.first < self._near for episode in episodes) + 1]
+        return (
+            episodes if self._is_unlimited else episodes[: sum(episode.first < self._near for episode in episodes) + 1]
+        )
 
     def _row(self, text: str) -> int:
         """Negative before the origin. It is rounded, since days differ in length."""

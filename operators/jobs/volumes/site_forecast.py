@@ -24,6 +24,7 @@ from .horizon import period_edges
 from .idle_periods import IdlePeriods
 from .parts import OTHER_MODEL, rounded, settled, without_overrides
 from .rosters.roster import Roster, make_roster
+from .routes.openings import Opening
 
 # A model that won its place without a long range of its own answers this far ahead, and the default one beyond.
 NEAR_SECONDS = 48 * HOUR
@@ -37,6 +38,7 @@ class DayInputs(NamedTuple):
     # Each node's 90th percentile, or NaN.
     high_load: Floats
     idle: IdlePeriods
+    openings: tuple[Opening, ...] = ()
 
 
 class Serving(NamedTuple):
@@ -49,8 +51,12 @@ class SiteForecast:
     def __init__(self, context: Context, inputs: DayInputs, serving: Serving, is_active: Flags, origin: int) -> None:
         history, settings = inputs.history, context.settings.volumes
         self.context, self.history, self.period, self.origin = context, history, history.period, origin
-        self.columns = np.flatnonzero(is_active)
-        self.names = np.array(history.names, object)[is_active]
+        openings = [opening for opening in inputs.openings if not opening.has_reported(history)]
+        own = np.array(history.names, object)[is_active].tolist()
+        self.names = np.array([*own, *sorted({opening.name for opening in openings}.difference(own))], object)
+        # A node that only a route plan knows borrows the first one's column of the history, and none of its volume.
+        self.is_planned = np.arange(len(self.names)) >= len(own)
+        self.columns = np.append(np.flatnonzero(is_active), np.full(self.is_planned.sum(), is_active.argmax()))
         self.edges = period_edges(settings, self.period, context.calendar, origin)
         self.times = self.edges[:-1]
         self.slots = self.period.slots(context.calendar, self.times)
@@ -61,7 +67,8 @@ class SiteForecast:
         self.model, self.traits = serving.predictor.label, self.own.traits
         self._add_pretrained()
         self._has_other_model = self.distribution is not self.own
-        self._is_shut = inputs.idle.is_shut[:, is_active][self.slots % len(inputs.idle.is_shut)]
+        self._is_shut = inputs.idle.is_shut[:, self.columns][self.slots % len(inputs.idle.is_shut)] & ~self.is_planned
+        self._opened = self._open(openings) if openings else None
         if self._is_shut.any():
             self.distribution = Recentred(self.distribution, self.distribution.mean * ~self._is_shut, self._is_shut)
         self.is_counts = self.traits.is_counts
@@ -70,8 +77,10 @@ class SiteForecast:
         )
         self.mean = self.rounded(self.distribution.mean)
         self.baselines = inputs.baselines.columns(self.slots, self.columns)
+        for values in self.baselines.values():
+            values[:, self.is_planned] = np.nan
         self.capacity = read_capacities(context, self.names.tolist(), self.edges)
-        high_load = np.maximum(inputs.high_load[is_active], self.traits.unit)
+        high_load = np.maximum(np.where(self.is_planned, np.nan, inputs.high_load[self.columns]), self.traits.unit)
         self.threshold = filled(self.capacity, np.where(self.is_counts, high_load.round(1), high_load.round(6)))
         self.probability = self.distribution.exceedance(self.threshold).round(3)
         self.warned = self.probability >= settings.warn_probability
@@ -116,6 +125,10 @@ class SiteForecast:
         """Of those periods and nodes. They add up to `mean`."""
         own, mean, is_open = self.own.take(rows, nodes), self.mean[rows, nodes], ~self._is_shut[rows, nodes]
         parts = {name: values * is_open for name, values in own.parts().items()}
+        if self._opened is not None:
+            parts = {name: values * ~self.is_planned[nodes] for name, values in parts.items()}
+            parts["event"] -= self._opened[rows, nodes] * ~self.is_planned[nodes]
+            parts["route_change"] += self._opened[rows, nodes]
         if self._has_other_model:
             parts[OTHER_MODEL] = mean - own.mean * is_open
         return settled(parts, mean, self.is_counts[nodes])
@@ -155,6 +168,16 @@ class SiteForecast:
             combined = CombinedForecast.of(self.distribution, self.own, added.take(self._rows, self.columns))
             self.distribution, self.model = combined, added.label(self.model)
             self._is_own = None if self._is_own is None else self._is_own & ~combined.is_mixed
+
+    def _open(self, openings: list[Opening]) -> Floats:
+        """Adds what route plans send to nodes that have had nothing, and gives that."""
+        added = np.zeros(self._is_shut.shape)
+        for opening in openings:
+            added[:, self.names == opening.name] += opening.volumes(self.slots)[:, None]
+        factors = np.broadcast_to(1.0 * ~self.is_planned, added.shape)
+        self.own, self._is_shut = self.own.adjusted(factors, added), self._is_shut & (added == 0)
+        self.distribution = self.distribution.adjusted(factors, added) if self._has_other_model else self.own
+        return added
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         history, rows = self.history, self._rows

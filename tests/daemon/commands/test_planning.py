@@ -293,3 +293,41 @@ def test_our_own_backtest_and_a_plain_table_can_be_compared():
 def test_forecasts_that_cannot_be_compared_say_why(theirs, message):
     with pytest.raises(UserError, match=message):
         backtest(volumes(), since="2025-03-30", every="1d", compare=theirs, **QUICK)
+
+
+def test_a_new_hub_gets_what_the_old_one_loses():
+    before = table(
+        {"origin": "A", "destination": "B", "volume": 4800}, {"origin": "A", "destination": "C", "volume": 2400}
+    )
+    after = table(*({"origin": "A", "destination": hub, "valid_from": "2025-04-01"} for hub in ("New", "C")))
+    groups = table(*({"node": node, "group": "hubs"} for node in ("B", "C", "New")))
+    rows = days(before, groups, table({"node": "New", "capacity": 250}), scenario=after, explain=True)
+    changes = rows["difference"].unstack()
+    assert (changes["Mon"] == 0).all()
+    assert changes["Tue"].to_dict() == pytest.approx(
+        {"A": 0, "B": -4800, "C": 0, "New": 4800, "group:hubs": 0}, abs=150
+    )
+    new = rows.loc[("New", "Tue")]
+    assert new["low"] < new["mean"] == pytest.approx(new["route_change"])
+    assert (new["overload"], new["level"], new["event"]) == ("appears", 0, 0)
+    hours = forecast(volumes(), before, after, **QUICK).pivot(index="lead", columns="series", values="mean")
+    assert hours["New"][24:].to_numpy() == pytest.approx(hours["B"][:24].to_numpy(), rel=0.2)
+
+
+def test_overloads_far_ahead_are_all_reported():
+    sales = table(
+        *({"name": "sale", "from": day, "to": day, "node": "C", "factor": 2} for day in ("2025-04-08", "2025-04-15"))
+    )
+    rows = forecast(volumes(), table({"node": "C", "capacity": 220}), scenario=sales, horizon="21d", **QUICK)
+    assert [(one["from"][:10], one["change"]) for one in rows.attrs["overloads"]] == [
+        ("2025-04-08", "appears"),
+        ("2025-04-15", "appears"),
+    ]
+
+
+def test_a_plan_that_begins_at_the_origin_is_a_reason():
+    before = table(
+        {"origin": "A", "destination": "B", "volume": 4800}, {"origin": "A", "destination": "C", "volume": 2400}
+    )
+    rows = days(before, scenario=table({"origin": "A", "destination": "C"}), explain=True)
+    assert rows["route_change"].to_numpy() == pytest.approx(rows["difference"].to_numpy(), abs=150)

@@ -165,7 +165,7 @@ def test_a_plan_can_be_undone():
 
 def test_a_hub_without_history_is_given_what_the_others_lose():
     effect = effects_of(EQUAL, SPLIT, [(depot, hub.replace("H1", "H3"), None) for depot, hub, _ in SPLIT])[-1]
-    assert effect.openings["H3"][0] == pytest.approx(10000, abs=300)
+    assert effect.openings["H3"] == pytest.approx(10000, abs=300)
 
 
 @pytest.mark.parametrize("seed", range(10))

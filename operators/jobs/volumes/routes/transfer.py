@@ -83,11 +83,12 @@ def transfer_of(plan: Plan, nodes: Sequence[str], means: Floats) -> Transfer:
     still_starting = np.where(is_stated, np.maximum(after[1] - after[0], 0), starting)
     modelled = rate * (_load(after, still_starting) - load)
     # A node loses in proportion to what it really has.
-    changes = np.where(modelled < 0, modelled * share(means, rate * (load + own)), modelled)
+    scale = np.where(modelled < 0, share(means, rate * (load + own)), 1)
+    changes = modelled * scale
     changes[:, is_sender] = 0
     changes = _balanced(changes, np.where(is_sender, 0, modelled))
     arriving = rate * _INBOUND
-    churn = _churn(old, new, nodes) * arriving
+    churn = _churn(old, new, nodes) * arriving * np.where(is_sender, 1, scale)
     # A node that loses all its routes loses what they brought, however wrong their weights were.
     unsure = churn * np.sqrt(np.minimum(share(after[0], before[0], 1.0), 1))
     # The rate and the own share were fitted, which takes two degrees of freedom.
@@ -95,6 +96,9 @@ def transfer_of(plan: Plan, nodes: Sequence[str], means: Floats) -> Transfer:
         misfit * np.sqrt(is_fitted.sum() / max(is_fitted.sum() - 2, 1)), 0 if unit else _EVEN_SPLIT_ERROR
     )
     changes[:, is_sender] = arriving * after[0, is_sender]
+    # A loss lies between nothing and all, so it varies no more than a beta distribution with a flat density does.
+    lost = np.clip(-changes, 0, means)
+    unsure = np.where(changes < 0, np.minimum(unsure, np.sqrt(lost * (means - lost) / 3)), unsure)
     change = odds @ changes
     variance = odds @ (np.square(changes - change) + np.square(unsure))
 

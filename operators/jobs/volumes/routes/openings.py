@@ -1,0 +1,57 @@
+"""Nodes that a plan sends volume to, and that have had none: no factor can forecast those."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from ....forecasting.numerics.arrays import Floats, Ints, filled, known_mean
+from ....forecasting.panel import Panel
+from .effects import Effect
+
+# The weeks before a change that give the shape of what it moves.
+_SHAPE_WEEKS = 4
+# A node that has reported nothing this many days after its routes began is taken not to report at all.
+_SILENT_DAYS = 7
+
+
+class Opening(NamedTuple):
+    name: str
+    start: int
+    # The period from which a later plan sends it nothing.
+    end: float
+    # What it gets in each period of a week, by the period's number modulo the week's.
+    week: Floats
+
+    def volumes(self, slots: Ints) -> Floats:
+        return self.week[slots % len(self.week)] * ((self.start <= slots) & (slots < self.end))
+
+    def has_reported(self, history: Panel) -> bool:
+        """From then on, it is forecast from its own records."""
+        if self.start >= history.end or self.name not in history.names:
+            return False
+        return bool((history.read(self.start, history.end, np.array([history.names.index(self.name)])) > 0).any())
+
+
+def read_openings(effects: Sequence[Effect], history: Panel) -> Iterator[Opening]:
+    """Each gets its volume at the times of the week at which the nodes that lose it had it."""
+    day = history.period.per_day
+    midnight, week = history.end // day * day, 7 * day
+    for at, effect in enumerate(effects):
+        if not effect.openings or effect.start < midnight - _SILENT_DAYS * day:
+            continue
+        until, is_donor = min(effect.start, midnight), effect.factors < 1
+        past = history.read(until - _SHAPE_WEEKS * week, until, effect.nodes[is_donor])
+        usual = known_mean(past.reshape(_SHAPE_WEEKS, week, -1))
+        by_time_of_day = np.tile(known_mean(usual.reshape(7, day, -1), 0), (7, 1))
+        shape = np.roll(filled(usual, by_time_of_day) @ (1 - effect.factors[is_donor]), until % week).astype(float)
+        for name, volume in effect.openings.items() if shape.any() else ():
+            # One that had routes but no records is outside the network, or does not report.
+            if name in history.names or not _receives(effect.plan.before, name):
+                ends = (later.start for later in effects[at + 1 :] if not _receives(later.plan.graph, name))
+                yield Opening(name, effect.start, next(ends, np.inf), 7 * volume * shape / shape.sum())
+
+
+def _receives(graph: nx.DiGraph | None, name: str) -> bool:
+    return graph is not None and bool(graph.pred.get(name))
