@@ -43,7 +43,7 @@ class Comparison:
         """One job's rows at one site, with each model's forecast beside ours."""
         if self._others:
             origins, times = (calendar.texts(np.unique(rows[name])) for name in ("origin", "time"))
-            self._ours = _described(rows["series"], times, "origins", origins)
+            self._ours = _described(rows.loc[:, "series"], times, "origins", origins)
         for other in self._others:
             theirs = _placed(other, rows, calendar)
             keys = [name for name in ("series", "origin", "time") if name in theirs]
@@ -89,7 +89,7 @@ class Comparison:
         times, origins = (sorted(set(rows[name])) if name in rows else [] for name in ("time", issued))
         return (
             f"--compare {other.file} matches no forecast of ours that has an actual. It has "
-            f"{_described(rows['series'], times, f'{issued}s', origins)}. We have {self._ours}. "
+            f"{_described(rows.loc[:, 'series'], times, f'{issued}s', origins)}. We have {self._ours}. "
             "Set --from and --every to its origins; an origin is one period after a cutoff."
         )
 
@@ -109,7 +109,7 @@ def _scores(rows: pd.DataFrame) -> dict[str, Any]:
     rows = rows.drop(columns=["is_group", "probability"], errors="ignore")
     ours = score(rows)
     theirs = score(rows.assign(**{name: rows[f"their_{name}"] for name in ("forecast", "low", "high")}))
-    has_interval = bool(rows[["their_low", "their_high"]].notna().all(axis=None))
+    has_interval = bool(rows[["their_low", "their_high"]].notna().to_numpy().all())
 
     def paired(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
         errors = {name: theirs[name] for name in ("count", *_ERRORS)} | ({} if has_interval else {"coverage": None})
@@ -124,7 +124,7 @@ def _placed(other: OtherForecasts, ours: pd.DataFrame, calendar: Calendar) -> pd
     rows, (site, period, step) = other.rows, ours[["site", "period", "step"]].iloc[0]
     if "site" in rows:
         rows = rows.loc[rows["site"].isin([site, ""])]
-    times = {name: _instants(rows[name], calendar) for name in ("time", "origin", "cutoff") if name in rows}
+    times = {name: _instants(rows.loc[:, name], calendar) for name in ("time", "origin", "cutoff") if name in rows}
     cutoffs = times.pop("cutoff", None)
     if period in ("week", "month"):
         # pandas labels these by their first day or by their last.

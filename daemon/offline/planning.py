@@ -60,7 +60,7 @@ def _notes_on(table: ForecastTable) -> Iterator[str]:
     rows = table.forecasts
     if "other_model" in table.parts:
         yield (
-            "The model that forecasts has no parts of its own. These are the default model's, and `other_model` is "
+            "A model that has no parts of its own makes some of these forecasts. The parts are the default model's, and `other_model` is "
             "how far it differs from that."
         )
     if "uncovered" in rows and len(nodes := rows.loc[rows["uncovered"] > 0, "series"].unique()):

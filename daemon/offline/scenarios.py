@@ -96,10 +96,10 @@ def with_base(rows: pd.DataFrame, base: pd.DataFrame, figure: str, are_calls: bo
     """The scenario's rows with the `base`'s figure and the `difference`. Rows that only one of them has are kept."""
     keys = ["series"] if are_calls else [name for name in ("series", "time", "name") if name in base]
     shown = {figure: "base"} | {name: f"base_{name}" for name in _OF_CALLS if name in base}
-    is_gone = ~pd.MultiIndex.from_frame(base[keys]).isin(pd.MultiIndex.from_frame(rows[keys]))
+    is_gone = ~pd.MultiIndex.from_frame(base.filter(keys)).isin(pd.MultiIndex.from_frame(rows.filter(keys)))
     if is_gone.any():
         rows = pd.concat([rows, base.loc[is_gone].filter(_LABELS)], ignore_index=True)
-    rows = rows.merge(base[[*keys, *shown]].rename(columns=shown), on=keys, how="left")
+    rows = rows.merge(base.filter([*keys, *shown]).rename(columns=shown), on=keys, how="left")
     if not are_calls:
         # A node that only the scenario has gets nothing in the base.
         rows["base"] = rows["base"].mask(~rows["series"].isin(base["series"]), 0)

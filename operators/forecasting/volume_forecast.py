@@ -31,6 +31,9 @@ class VolumeForecast(Forecast, ABC):
     def take(self, leads: Ints | slice, series: Ints | slice) -> Self: ...
 
     @abstractmethod
+    def adjusted(self, factors: Floats, added: Floats) -> Self: ...
+
+    @abstractmethod
     def usual(self) -> tuple[Floats, Floats]:
         """What each period normally brings, with nothing planned, and the usual error around that."""
 

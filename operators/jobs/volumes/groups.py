@@ -132,7 +132,9 @@ class GroupForecast(SiteForecast):
         if (roster := self._nodes.roster) is None:
             return None
         regular, temporary, is_optimal = roster.staffing
-        staffing = Staffing(regular @ self._summing, temporary @ self._summing, ~is_optimal @ self._summing == 0)
+        staffing = Staffing(
+            regular @ self._summing, temporary @ self._summing, np.equal(~is_optimal @ self._summing, 0)
+        )
         return roster._replace(staffing=staffing, uncovered=roster.uncovered @ self._summing)
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:

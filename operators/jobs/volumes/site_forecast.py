@@ -65,10 +65,10 @@ class SiteForecast:
         # `own` is of one of quaycast's own models, which says what is usual, and `_is_own` where it is what serves.
         self.distribution, self.own, self._is_own = self._predict(serving)
         self.model, self.traits = serving.predictor.label, self.own.traits
-        self._add_pretrained()
-        self._has_other_model = self.distribution is not self.own
         self._is_shut = inputs.idle.is_shut[:, self.columns][self.slots % len(inputs.idle.is_shut)] & ~self.is_planned
         self._opened = self._open(openings) if openings else None
+        self._add_pretrained()
+        self._has_other_model = self.distribution is not self.own
         if self._is_shut.any():
             self.distribution = Recentred(self.distribution, self.distribution.mean * ~self._is_shut, self._is_shut)
         self.is_counts = self.traits.is_counts
@@ -165,7 +165,9 @@ class SiteForecast:
 
     def _add_pretrained(self) -> None:
         if added := self.context.pretrained.contribution(self.history, int(self._rows.max()) + 1):
-            combined = CombinedForecast.of(self.distribution, self.own, added.take(self._rows, self.columns))
+            combined = CombinedForecast.of(
+                self.distribution, self.own, added.take(self._rows, self.columns[~self.is_planned])
+            )
             self.distribution, self.model = combined, added.label(self.model)
             self._is_own = None if self._is_own is None else self._is_own & ~combined.is_mixed
 
@@ -175,8 +177,9 @@ class SiteForecast:
         for opening in openings:
             added[:, self.names == opening.name] += opening.volumes(self.slots)[:, None]
         factors = np.broadcast_to(1.0 * ~self.is_planned, added.shape)
-        self.own, self._is_shut = self.own.adjusted(factors, added), self._is_shut & (added == 0)
-        self.distribution = self.distribution.adjusted(factors, added) if self._has_other_model else self.own
+        own = self.own.adjusted(factors, added)
+        self.distribution = own if self.distribution is self.own else self.distribution.adjusted(factors, added)
+        self.own, self._is_shut = own, self._is_shut & (added == 0)
         return added
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:

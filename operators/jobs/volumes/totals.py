@@ -44,7 +44,7 @@ def totals_of(site: SiteForecast, by: str) -> list[Totals]:
         worked, rate = hours if by in ("hour", "shift") else usual, settings.volumes.rate_per_person
         people = None if rate is None else np.ceil(mean / (rate * worked))
         if roster:
-            people = roster.headcount(*spans[at].tolist(), names[at] if by == "shift" else None)
+            people = roster.headcount(spans[at, 0], spans[at, 1], names[at] if by == "shift" else None)
         found.append(Totals(names[at], run, hours, mean, low, high, people))
     return sorted(found, key=lambda total: total.rows.start)
 

@@ -57,7 +57,7 @@ def test_messages_made_in_slices_are_those_made_at_once(network, monkeypatch):
     sliced.forecasts()
     monkeypatch.setattr(slicing, "CELLS_AT_ONCE", 7000)
     assert sliced.publish() == expected
-    assert sum("node" in message for message in expected) == NODES
+    assert [sum(field in message for message in expected) for field in ("mean", "uncovered")] == [NODES, NODES]
 
 
 def test_a_site_that_keeps_no_fit_says_what_one_that_does_says(network, monkeypatch):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import milp
 from scipy.sparse.csgraph import connected_components
 
 from ....forecasting.numerics.arrays import Flags, Floats, Ints
@@ -40,7 +40,8 @@ def fewest_people(needs: Floats, is_on: Flags, days: Ints, limits: Floats, tempo
     `temporary_pace` of the work of a regular one.
     """
     if not len(days):
-        return Staffing(*np.zeros((2, 0, len(limits)), np.int64), np.ones(len(limits), bool))
+        nobody = np.zeros((0, len(limits)), np.int64)
+        return Staffing(nobody, nobody, np.ones(len(limits), bool))
     spans, needs = _by_span(is_on, np.minimum(needs, _MOST_PEOPLE))
     pace, is_day = float(temporary_pace), np.unique(days)[:, None] == days
     # Among equals, the fewest hours. All of them together weigh less than one person.
@@ -89,7 +90,7 @@ class _Mixed(NamedTuple):
         people = np.vstack([regular, temporary])
         is_optimal = people.sum(axis=0) <= _up(relaxed.sum(axis=0))
         for node in np.flatnonzero(~is_optimal)[:searches].tolist():
-            constraint = LinearConstraint(matrix, least[:, node])
+            constraint = (matrix, least[:, node], np.inf)
             options = {"mip_rel_gap": 0, "node_limit": 1 + _SEARCH_SIZE // spans.shape[1]}
             found = milp(costs, constraints=constraint, integrality=costs, options=options)
             if found.x is not None and round(found.fun) <= people[:, node].sum():
@@ -116,7 +117,7 @@ def _relaxed(matrix: Floats | Flags, least: Floats, costs: Floats) -> Floats:
     for first in range(0, least.shape[1], step):
         some = least[:, first : first + step].T
         blocks = sparse.kron(sparse.eye_array(len(some)), sparse.csr_array(matrix, dtype=float), format="csc")
-        found = milp(np.tile(costs, len(some)), constraints=LinearConstraint(blocks, some.ravel()), bounds=Bounds(0))
+        found = milp(np.tile(costs, len(some)), constraints=(blocks, some.ravel(), np.inf))
         solutions.append(found.x.reshape(len(some), -1))
     return np.concatenate(solutions).T
 

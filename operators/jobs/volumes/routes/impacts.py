@@ -31,7 +31,7 @@ def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteIm
     plan = effect.plan
     figures = np.column_stack([effect.factors - 1, *change_range(effect), effect.means]).tolist()
     changes = {
-        names[node]: row
+        names[int(node)]: row
         for node, row in zip(effect.nodes.tolist(), figures, strict=True)
         if not np.isnan(row[-1]) and names[node] not in effect.openings
     }
