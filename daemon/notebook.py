@@ -59,6 +59,10 @@ class Options(TypedDict, total=False):
     dates: Literal["dmy", "mdy", "ymd"]
     decimal: Literal["point", "comma"]
     duplicates: Literal["last", "first", "sum", "skip"]
+    fiscal_year: Literal["start", "end"]
+    # Rules of meaning, such as "counters".
+    fix: str | Sequence[str]
+    keep: str | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,9 @@ def forecast(
     """
     inputs, scenarios = _read(data, options, live), _several(scenario, "scenario")
     tables = answer(inputs, Question(by, explain, roster), [job] if job else None, horizon, model, scenarios)
+    for table in tables:
+        for assumption in table.assumptions:
+            inputs.note(table.forecasts["site"].iloc[0], assumption)
     rows = pd.concat([table.shown.assign(job=table.job) for table in tables], ignore_index=True)
     zone = _shared_zone([table.calendar for table in tables])
     times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_convert(zone) for name in TIME_COLUMNS if name in rows}
@@ -145,14 +152,22 @@ def _read(data: Sequence[Data], options: Options, live: str | None = None) -> In
     if (not data and live is None) or not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in data):
         raise TypeError("give the history as one or more DataFrames or paths")
     settling = (options.get(name) for name in ("encoding", "dates", "decimal", "duplicates"))
-    named = (options.get(keyword) or () for keyword in ("covariates", "covariate"))
-    covariates = [name for names in named for name in ([names] if isinstance(names, str) else names)]
-    reading = Reading(options.get("kind"), options.get("columns", {}), *settling, covariates=covariates)
+    reading = Reading(
+        *(options.get("kind"), options.get("columns", {}), *settling),
+        covariates=[*_names(options.get("covariates")), *_names(options.get("covariate"))],
+        fiscal_year=options.get("fiscal_year"),
+        fix=_names(options.get("fix")),
+        keep=_names(options.get("keep")),
+    )
     config = options.get("config")
     settings = load_settings(Path(config) if config else None, site=options.get("site"), redis=options.get("redis"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
     reporter = Reporter(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
     return Inputs(data, reading, settings, stated, reporter, period=options.get("period"), live=live)
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
 
 
 def _warn(text: str) -> None:

@@ -21,6 +21,8 @@ BENCHMARKS = {
     "commands": "commands",
     "growth": "web",
     "days": "days",
+    "refusals": "files",
+    "meaning": "files",
 }
 
 

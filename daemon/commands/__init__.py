@@ -1,5 +1,6 @@
 """The `quaycast` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -43,11 +44,17 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # kafka-python logs each failed connection, and the commands say so once.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    # Names are read as UTF-8 in any locale, so they are written so too.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except UserError as error:
         sys.exit(f"quaycast: {error}")
     except (StateError, RefusedError) as error:
         sys.exit(f"quaycast: {error}.")
+    except MemoryError:
+        sys.exit("quaycast: There is not enough memory for this; give it more, or less data.")
     except OSError as error:
         sys.exit(f"quaycast: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")

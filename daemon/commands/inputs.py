@@ -14,7 +14,7 @@ from .options import FileOptions
 
 def read_inputs(
     given: FileOptions,
-    share_indicators: bool = True,
+    is_fed: bool = False,
     period: str | None = None,
     live: str | None = None,
     **settings: Any,
@@ -28,6 +28,9 @@ def read_inputs(
         given.decimal,
         given.duplicates,
         covariates=given.covariate or (),
+        fiscal_year=given.fiscal_year,
+        fix=given.fix or (),
+        keep=given.keep or (),
     )
     with errors.status("Reading") if errors.is_terminal else nullcontext():
         return Inputs(
@@ -36,7 +39,7 @@ def read_inputs(
             load_settings(given.config, site=given.site, **settings),
             {"timezone": given.timezone, "absent": given.absent, "country": given.country},
             Reporter(_say, _say, lambda sentences: _say(*sentences)),
-            share_indicators,
+            is_fed,
             period,
             live,
         )

@@ -51,7 +51,7 @@ def forecast(
             track=lambda playbacks, sites: bars.track(playbacks, sites if sites > 1 else None, description="Learning"),
         )
     for path in out or ():
-        write_forecasts(tables, path)
+        write_forecasts(tables, path, inputs.notes)
         count = sum(len(table.forecasts) for table in tables)
         errors.print(printable(f"Wrote {count:,} {'shifts' if roster else 'forecasts'} to {path}."))
     for table in tables:
@@ -59,8 +59,8 @@ def forecast(
         if not out:
             rows = table.on_screen
             show_table(site + table.title, list(rows), rows.itertuples(index=False))
-            for remark in table.remarks:
-                print(printable(remark))
+        for remark in (*table.remarks, *table.assumptions):
+            (errors.print if out else print)(printable(site * bool(out) + remark))
         if table.overloads:
             show_records(f"{site}Overloads that the scenario changes", list(table.overloads[0]), table.overloads)
         elif table.overloads is not None:
@@ -164,7 +164,7 @@ def backtest(
             files.add(name, comparison.joined(name, found, calendar), calendar)
         comparison.report()
         bars.add_task("Scoring", total=None)
-        scores = files.write(out, inputs.warnings, comparison)
+        scores = files.write(out, inputs.warnings, comparison, inputs.notes)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
         (

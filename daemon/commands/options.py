@@ -69,6 +69,15 @@ class FileOptions:
     duplicates: Annotated[
         str | None, Option(metavar="last|first|sum|skip", help="What to do with two rows for one record.")
     ] = None
+    fiscal_year: Annotated[
+        str | None, Option(metavar="start|end", help="Whether a fiscal year is named by the year it starts or ends in.")
+    ] = None
+    fix: Annotated[
+        list[str] | None, Option(metavar="RULE", help="The data has this fault, such as counters: put it right.")
+    ] = None
+    keep: Annotated[
+        list[str] | None, Option(metavar="RULE", help="The data is right, whatever this rule of meaning finds.")
+    ] = None
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -43,7 +43,7 @@ def feed(given: FileOptions, kafka: Kafka = None) -> None:
     from .console import errors, printable, progress
     from .inputs import read_inputs
 
-    inputs = read_inputs(given, share_indicators=False, kafka=kafka)
+    inputs = read_inputs(given, is_fed=True, kafka=kafka)
     settings, stated, recording = inputs.settings, inputs.stated, inputs.recording
     records = feeding.in_time_order(recording, inputs.sources)
     with progress() as bars:

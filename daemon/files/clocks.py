@@ -1,16 +1,53 @@
-"""Local times on the days when the clocks change. A file's order tells what one record alone cannot."""
+"""What a file tells of its clock, and one record alone cannot: its zone, and the hours when the clocks change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
-from ...operators.core.periods import DAY, Calendar
-from .dates import LOCAL_LENGTH
-from .table import Table, distinct, each
+from ...operators.core.periods import DAY, HOUR, Calendar
+from .dates import DATE_LENGTH, LOCAL_LENGTH, seconds_of
+from .table import Table, distinct, each, listed
 
 # A site's time zone. Rows that name no site ask for "".
 ZoneOf = Callable[[str], str]
+
+_TIMES = ("time", "arrival", "departure", "planned_arrival")
+# A well-known zone for each usual way of changing the clocks, and for each offset that is no whole hour.
+_ZONES = """Europe/London Europe/Berlin Europe/Athens America/New_York America/Chicago America/Denver
+    America/Los_Angeles America/Anchorage America/Halifax America/St_Johns America/Santiago Australia/Sydney
+    Australia/Darwin Australia/Adelaide Pacific/Auckland Asia/Kolkata Asia/Kathmandu Asia/Tehran Asia/Kabul Asia/Yangon
+    Asia/Jerusalem Africa/Cairo""".split()  # noqa: SIM905
+
+
+def zone_of_offsets(tables: Sequence[Table], site: str) -> str | None:
+    """The zone in which a site's times have the offsets that they were written with. None for UTC."""
+    own = [(table, table.get("site") == site) for table in tables]
+    # One time for each day and offset will do.
+    by_day: dict[tuple[str, str], str] = {}
+    for table, rows in own:
+        for text in (text for name in _TIMES if name in table.columns for text in distinct(table.columns[name][rows])):
+            if text[4:5] == "-" and len(text) > LOCAL_LENGTH:
+                by_day[text[:DATE_LENGTH], text[LOCAL_LENGTH:]] = text
+    moments = [datetime.fromisoformat(text) for text in by_day.values() if seconds_of([text])]
+    offsets = {offset.total_seconds() for moment in moments if (offset := moment.utcoffset()) is not None}
+    if not any(offsets):
+        return None
+    table = next(table for table, rows in own if rows.any())
+    named = [zone for table, _ in own for zone in table.zones]
+    usable = available_timezones()
+    for zone in (zone for zone in (*named, f"Etc/GMT{-int(max(offsets)) // HOUR:+}", *_ZONES) if zone in usable):
+        if all(moment.astimezone(ZoneInfo(zone)).utcoffset() == moment.utcoffset() for moment in moments):
+            if zone not in named:
+                table.note(
+                    f"no zone is stated, so days and times are those of {zone}, which has the file's offsets "
+                    f"({listed(sorted({offset for _, offset in by_day}))}); --timezone names the site's own."
+                )
+            return zone
+    table.note("the times' offsets fit no one zone, so days and times are those of UTC; --timezone names the site's.")
+    return None
 
 
 def settle_clock_changes(table: Table, kind: str, zone_of: ZoneOf) -> None:

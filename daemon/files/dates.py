@@ -6,10 +6,12 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache, partial
 
+import numpy as np
+
 from ...operators.core.periods import DAY, HOUR
-from ...operators.records.times import parse_time
+from ...operators.records.times import is_placeholder, parse_time
 from .spellings import ORDERS, Spelling, from_serial, split, start_of_range, to_clock, to_date, to_month
-from .table import Column, Table, distinct, each, quoted, sample
+from .table import Column, Table, distinct, each, listed, quoted, sample
 from .vocabulary import means_nothing
 
 DATE_LENGTH = len("2024-10-02")
@@ -129,6 +131,20 @@ def with_hours(table: Table, days: Column, hours: Column, are_periods: bool, are
         return f" {start // HOUR:02}:{start // 60 % 60:02}:{start % 60:02}{clocks[cell][1]}"
 
     return each(days, _day_alone) + each(hours, spell)
+
+
+def clear_placeholders(table: Table, times: Sequence[str]) -> None:
+    """Where a time begins or ends something, such a date works as it is meant: since ever, or for ever."""
+    for field in times:
+        cells = table.columns[field]
+        if field in ("valid_from", "from", "to") or not (is_odd := each(cells, is_placeholder, bool)).any():
+            continue
+        if field in ("time", "complete_until"):
+            table.refuse(is_odd, lambda row, f=field, c=cells: f"`{f}`: {quoted(c[row])} stands for an unknown time")
+        else:
+            lines = listed(table.lines[is_odd], 4)
+            table.note(f"`{field}` {quoted(cells[is_odd][0])} is read as not known (line {lines}).")
+            table.columns[field] = np.where(is_odd, "", cells)
 
 
 def parse_dates(table: Table, times: Sequence[str], months: Sequence[str], stated: str | None) -> None:

@@ -21,6 +21,7 @@ _SEPARATORS = ",;\t|"
 def read_delimited(name: str, text: str, reading: Reading) -> Table:
     check_size(name, rows=text.count("\n"))
     lines = text.removesuffix("\n").split("\n")
+    check_size(name, line=max(map(len, lines)))
     top = [line for line in lines[: 10 * TOP_ROWS] if line.strip()][:TOP_ROWS]
     separator = max(_SEPARATORS, key=lambda separator: _fitness(top, separator, reading))
     # Room for the longest row, so that one with too many cells can be named and the others still read.

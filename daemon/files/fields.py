@@ -10,12 +10,12 @@ from ...operators.records.columns import stored_schema, time_columns
 from ...operators.records.kinds import KINDS
 from . import wide
 from .covariates import CARRIED, as_figures, gives_only_covariates
-from .dates import LOCAL_LENGTH, parse_dates, with_hours
+from .dates import LOCAL_LENGTH, clear_placeholders, parse_dates, with_hours
 from .layouts import Headings, Layout
 from .navis import derive_fields
 from .numbers import holds_numbers, parse_numbers
 from .outlines import flatten
-from .periods import settle_periods
+from .periods import move_to_starts, settle_fiscal_years, settle_periods, take_fiscal_labels
 from .source import NESTED, Reading, nested
 from .table import FLAGS, Column, Table, distinct, each, listed, quoted
 from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
@@ -24,6 +24,8 @@ _NAMES = [("origin", "destination"), *zip(("site", "node", "flow", "name", "vess
 _LABELS = {*(name for names in _NAMES for name in names), "vehicle", "block", "berth", "call", "container", "id"}
 _LABELS |= {"group", "send_to"}
 _TELLING_FIELDS = 3
+_ENDING = re.compile(r"^end(time|of)|(?<!week)end(ing|time|s)?$")
+_LAST_MIDNIGHT = re.compile(r"^[^:]{6,}[ T]24:00(:00)?$")
 _WHOLE = re.compile(r"\d+\.0", re.ASCII)
 
 
@@ -100,11 +102,19 @@ def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
     flatten(table, layout)
     if layout.across:
         wide.lengthen(table, layout)
+    months = layout.fields.get("month", ())
+    has_spans = len(months) == 2 and take_fiscal_labels(table, months[0])
     fields = {name: _joined(table, layout, name) for name in fields_of(layout.kind) if name in layout.fields}
     fields |= {name: table.columns[name] for name in layout.carried}
     table.columns = fields | {name: table.filled(value) for name, value in layout.fixed.items()}
     times = [name for name in time_columns(KINDS[layout.kind]) if name in table.columns]
+    clear_placeholders(table, times)
+    why_ends = _why_ends(table, layout) if "period-ends" not in (*reading.keep, *reading.fix) else None
     parse_dates(table, times, [name for name in table.columns if name == "month"], reading.dates)
+    if len(months) == 2:
+        settle_fiscal_years(table, months[0], "end" if has_spans else reading.fiscal_year, has_spans)
+    if why_ends:
+        move_to_starts(table, why_ends)
     parse_numbers(table, [name for name in table.columns if name in _numbers_of(layout.kind)], reading.decimal)
     _parse_the_rest(table)
     for name in times:
@@ -114,6 +124,15 @@ def to_fields(table: Table, layout: Layout, reading: Reading) -> None:
         settle_periods(table)
     _refuse_incomplete(table, layout.kind)
     _note_lookalikes(table)
+
+
+def _why_ends(table: Table, layout: Layout) -> str | None:
+    """Why one column of volumes' times gives the ends of their periods, if it does."""
+    if layout.kind != "volumes" or len(headings := layout.fields.get("time", ())) != 1:
+        return None
+    if _ENDING.search(key(headings[0])):
+        return f"the heading is {headings[0]!r}"
+    return "they run to 24:00" if any(map(_LAST_MIDNIGHT.search, distinct(table.columns["time"]))) else None
 
 
 def _summary(table: Table, layout: Layout) -> str:
@@ -138,7 +157,7 @@ def _joined(table: Table, layout: Layout, name: str) -> Column:
     if hours is None:
         return joined
     is_hourly = layout.kind in ("volumes", "covariates")
-    return with_hours(table, joined, hours, is_hourly, "ending" in key(layout.fields[name][-1]))
+    return with_hours(table, joined, hours, is_hourly, bool(_ENDING.search(key(layout.fields[name][-1]))))
 
 
 @cache

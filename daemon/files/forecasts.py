@@ -26,7 +26,7 @@ def check_target(path: Path, inputs: Sequence[str], has_plots: bool = True) -> N
         raise UserError(f"--out {path} would overwrite the history; choose another name.")
 
 
-def write_forecasts(tables: Sequence[ForecastTable], path: Path) -> None:
+def write_forecasts(tables: Sequence[ForecastTable], path: Path, notes: Sequence[str] = ()) -> None:
     if path.suffix.lower() not in _PAGES:
         write_csv(pd.concat([table.shown for table in tables], ignore_index=True), path)
         return
@@ -38,4 +38,10 @@ def write_forecasts(tables: Sequence[ForecastTable], path: Path) -> None:
             pd.concat(recent, ignore_index=True),
             pd.concat([table.forecasts for table in own], ignore_index=True),
         )
-    path.write_text(render_forecast(jobs), "utf-8")
+    has_sites = len({table.forecasts["site"].iloc[0] for table in tables}) > 1
+    remarks = [
+        f"{table.forecasts['site'].iloc[0]}: " * has_sites + remark
+        for table in tables
+        for remark in (*table.assumptions, *table.remarks)
+    ]
+    path.write_text(render_forecast(jobs, [*notes, *remarks]), "utf-8")

@@ -31,6 +31,7 @@ def read_tables(name: str, path: Path, reading: Reading) -> list[Table]:
     if suffix in (".parquet", ".pq"):
         return [_read_parquet(name, content)]
     text = _decode(name, content, reading.encoding)
+    del content
     is_json = suffix in _JSON or text.startswith('{"')
     return [_read_json(name, text) if is_json else read_delimited(name, text, reading)]
 
@@ -42,7 +43,9 @@ def table_of_frame(name: str, frame: pd.DataFrame) -> Table:
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
     headings = column_of(label[-1] if isinstance(label, tuple) else label for label in frame.columns)
-    return _numbered(name, np.arange(1, len(frame) + 1), headings.tolist(), columns_of(frame))
+    table = _numbered(name, np.arange(1, len(frame) + 1), headings.tolist(), columns_of(frame))
+    table.zones = [str(dtype.tz) for dtype in frame.dtypes if isinstance(dtype, pd.DatetimeTZDtype)]
+    return table
 
 
 def _numbered(name: str, lines: np.ndarray, headings: list[str], columns: list[np.ndarray]) -> Table:
@@ -80,7 +83,8 @@ def _read_parquet(name: str, content: bytes) -> Table:
 
 def _read_json(name: str, text: str) -> Table:
     """A line holds a record or an array of them, as a message does. So may the whole file."""
-    check_size(name, rows=text.count("\n"))
+    # Before any is decoded, since a record takes far more memory than its text.
+    check_size(name, rows=max(text.count("\n"), text.count("{")))
     decode = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]]).decode
     records: list[tuple[int, dict[str, Any]]] = []
     broken: list[tuple[int, str, Exception]] = []

@@ -1,16 +1,76 @@
-"""Whether a table's volumes are those of hours or of days, where it does not say."""
+"""Which period a row is of, where only the table's headings, order or spelling can tell."""
+
+import re
+from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 
-from ...operators.core.periods import DAY, HOUR
+from ...operators.core.periods import DAY, HOUR, MINUTE
 from .dates import DATE_LENGTH, LOCAL_LENGTH, is_date, seconds_of
-from .table import Table, distinct, each
+from .table import Table, distinct, each, groups_of
+from .vocabulary import MONTHS
 
 _MIDNIGHT = "T00:00:00"
 _FEWEST_DAYS = 3
 _FEWEST_STEPS = 10
 # Months differ in length, and so do the days on which the clocks change.
 _EVEN_WITHIN = 1.2
+# Rows that lie on a finer step are single scans.
+_FINEST = 5 * MINUTE
+# The share of a year's months that follow the one before, where the rows are in order. Set by hand.
+_IN_ORDER = 0.9
+_FISCAL_HEADING = re.compile(r"^fy|fiscal|financial", re.IGNORECASE)
+_FISCAL_LABEL = re.compile(r"(?:FY ?'?)?(\d\d|\d{4})(?: ?[-/\u2013] ?(\d\d|\d{4}))?", re.IGNORECASE)
+
+
+def take_fiscal_labels(table: Table, heading: str) -> bool:
+    """FY2024 and 2023/24 both become 2024. Returns whether the labels name both years."""
+    labels = {cell: found for cell in distinct(table.columns[heading]) if (found := _FISCAL_LABEL.fullmatch(cell))}
+    years = {cell: found[2] or found[1] for cell, found in labels.items() if not cell.isdigit()}
+    years = {cell: year if len(year) == 4 else ("19" if year >= "70" else "20") + year for cell, year in years.items()}
+    table.columns[heading] = each(table.columns[heading], lambda cell: years.get(cell, cell))
+    return any(found[2] for found in labels.values())
+
+
+def settle_fiscal_years(table: Table, heading: str, named_by: str | None, has_spans: bool) -> None:
+    """Where January follows the December of the same year, the year is a fiscal one."""
+    table.refuse(table.columns["month"] == "", lambda _: "`month` is missing")
+    years, months = np.divmod(np.array(table.columns["month"], "datetime64[M]").astype(int), 12)
+    runs = pd.Series(months).groupby(
+        [groups_of([table.get(name) for name in ("site", "flow", "name")], len(table)), years]
+    )
+    steps = runs.diff()
+    # The newest row may come first.
+    direction = 1 if (steps == 1).sum() >= (steps == -1).sum() else -1
+    is_turned = pd.Series(steps == -11 * direction).groupby(runs.ngroup()).transform("any").to_numpy()
+    if not is_turned.any() or (steps.dropna() * direction).isin((0, 1, -11)).mean() < _IN_ORDER:
+        if has_spans or (_FISCAL_HEADING.search(heading) and not named_by):
+            raise table.error(
+                f"{heading!r} holds fiscal years, and the order of the months does not show when those start. "
+                "Give calendar years, under the heading Year."
+            )
+        return
+    first = int(np.bincount(runs.transform("first" if direction == 1 else "last")[is_turned]).argmax())
+    name, year = MONTHS[first].title(), 1970 + int(years[is_turned][0])
+    if named_by is None:
+        raise table.error(
+            f"each year runs from {name}, so it is a fiscal year. Add --fiscal-year end if {year} starts in {name} "
+            f"{year - 1}, or --fiscal-year start if it starts in {name} {year}."
+        )
+    years = years + (months < first) - (named_by == "end")
+    table.columns["month"] = (12 * years + months).astype("datetime64[M]").astype(str).astype(object)
+    table.note(f"the years are fiscal, so the one read as {year} starts in {name} {year - (named_by == 'end')}.")
+
+
+def move_to_starts(table: Table, why: str) -> None:
+    """A day's total is dated by its own day, whichever end is meant."""
+    texts = [text for text in distinct(table.get("time")) if text[4:5] == "-" and not is_date(text)]
+    step = int(np.gcd.reduce(np.diff(np.unique(np.array(seconds_of(texts), int)))))
+    if _FINEST <= step <= HOUR:
+        starts = {text: (datetime.fromisoformat(text) - timedelta(seconds=step)).isoformat() for text in texts}
+        table.columns["time"] = each(table.columns["time"], lambda text: starts.get(text, text))
+        table.note(f"each time is read as the end of its period, since {why}; --keep period-ends says otherwise.")
 
 
 def settle_periods(table: Table) -> None:

@@ -14,11 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ...operators.core.settings import Assumed
 from ...operators.records.kinds import KINDS
 from ...operators.records.types import check_place
 from ...operators.records.upgrade import closure_note
 from ..errors import UserError
-from .clocks import ZoneOf, settle_clock_changes
+from .clocks import ZoneOf, settle_clock_changes, zone_of_offsets
 from .covariates import CARRIED, nodes_by_site, split_off
 from .duplicates import settle_duplicates
 from .fields import choose_layout, layout_with_covariates, to_fields
@@ -35,7 +36,7 @@ __all__ = ["Data", "Reading", "RecordSource", "read_file", "read_files"]
 Data = str | os.PathLike[str] | pd.DataFrame
 
 _SUFFIX = re.compile(r":([a-z_0-9]+)=")
-_FILE_OPTIONS = ("sheet", "encoding", "dates", "decimal", "duplicates")
+_FILE_OPTIONS = ("sheet", "encoding", "dates", "decimal", "duplicates", "fiscal_year")
 
 
 @dataclass
@@ -59,10 +60,14 @@ def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda
     routes, volumes = ([one.table for one in parsed_tables if one.kind == kind] for kind in ("routes", "volumes"))
     date_plans(routes, volumes)
     zones, nodes = dict(_stated_zones(parsed_tables)), nodes_by_site(volumes if reading.covariates else [])
+    history = [parsed.table for parsed in parsed_tables if parsed.kind in ("volumes", "moves", "calls")]
+    unstated = {site for table in history for site in pd.unique(table.get("site"))} - zones.keys()
+    unstated = sorted(site for site in unstated if zone_of(site) is Assumed.ZONE)
+    shown = {site: zone for site in unstated if (zone := zone_of_offsets(history, site))}
     return [
-        source
+        replace(source, zones=shown)
         for parsed in parsed_tables
-        for source in _finish(parsed, lambda site: zones.get(site) or zone_of(site), nodes)
+        for source in _finish(parsed, lambda site: zones.get(site) or shown.get(site) or zone_of(site), nodes)
     ]
 
 

@@ -21,6 +21,7 @@ _CHOICES = {
     "dates": ("dmy", "mdy", "ymd"),
     "decimal": ("point", "comma"),
     "duplicates": ("last", "first", "sum", "skip"),
+    "fiscal_year": ("start", "end"),
 }
 
 
@@ -62,6 +63,8 @@ class RecordSource:
     # For its owner: what the table was taken for, and whatever was assumed or passed over.
     summary: str = ""
     notes: list[str] = field(default_factory=list)
+    # By site, the zone that its times' offsets show, where none was stated.
+    zones: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,16 @@ class Reading:
     sheet: str | None = None
     # Columns beside volumes that are covariates.
     covariates: Sequence[str] = ()
+    # Which of its two calendar years names a fiscal year.
+    fiscal_year: str | None = None
+    # Rules of meaning whose fault the data has, and those that are not applied.
+    fix: Sequence[str] = ()
+    keep: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
             if (value := getattr(self, option)) not in (None, *choices):
-                raise UserError(f"--{option} {value} is not one of {', '.join(choices)}.")
+                raise UserError(f"--{option.replace('_', '-')} {value} is not one of {', '.join(choices)}.")
         for name, theirs in self.columns.items():
             if not any(name in fields_of(kind) for kind in KINDS):
                 raise UserError(

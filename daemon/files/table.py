@@ -62,6 +62,8 @@ class Table:
     columns: dict[str, Column]
     # Of a text file.
     separator: str | None = None
+    # Those that typed columns of times name.
+    zones: list[str] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     # The headings that give no field.
     unused: list[str] = field(default_factory=list)

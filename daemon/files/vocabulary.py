@@ -37,7 +37,8 @@ _VOLUME = """volume, quantity, qty, parcels, packages, pieces, items, shipments,
     货量, 件量, 数量, 물량"""
 _DATE = "date, business date, actual date, day, datum, fecha, 日期, 날짜, 일자"
 _TIME = f"""time, timestamp, datetime, time completed, event time, move time, start time, period start, hour start,
-    interval start, ts, ds, zeit, zeitpunkt, zeitstempel, 时间, 일시, {_DATE}, hour, period, start"""
+    interval start, ts, ds, zeit, zeitpunkt, zeitstempel, 时间, 일시, {_DATE}, hour, period, start,
+    period end, period ending, interval end, interval ending, hour end, hour ending, time ending, end time"""
 _NAMES = {
     "node": _NODE,
     "volume": f"{_VOLUME}, teu, teus",
@@ -100,7 +101,7 @@ _NAMES_IN = {
 }
 # Columns that hold a part of a time.
 _PARTS = {
-    "year": "year, yr, jahr, año, 年, 年份, 년도, 연도, 조회년도",
+    "year": "year, yr, fiscal year, financial year, fy, calendar year, jahr, año, 年, 年份, 년도, 연도, 조회년도",
     "month": "month, mon, monat, mes, 月, 月份, 월, 조회월",
     "day": "day, day of month, 日, 일",
     "hour": "hour, hr, hour of day, hour ending, time, time of day, time slot, slot, interval, stunde, uhrzeit, zeit, "

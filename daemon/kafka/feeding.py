@@ -3,14 +3,18 @@
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import msgspec
+import numpy as np
+import pyarrow as pa
 
 from ...operators.history.facts import Facts, anchors_of
+from ...operators.history.spelling import is_local, is_period
 from ...operators.history.store import Store
 from ...operators.records.decode import placed
-from ...operators.records.kinds import KINDS
+from ...operators.records.kinds import KINDS, Kind
 from ...operators.records.types import KNOWN_AHEAD
 from ..files.reader import RecordSource
 from ..offline.recording import Recording
@@ -33,8 +37,11 @@ def in_time_order(recording: Recording, sources: Sequence[RecordSource]) -> list
         facts.merge(recording.sites[site][kind])
         for rows in facts.versions():
             places = zip(*(rows[name].to_pylist() for name in ("topic", "offset", "place")), strict=True)
-            for time, (name, line, place) in zip(anchors_of(facts.kind, rows).tolist(), places, strict=True):
-                fields = lines[name, kind][line, place]
+            corrected = _correctable(facts.kind, rows) if (site, kind) in recording.corrected else repeat({})
+            for time, (name, line, place), own in zip(
+                anchors_of(facts.kind, rows).tolist(), places, corrected, strict=False
+            ):
+                fields = lines[name, kind][line, place] | own
                 if kind == "covariates" and not fields.get("deleted"):
                     # Otherwise all of its history would count as known only from now, and could teach nothing.
                     fields = {"known_from": KNOWN_AHEAD} | fields
@@ -42,6 +49,16 @@ def in_time_order(recording: Recording, sources: Sequence[RecordSource]) -> list
 
     streams = [of_one(site, kind) for site, tables in recording.sites.items() for kind in tables]
     return list(heapq.merge(*streams, key=lambda dated: dated[0]))
+
+
+def _correctable(kind: Kind, rows: pa.Table) -> list[dict[str, Any]]:
+    """The fields that the check of meaning may have changed since they were read: figures, and a volume's time."""
+    found = rows.select([field.name for field in rows.schema if field.type == pa.float64()]).to_pylist()
+    if kind.name == "volumes":
+        spelt = zip(found, rows["time"].to_pylist(), is_local(kind, rows, "time"), is_period(rows, "hour"), strict=True)
+        for fields, time, is_reading, is_hourly in spelt:
+            fields |= {"time": str(np.datetime64(time, "s")) if is_reading else time} if is_hourly else {}
+    return found
 
 
 def _in_parts(fields: dict[str, Any]) -> list[dict[str, Any]]:

@@ -25,7 +25,9 @@ class BacktestFiles:
         if len(rows):
             self._jobs.setdefault(job, []).append(with_local_times(rows.assign(instant=rows["time"]), calendar))
 
-    def write(self, folder: Path, warnings: BacktestWarnings, comparison: Comparison) -> dict[str, Any]:
+    def write(
+        self, folder: Path, warnings: BacktestWarnings, comparison: Comparison, notes: list[str]
+    ) -> dict[str, Any]:
         """Returns the scores, by job."""
         jobs = {job: pd.concat(frames, ignore_index=True) for job, frames in self._jobs.items()}
         scores = {job: score(rows) | warnings.scores(job) | comparison.scores(job) for job, rows in jobs.items()}
@@ -35,5 +37,5 @@ class BacktestFiles:
             folder / "forecasts.csv",
         )
         (folder / "scores.json").write_text(json.dumps(scores, indent=1, ensure_ascii=False), "utf-8")
-        (folder / "report.html").write_text(render_report(jobs, scores), "utf-8")
+        (folder / "report.html").write_text(render_report(jobs, scores, notes), "utf-8")
         return scores

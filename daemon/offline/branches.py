@@ -28,6 +28,7 @@ class LiveSite(NamedTuple):
     # Those that it has records of.
     kinds: set[str]
     zone: str
+    names: dict[str, list[str]]
 
 
 def read_live(settings: Settings, name: str) -> LiveSite:
@@ -40,7 +41,7 @@ def read_live(settings: Settings, name: str) -> LiveSite:
     history = as_stored(name, settings.of_site(name), dict(copy.fields)).history
     if not (kinds := {kind for kind, facts in history.facts.items() if facts}):
         raise UserError(f"The site {name!r} has no records yet.")
-    return LiveSite(copy, kinds, history.calendar.zone.key)
+    return LiveSite(copy, kinds, history.calendar.zone.key, history.names())
 
 
 class Branch(Playback):

@@ -49,6 +49,8 @@ class ForecastTable(NamedTuple):
     parts: Sequence[str] = ()
     # Under a scenario, the warnings that it changes.
     overloads: Sequence[dict[str, Any]] | None = None
+    # What the job has had to assume or pass over.
+    assumptions: Sequence[str] = ()
 
     @property
     def shown(self) -> pd.DataFrame:
@@ -134,8 +136,9 @@ def site_tables(playback: Playback, question: Question) -> Iterator[ForecastTabl
                     calendar,
                     rows,
                     recent,
-                    list(JOBS[name].remarks(job.view())),
+                    list(JOBS[name].remarks(view := job.view())),
                     [] if parts is None else list(parts),
+                    assumptions=list(JOBS[name].assumptions(view)),
                 )
 
 

@@ -1,6 +1,7 @@
 """What commands and notebooks start from: their data read and checked, and each site's settings."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +13,7 @@ from ...operators.core.errors import RefusedError
 from ...operators.core.periods import HOUR, Calendar
 from ...operators.core.settings import JOB_SETTINGS, SiteSettings
 from ...operators.jobs.catalogue import JOBS
+from ...operators.meaning.rules import RULES
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
 from ...operators.records.times import parse_time
@@ -29,9 +31,10 @@ from .backtest_warnings import BacktestWarnings
 from .branches import Branch, read_live
 from .comparison import Comparison
 from .forecast_tables import no_whole_total
+from .meaning import check_meaning, check_rules
 from .model_failures import ModelFailures, plugin_failures_unlogged
 from .playback import Playback
-from .recording import DEFAULT_SITE, Tables, record_sources
+from .recording import DEFAULT_SITE, Recording, Tables, record_sources
 from .rejections import describe_rejections
 from .spans import Duration
 
@@ -71,14 +74,18 @@ class Inputs:
         settings: Settings,
         stated: dict[str, Any],
         reporter: Reporter,
-        share_indicators: bool = True,
+        is_fed: bool = False,
         period: str | None = None,
         live: str | None = None,
     ) -> None:
-        """With `live`, the data is laid over a copy of that running site."""
+        """With `live`, the data is laid over a copy of that running site. If it `is_fed`, it goes to running ones."""
+        check_rules(reading)
         spans.check_period(period)
         self.period = period
-        self.settings, self._reading, self._reporter = settings, reading, reporter
+        # All that was assumed or left out, for a report.
+        self.notes: list[str] = []
+        reporter = _keeping(reporter, self.notes)
+        self.settings, self._reading, self._reporter, self._is_fed = settings, reading, reporter, is_fed
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
         register_plugins(settings.plugin_limits)
@@ -87,7 +94,11 @@ class Inputs:
         self._model_failures = ModelFailures(reporter.note, pretrained)
         self._live = None if live is None else read_live(settings, live)
         self.sources = read_files(data, reading, self._zone_of) if data else []
-        self.recording = record_sources(self.sources, live or settings.site, share_indicators)
+        self.recording = record_sources(self.sources, live or settings.site, not is_fed)
+        for site, zone in self.sources[0].zones.items() if self.sources else ():
+            name, sites = site or settings.site or DEFAULT_SITE, self.settings.sites
+            sites = sites | {name: sites.get(name, {}) | {"timezone": zone}}
+            self.settings = self.settings.model_copy(update={"sites": sites})
         if live is not None:
             if others := self.recording.sites.keys() - {live}:
                 raise UserError(f"--live {live} is one site, and the files have records of {listed(sorted(others))}.")
@@ -97,6 +108,10 @@ class Inputs:
             reporter.summary(source.summary)
             for note in source.notes:
                 reporter.note(note)
+        self.report(self.recording.rejections)
+        known_names = None if is_fed else self._live.names if self._live else {}
+        for note in check_meaning(self.recording, reading, self._settings_of, known_names):
+            reporter.note(note)
         self.report(self.recording.rejections)
         if not self.recording.sites:
             is_indicators = any(source.kind.name == "indicators" for source in self.sources)
@@ -117,6 +132,12 @@ class Inputs:
             for note in source.notes:
                 self._reporter.note(note)
         return sources
+
+    def check_scenario(self, recording: Recording, base: Playback) -> None:
+        """It is a few records that are meant to differ from the history, so only its names are checked."""
+        reading = replace(self._reading, fix=(), keep=[*RULES.keys() - {"names"}, *self._reading.keep])
+        for note in check_meaning(recording, reading, lambda _: base.settings, base.site.history.names()):
+            self._reporter.note(note)
 
     def read_comparison(self, data: Sequence[Data]) -> Comparison:
         return Comparison(read_comparisons(data, self._reading), self._reporter.summary, self._reporter.note)
@@ -180,6 +201,7 @@ class Inputs:
                 playback = Branch(self._live.copy, tables, settings, jobs, trains="models" in overrides)
             else:
                 playback = Playback(name, tables, settings, jobs)
+            playback.timeline.whole_until = self.recording.whole_until.get(name, {})
             try:
                 for job in jobs:
                     if JOBS[job].kinds[0] in self._kinds(name):
@@ -254,11 +276,32 @@ class Inputs:
     def _zone_of(self, site: str) -> str:
         if self._live and "timezone" not in self.stated:
             return self._live.zone
-        return str(self.settings.of_site(site or self.settings.site or DEFAULT_SITE, **self.stated).timezone)
+        zone = self.settings.of_site(site or self.settings.site or DEFAULT_SITE, **self.stated).timezone
+        # A running site may have a zone of its own, which a file's offsets must not replace.
+        return str(zone) if self._is_fed else zone
+
+    def _settings_of(self, site: str) -> SiteSettings:
+        period = {"volumes": {"period": self.period}} if self.period else {}
+        return self.settings.of_site(site, **self.stated | period | {"timezone": str(self._zone_of(site))})
 
     def _says_absent(self, site: str, tables: Tables) -> bool:
         in_file = "sites" in tables and tables["sites"]["absent"].null_count < len(tables["sites"])
         return in_file or "absent" in self.settings.as_site_record(site) | self.stated
+
+
+def _keeping(reporter: Reporter, notes: list[str]) -> Reporter:
+    """Says a note once, though every job of a backtest may give it."""
+
+    def note(text: str) -> None:
+        if text not in notes:
+            notes.append(text)
+            reporter.note(text)
+
+    def rejections(sentences: list[str]) -> None:
+        notes.extend(sentences)
+        reporter.rejections(sentences)
+
+    return Reporter(reporter.summary, note, rejections)
 
 
 def _check_options(stated: dict[str, Any], site: str | None) -> None:

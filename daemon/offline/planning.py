@@ -12,7 +12,7 @@ from .branches import Branch, SiteCopy
 from .forecast_tables import ForecastTable, Question, check_totals, final_forecasts, site_tables
 from .inputs import Inputs
 from .playback import Playback
-from .scenarios import Scenario, changed_overloads, marked, with_base
+from .scenarios import Scenario, changed_overloads, marked, named_nodes, with_base
 from .spans import Duration
 
 
@@ -75,6 +75,7 @@ def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question
         return []
     site, now = base.site, int(base.steps()[-1])
     recording = scenario.over(site, now)
+    inputs.check_scenario(recording, base)
     copy = SiteCopy(site.name, dict(site.store.fields), now)
     branch = Branch(copy, recording.sites[site.name], base.settings, list(site.runners))
     changed = {table.job: table for table in site_tables(branch, question)}
@@ -89,7 +90,7 @@ def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question
         rows = with_base(after.forecasts, before.forecasts, "people" if question.roster else "forecast", are_calls)
         tables.append(after._replace(forecasts=marked(rows, overloads, are_calls), overloads=overloads))
     series = {name for table in tables for name in table.forecasts["series"].unique()}
-    if strangers := sorted(scenario.named_nodes(site.name) - series):
+    if strangers := sorted(named_nodes(recording.sites[site.name]) - series):
         inputs.note(site.name, f"The scenario names {listed(strangers)}, of which there is no forecast to change.")
     return tables
 

@@ -53,7 +53,7 @@ class Playback:
         """Makes `to` the present. The last step also takes plans that had yet to be announced."""
         for kind, rows in self.timeline.take(ALL_TIME.last if is_last else to):
             self.rejections += self.site.add(kind, rows, to)
-        self.site.complete_until(ALL_TIME.last if is_last else to, self.timeline.last)
+        self.site.complete_until(ALL_TIME.last if is_last else to, self.timeline.last, self.timeline.whole_until)
         try:
             self.site.update(to)
         except RefusedError as error:

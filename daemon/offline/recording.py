@@ -22,6 +22,10 @@ Tables = dict[str, pa.Table]
 class Recording:
     sites: dict[str, Tables] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
+    # The sites and kinds in which the check of meaning has changed fields.
+    corrected: set[tuple[str, str]] = field(default_factory=set)
+    # By site and kind, an instant after which no period is whole.
+    whole_until: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 def record_sources(

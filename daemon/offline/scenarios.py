@@ -17,7 +17,7 @@ from ..errors import UserError
 from ..files.scenarios import FROM_THE_ORIGIN, UNSTATED
 from ..files.source import RecordSource
 from ..files.table import listed
-from .recording import Recording, record_sources
+from .recording import Recording, Tables, record_sources
 
 # A scenario's records count as sent this many milliseconds from now, so they win whatever the brokers' clocks said.
 _HEAD_START = 365 * DAY * 1000
@@ -49,11 +49,11 @@ class Scenario:
             tables[kind] = with_column(rows, "sent", pa.array(rows["sent"].to_numpy() + _HEAD_START))
         return recording
 
-    def named_nodes(self, site: str) -> set[str]:
-        """Those that its events and capacities are about."""
-        sources = (source for source in self._sources if source.kind.name in ("events", "capacities"))
-        rows = (row for source in sources for _, row in source.rows if row.get("site", site) == site)
-        return {row[name] for row in rows for name in ("node", "send_to") if name in row}
+
+def named_nodes(tables: Tables) -> set[str]:
+    """Those that a scenario's events and capacities are about."""
+    rows = (row for kind in ("events", "capacities") if kind in tables for row in tables[kind].to_pylist())
+    return {row[name] for row in rows for name in ("node", "send_to") if row.get(name)}
 
 
 def _completed(source: RecordSource, base: Site, now: int) -> Iterator[tuple[int, Record]]:

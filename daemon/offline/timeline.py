@@ -23,6 +23,8 @@ class Timeline:
         self.rejections: list[Rejection] = []
         self.rows: Tables = {}
         self.known: dict[str, Seconds] = {}
+        # By kind, an instant after which no period is whole, where the records stop within one.
+        self.whole_until: dict[str, int] = {}
         self._taken = dict.fromkeys(tables, 0)
         for kind, table in tables.items():
             admission = Admission(site, KINDS[kind], table, calendar)

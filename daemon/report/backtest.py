@@ -1,6 +1,6 @@
 """A backtest's report.html. Its size does not grow with the number of series or origins."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,10 +49,12 @@ class Section:
         return 100 * (1 - ours / baseline) if ours is not None and baseline else None
 
 
-def render_report(jobs: Mapping[str, pd.DataFrame], scores: Mapping[str, Mapping[str, Any]]) -> str:
+def render_report(
+    jobs: Mapping[str, pd.DataFrame], scores: Mapping[str, Mapping[str, Any]], notes: Sequence[str] = ()
+) -> str:
     """`jobs` holds each job's forecasts with their `actual`, local `time` and its `instant`."""
     sections = [_section(described(name, rows), rows, scores[name]) for name, rows in jobs.items()]
-    return render("backtest.html", sections=sections)
+    return render("backtest.html", sections=sections, notes=notes)
 
 
 def _section(job: JobDescriptor, issued: pd.DataFrame, scores: Mapping[str, Any]) -> Section:

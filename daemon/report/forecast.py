@@ -1,6 +1,6 @@
 """A plotted forecast: where capacity will not do, then recent history and the median with its band."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -21,10 +21,10 @@ _FEWEST_PAST_PERIODS = 24
 _SECONDS = {period.name: period.seconds for period in VOLUME_PERIODS.values()}
 
 
-def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
+def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]], notes: Sequence[str] = ()) -> str:
     """By job, its history and its forecasts. Both have `site`, `series`, local `time` and its `instant`."""
     sections = [_section(described(name, frames[1]), *frames) for name, frames in jobs.items() if len(frames[1])]
-    return render("forecast.html", sections=sections)
+    return render("forecast.html", sections=sections, notes=notes)
 
 
 def _section(job: JobDescriptor, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[str, Any]:
@@ -52,7 +52,8 @@ def _section(job: JobDescriptor, history: pd.DataFrame, forecast: pd.DataFrame) 
     start = day(forecast["time"].iloc[forecast["instant"].argmin()])
     # Only totals have a name.
     unit = f"each {job.period}'s total" if "name" in forecast else job.unit
-    return section | {"note": f"{which} ({unit}). Forecasts start on {start}, and times are local."}
+    clock = "in UTC" if all(time.endswith("+00:00") for time in forecast["time"].unique()) else "local"
+    return section | {"note": f"{which} ({unit}). Forecasts start on {start}, and times are {clock}."}
 
 
 def _when(job: JobDescriptor, row: pd.Series) -> str:

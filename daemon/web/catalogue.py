@@ -25,6 +25,7 @@ LABELS = {
     "node": "A sorting centre, or for the `equipment` job a crane or block.",
     "lead": "For a forecast, periods from the one that holds the scrape, which is 0. For a score, the lead at issue.",
     "kind": "Of a warning: as on the topic `warnings`. Of a record: its input topic, without the prefix.",
+    "rule": "A rule of the [check of meaning](files.md#the-check-of-meaning), such as `names` or `counters`.",
     "scored_kind": "A warning's kind, with `load` split into `load-capacity`, `load-unusual` and `load-peak`.",
     "severity": "`alert` is worth waking someone for, and `notice` is not.",
     "subject": "The node, network or call that a warning is about.",
@@ -137,6 +138,7 @@ SITE_STALE = _site("site_stale", "1 while the site has been silent for longer th
 SITE_SILENCE = _site("site_silence_seconds", "Time since any record of the site arrived.")
 SITE_STALE_AFTER = _site("site_stale_after_seconds", "The site's `stale_seconds`.")
 SITE_DATA_AGE = _site("site_data_age_seconds", "Time since the date of the newest record of a kind.", "kind")
+SITE_DOUBTED = _site("site_doubted_records", "Stored records that a rule of meaning doubts, if any.", "rule", "kind")
 SITE_REFUSED = _site("site_refused", "1 while the site's stored state cannot be read, and else 0.")
 JOB_FAILED = _site("job_failed", "1 from a job's failure until it next publishes, and else 0.", "job_name")
 

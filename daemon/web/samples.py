@@ -75,6 +75,10 @@ def _health(status: SiteStatus, now: float) -> Iterator[Sample]:
     yield c.SITE_STALE, site, is_stale(status.last_heard, status.stale_seconds, now)
     yield c.SITE_STALE_AFTER, site, status.stale_seconds
     yield c.SITE_SILENCE, site, max(0, now - instant(status.last_heard)) if status.last_heard else None
+    doubted: Counter[tuple[str, str]] = Counter()
+    for doubt in status.doubts:
+        doubted[doubt.rule, doubt.kind] += doubt.records
+    yield from ((c.SITE_DOUBTED, (*site, *labels), count) for labels, count in doubted.items())
     for kind, newest in status.newest.items():
         yield c.SITE_DATA_AGE, (*site, kind), max(0, now - instant(newest))
     for name, job in status.jobs.items():

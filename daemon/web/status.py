@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...operators.core.warning_scores import WarningScore
 from ...operators.core.warnings import WarningResult
+from ...operators.meaning.stored import Doubt
 
 Floats = NDArray[np.float64]
 
@@ -109,6 +110,8 @@ class SiteStatus(Struct, frozen=True, dict=True):
     warnings: list[WarningResult] = field(default_factory=list)
     warning_counts: list[WarningCount] = field(default_factory=list)
     jobs: dict[str, JobStatus] = field(default_factory=dict)
+    # What the check of meaning finds in the stored records.
+    doubts: list[Doubt] = field(default_factory=list)
 
     @cached_property
     def json(self) -> bytes:

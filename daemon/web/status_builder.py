@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 import weakref
 from collections import Counter
 
@@ -16,6 +17,7 @@ from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.metrics import ErrorSums
 from ...operators.forecasting.versions import ModelVersions
 from ...operators.jobs.catalogue import HISTORY_KINDS
+from ...operators.meaning.stored import Doubt, doubts
 from .curves import curves_of
 from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json
 
@@ -24,6 +26,8 @@ log = logging.getLogger(__name__)
 MOST_WARNINGS = 200
 # News waits this long to be shown. That gathers a burst into one write, and keeps it from delaying the results.
 DELAY_SECONDS = 1
+# The check of meaning reads a site's newest records again, so it rests for this many times what it took.
+_REST_PER_CHECK, _SHORTEST_REST, LONGEST_REST = 1000, 5, 300
 
 _DIGITS = 4
 
@@ -36,16 +40,39 @@ class StatusBuilder:
         self._jobs = {name: _JobStatusBuilder(runner) for name, runner in site.runners.items()}
         # The first status is due at once.
         self._news_since: float | None = -math.inf
+        self._doubts: list[Doubt] = []
+        self._checked_at, self._rest, self._is_check_owed = -math.inf, 0.0, True
 
     @property
     def has_news(self) -> bool:
         return any(job.has_news for job in self._jobs.values())
 
     def note_change(self, now: float) -> None:
+        self._is_check_owed = True
         if self._news_since is None:
             self._news_since = now
 
     def is_due(self, now: float) -> bool:
+        return self._is_news_due(now) or self._is_check_due(now)
+
+    def _is_check_due(self, now: float) -> bool:
+        return self._is_check_owed and not 0 <= now - self._checked_at < self._rest
+
+    def _has_new_doubts(self, now: float) -> bool:
+        self._checked_at, self._is_check_owed, before = now, False, self._doubts
+        began = time.thread_time()
+        try:
+            self._doubts = doubts(self.site.history)
+        except Exception:
+            log.exception("Could not check the meaning of the records of site %r", self.site.name)
+        self._rest = min(max(_SHORTEST_REST, _REST_PER_CHECK * (time.thread_time() - began)), LONGEST_REST)
+        known = {(doubt.rule, doubt.kind) for doubt in before}
+        for doubt in self._doubts:
+            if (doubt.rule, doubt.kind) not in known:
+                log.warning("At site %r, %s", self.site.name, doubt.text)
+        return self._doubts != before
+
+    def _is_news_due(self, now: float) -> bool:
         if self.has_news:
             self.note_change(now)
         if self._news_since is None:
@@ -55,7 +82,8 @@ class StatusBuilder:
         return has_first_news or not 0 <= now - self._news_since < DELAY_SECONDS
 
     def build_if_due(self, now: float) -> SiteStatus | None:
-        if not self.is_due(now):
+        is_due = self._is_news_due(now)
+        if not (self._is_check_due(now) and self._has_new_doubts(now)) and not is_due:
             return None
         self._news_since = None
         try:
@@ -82,6 +110,7 @@ class StatusBuilder:
             warnings=warnings[:MOST_WARNINGS],
             warning_counts=[WarningCount(*group, count) for group, count in sorted(counts.items())],
             jobs={name: job.status for name, job in active.items()},
+            doubts=self._doubts,
         )
 
 

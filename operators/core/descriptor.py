@@ -42,6 +42,8 @@ class JobDescriptor:
     # What `forecast` says when the job has none, and the sentences that it prints from `Job.view`.
     no_forecast_reason: str = "there is too little history"
     remarks: Callable[[Mapping[str, Any]], Iterable[str]] = lambda _: ()
+    # From its view too: what it has had to assume or pass over. In Python these are warnings.
+    assumptions: Callable[[Mapping[str, Any]], Iterable[str]] = lambda _: ()
 
     # Every job exports its accuracy and its models. These are the further families of metrics that it fills.
     metric_families: tuple[MetricFamily, ...] = ()

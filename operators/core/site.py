@@ -66,9 +66,12 @@ class Site:
         self._closed(history.closing.caught_up(to, history.settings.grace_seconds, history.calendar))
         return rejections
 
-    def complete_until(self, instant: int, last: Mapping[str, int]) -> None:
-        """Every record dated before `instant` has been added, and none of a kind is dated after its `last`."""
-        self._closed(self.history.closing.complete_until(instant, last, self.history.calendar))
+    def complete_until(self, instant: int, last: Mapping[str, int], cuts: Mapping[str, int] | None = None) -> None:
+        """Every record dated before `instant` has been added, and none of a kind is dated after its `last`.
+
+        A period that a kind's records stop in, at the instant in `cuts`, stays open.
+        """
+        self._closed(self.history.closing.complete_until(instant, last, self.history.calendar, cuts))
 
     def update(self, now: float) -> None:
         for runner in self.runners.values():

@@ -64,11 +64,13 @@ class PeriodCloser:
             ends[kind, period] = max(end, self._confirmed.get(_HEARTBEATS, end))
         return self._close(ends, calendar)
 
-    def complete_until(self, instant: int, last: Mapping[str, int], calendar: Calendar) -> set[str]:
+    def complete_until(
+        self, instant: int, last: Mapping[str, int], calendar: Calendar, cuts: Mapping[str, int] | None = None
+    ) -> set[str]:
         """For a driver that has delivered all before `instant`, and knows each kind's `last` time."""
         self._unconfirmed.clear()
         ends = {
-            (kind, period): min(instant, _end(last[noted], period, calendar))
+            (kind, period): min(instant, _end(last[noted], period, calendar), (cuts or {}).get(noted, instant))
             for kind, period in _STREAMS
             if (noted := _noted(kind, period)) in self._newest and noted in last
         }

@@ -89,6 +89,10 @@ class History:
         """The time of the newest record of a kind that has one. A plan counts from when it was sent."""
         return self._retention.newest.get(kind)
 
+    def names(self) -> dict[str, list[str]]:
+        """By kind: the nodes, the machines and blocks, and the groups."""
+        return {kind: self._limits.names(kind) for kind in ("volumes", "moves", "groups")}
+
     def _open(self, now: float) -> None:
         self.facts, vintages = _facts_in(self._store, self.calendar)
         self.days = Days(self._store.within("days"), self.facts["volumes"], self.calendar)

@@ -69,6 +69,10 @@ class Limits:
             self._store.write(kind, known)
         self._maybe_gone[kind].update(_names(kind, losers))
 
+    def names(self, kind: str) -> list[str]:
+        """Those of the retained records, and perhaps some that were withdrawn."""
+        return list(self._names_seen(kind))
+
     def forget_before(self, kind: str, instant: int) -> None:
         if kind in self._last_seen:
             self._keep(kind, [name for name, week in self._last_seen[kind].items() if week >= instant // _WEEK])

@@ -16,7 +16,7 @@ from ..core.arrow import pc
 from ..core.periods import DAY
 from . import types
 from .kinds import Kind
-from .times import ParsedTime, parse_alike_times, parse_month, parse_time
+from .times import ParsedTime, is_placeholder, parse_alike_times, parse_month, parse_time
 
 # Of two versions of a record, the one that sorts last by these wins. `sent` is in milliseconds.
 ORIGIN = pa.schema(
@@ -93,6 +93,8 @@ def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> 
     flat = list(chain.from_iterable(map(msgspec.structs.astuple, records)))
     for place, (column, arrow_type) in enumerate(fields):
         values = flat[place :: len(fields)]
+        if kind.name == "calls" and arrow_type == _TIME:
+            values = [None if is_placeholder(value) else value for value in values]
         if not values or (values[0] is None and values.count(None) == len(values)):
             columns[column] = pa.nulls(len(values), arrow_type)
         elif arrow_type == _TIME:

@@ -20,6 +20,13 @@ _SMALLEST_MILLISECONDS = 10**11
 _DATE_LENGTH = len("2024-10-02")
 _EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?", re.ASCII)
 _MONTH_TEXT = re.compile(r"(\d{4})-(\d\d?)(-.*)?", re.ASCII)
+# What databases, spreadsheets and programs write for a time that is not known: their first and last days.
+_UNLIKELY_YEAR = r"(?:000[01]|1753|1899|190[014]|2099|2100|2999|9999)"
+_PLACEHOLDER = re.compile(
+    rf"{_UNLIKELY_YEAR}(?:[-/.]\d\d?[-/.]\d|[01]\d[0-3]\d$)|\w{{1,3}}[-/. ]\w{{1,3}}[-/. ]{_UNLIKELY_YEAR}(?:[ T]|$)"
+    r"|(?:1970[-/]0?1[-/]0?1|1969-12-31|0?1[-/.]0?1[-/.]1970)(?:[ T]|$)|(?:0|-1|0?0:00(?::00)?)$",
+    re.ASCII,
+)
 
 
 class ParsedTime(NamedTuple):
@@ -47,6 +54,10 @@ def parse_time(value: str | float) -> ParsedTime:
     if not _FIRST <= parsed.seconds < _LAST:
         raise ValueError(f"{value!r} is not between the years {_FIRST_YEAR} and {_END_YEAR}")
     return parsed
+
+
+def is_placeholder(value: str | float | None) -> bool:
+    return _PLACEHOLDER.match(value) is not None if isinstance(value, str) else value in (0, -1)
 
 
 def parse_alike_times(values: list[str | float | None]) -> np.ndarray | None:

@@ -1,7 +1,7 @@
 """How the berth job describes itself."""
 
 from ...core.descriptor import JobDescriptor
-from .remarks import remarks
+from .remarks import remarks, unused_fields
 
 DESCRIPTORS = (
     JobDescriptor(
@@ -19,6 +19,7 @@ DESCRIPTORS = (
         no_forecast_reason="every call has ended, so add the coming ones with a `planned_arrival` and no `departure`, "
         "or score past ones with `quaycast backtest`",
         remarks=remarks,
+        assumptions=unused_fields,
         metric_families=("calls",),
     ),
 )

@@ -18,5 +18,8 @@ def remarks(view: Mapping[str, Any]) -> Iterator[str]:
         if call["cranes_needed"]:
             parts.append(f"{call['cranes_needed']} cranes would hold its planned departure.")
         yield " ".join(parts)
-    for name, reason in dict.fromkeys(pair for call in calls for pair in call["unused"].items()):
+
+
+def unused_fields(view: Mapping[str, Any]) -> Iterator[str]:
+    for name, reason in dict.fromkeys(pair for call in view.get("calls", ()) for pair in call["unused"].items()):
         yield f"`{name}` was given, but could not be used as it stands: {reason}."

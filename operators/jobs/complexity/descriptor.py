@@ -26,7 +26,7 @@ DESCRIPTORS = (
         unit="each 20 minutes",
         point_forecast="expected value",
         no_forecast_reason="the moves name no quay_crane and no yard_crane",
-        remarks=_unknown_networks,
+        assumptions=_unknown_networks,
         metric_families=("networks",),
     ),
 )

@@ -254,3 +254,25 @@ def test_a_short_monthly_history_gets_its_year_total_and_says_that_it_is_short(q
     last_line = quaycast("forecast teu.csv").out.splitlines()[-1]
     assert last_line.startswith("total, 2024-04 to 2025-03: 1")
     assert last_line.endswith("this flow has 15.")
+
+
+def test_notes_reach_the_terminal_and_both_reports(quaycast):
+    Path("capacities.csv").write_text("node,capacity\nDepot 1,5\n")
+    note = "Depot 1"
+    assert note in quaycast(f"forecast volumes.csv capacities.csv {QUICK} --out next.html").err
+    assert note in quaycast(f"backtest volumes.csv capacities.csv {QUICK} --from 2025-03-09T20:00 --out scores").err
+    for page in ("next.html", "scores/report.html"):
+        assert f"&#39;{note}&#39; as &#39;depot-1&#39;" in Path(page).read_text("utf-8")
+
+
+def test_what_follows_the_table_is_not_lost_with_out(quaycast):
+    Path("calls.csv").write_text("call,arrival,departure,discharge_moves,load_moves\nA,2025-03-01 08:00,1900-01-01,9,9")
+    assert "Call A:" in quaycast("forecast calls.csv --out next.csv --out next.html").err
+    assert "Call A:" in Path("next.html").read_text("utf-8")
+
+
+def test_an_accented_name_is_printed_where_the_locale_is_ascii(quaycast, monkeypatch):
+    save(volumes().replace("depot-1", "Zürich"))
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert not quaycast(f"forecast volumes.csv {QUICK}").failure
+    assert "Zürich" in out.buffer.getvalue().decode()
