@@ -25,7 +25,7 @@ _LABELS = {*(name for names in _NAMES for name in names), "vehicle", "block", "b
 _LABELS |= {"group", "send_to"}
 _TELLING_FIELDS = 3
 _ENDING = re.compile(r"^end(time|of)|(?<!week)end(ing|time|s)?$")
-_LAST_MIDNIGHT = re.compile(r"^[^:]{6,}[ T]24:00(:00)?$")
+_MIDNIGHT = re.compile(r"[^:]{6,}[ T](24|0?0):00(:00)?$")
 _WHOLE = re.compile(r"\d+\.0", re.ASCII)
 
 
@@ -132,7 +132,8 @@ def _why_ends(table: Table, layout: Layout) -> str | None:
         return None
     if _ENDING.search(key(headings[0])):
         return f"the heading is {headings[0]!r}"
-    return "they run to 24:00" if any(map(_LAST_MIDNIGHT.search, distinct(table.columns["time"]))) else None
+    midnights = {found[1] for cell in distinct(table.columns["time"]) if (found := _MIDNIGHT.match(cell))}
+    return "they run to 24:00 and none is 00:00" if midnights == {"24"} else None
 
 
 def _summary(table: Table, layout: Layout) -> str:

@@ -1,6 +1,7 @@
 """A backtest's three files."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ class BacktestFiles:
             self._jobs.setdefault(job, []).append(with_local_times(rows.assign(instant=rows["time"]), calendar))
 
     def write(
-        self, folder: Path, warnings: BacktestWarnings, comparison: Comparison, notes: list[str]
+        self, folder: Path, warnings: BacktestWarnings, comparison: Comparison, notes: Sequence[str] = ()
     ) -> dict[str, Any]:
         """Returns the scores, by job."""
         jobs = {job: pd.concat(frames, ignore_index=True) for job, frames in self._jobs.items()}

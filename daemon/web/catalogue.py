@@ -138,7 +138,9 @@ SITE_STALE = _site("site_stale", "1 while the site has been silent for longer th
 SITE_SILENCE = _site("site_silence_seconds", "Time since any record of the site arrived.")
 SITE_STALE_AFTER = _site("site_stale_after_seconds", "The site's `stale_seconds`.")
 SITE_DATA_AGE = _site("site_data_age_seconds", "Time since the date of the newest record of a kind.", "kind")
-SITE_DOUBTED = _site("site_doubted_records", "Stored records that a rule of meaning doubts, if any.", "rule", "kind")
+SITE_DOUBTED = _site(
+    "site_doubted_records", "Stored records that a rule of meaning doubts, or 0.", "rule"
+)
 SITE_REFUSED = _site("site_refused", "1 while the site's stored state cannot be read, and else 0.")
 JOB_FAILED = _site("job_failed", "1 from a job's failure until it next publishes, and else 0.", "job_name")
 

@@ -16,6 +16,7 @@ from ...operators.core.periods import HOUR, WINDOW
 from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.panel import VOLUME_PERIODS
 from ...operators.jobs.catalogue import JOBS
+from ...operators.meaning.stored import STORED_RULES
 from ...operators.papers.handling_complexity.classes import CLASSES
 from ...operators.papers.handling_complexity.series import MEASURES
 from . import catalogue as c
@@ -75,10 +76,8 @@ def _health(status: SiteStatus, now: float) -> Iterator[Sample]:
     yield c.SITE_STALE, site, is_stale(status.last_heard, status.stale_seconds, now)
     yield c.SITE_STALE_AFTER, site, status.stale_seconds
     yield c.SITE_SILENCE, site, max(0, now - instant(status.last_heard)) if status.last_heard else None
-    doubted: Counter[tuple[str, str]] = Counter()
-    for doubt in status.doubts:
-        doubted[doubt.rule, doubt.kind] += doubt.records
-    yield from ((c.SITE_DOUBTED, (*site, *labels), count) for labels, count in doubted.items())
+    for rule in STORED_RULES:
+        yield c.SITE_DOUBTED, (*site, rule), sum(doubt.records for doubt in status.doubts if doubt.rule == rule)
     for kind, newest in status.newest.items():
         yield c.SITE_DATA_AGE, (*site, kind), max(0, now - instant(newest))
     for name, job in status.jobs.items():

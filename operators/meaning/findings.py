@@ -101,7 +101,7 @@ class SiteRecords:
             times[is_reading] = self.calendar.from_wall(times[is_reading])
         return times
 
-    def now(self, kind: str) -> int:
+    def present(self, kind: str) -> int:
         """When its newest record was sent or read, on the scale of its times."""
         now = pc.max(self.tables[kind]["appended"]).as_py()
         return int(self.calendar.month_of([now])[0]) * MONTH if time_column(kind) == "month" else now
@@ -127,7 +127,7 @@ class SiteRecords:
             coded = pc.dictionary_encode(table[key].combine_chunks(), null_encoding="encode")
             codes = pd.factorize(codes * len(coded.dictionary) + coded.indices.to_numpy())[0]
         # Records from the future are refused for that.
-        is_used = self.live(kind) & ((times <= self.now(kind)) | (kind == "covariates"))
+        is_used = self.live(kind) & ((times <= self.present(kind)) | (kind == "covariates"))
         if (is_day := is_period(table, "day")).any():
             times[is_day] = self.calendar.wall(times[is_day]) // DAY * DAY
         rows = np.flatnonzero(is_used)

@@ -103,7 +103,7 @@ def _step(times: Seconds) -> int:
 
 def _cut_short(records: SiteRecords, kind: str) -> Iterator[Finding]:
     times, period = records.instants(kind, "time"), WINDOW if kind == "moves" else records.volume_seconds
-    is_used = records.live(kind) & (times <= records.now(kind)) & ~is_period(records.tables[kind], "day")
+    is_used = records.live(kind) & (times <= records.present(kind)) & ~is_period(records.tables[kind], "day")
     rows = np.flatnonzero(is_used)
     if len(distinct := np.unique(times := times[rows])) < 2:
         return
@@ -161,7 +161,7 @@ def _too_low(records: SiteRecords, kind: str, series: Series, step: int, is_told
     usual, total = np.nansum(earlier, axis=1), last.values.sum()
     if not is_told and (len(usual) < 2 or usual.min() < _LEAST_USUAL):
         return
-    now = int(records.calendar.wall([records.now(kind)])[0]) if step == DAY else records.now(kind)
+    now = int(records.calendar.wall([records.present(kind)])[0]) if step == DAY else records.present(kind)
     is_running = end + step > now and len(usual) > 0 and total < usual.min()
     # A quiet day or a holiday is low in the period before as well.
     before = np.nansum(series.at(last.codes, last.times - step - np.append(0, lags)[:, None]), axis=1)

@@ -12,6 +12,8 @@ from ..records.columns import stored_schema
 from .findings import SiteRecords
 from .rules import RULES, findings
 
+# The edges of what is read here are not those of an export.
+STORED_RULES = [name for name in RULES if name != "period-ends"]
 # The newest blocks of each kind are read up to this many rows, or blocks, which bounds what a check costs.
 _MOST_ROWS, _MOST_BLOCKS = 50_000, 120
 # With so few volumes retained, a stray date may have made all the others expire into their days.
@@ -32,8 +34,7 @@ def doubts(history: History) -> list[Doubt]:
         tables["volumes"] = _with_expired_days(history, tables["volumes"])
     is_zero, known = history.settings.absent == "zero", history.names()
     records = SiteRecords(tables, history.calendar, absent_is_zero=is_zero, is_stored=True, known_names=known)
-    # The edges of what was read here are not those of an export.
-    found = findings(records, skipped=("period-ends",))
+    found = findings(records, skipped=RULES.keys() - STORED_RULES)
     return [Doubt(rule, kind, len(finding.rows), finding.text) for rule, kind, finding in found]
 
 

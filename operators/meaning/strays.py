@@ -25,7 +25,7 @@ def stray_dates(records: SiteRecords, kind: str, is_told: bool) -> Iterator[Find
         columns = ("arrival", "departure") if kind == "calls" else (time_column(kind),)
         times = np.concatenate([records.instants(kind, column) for column in columns])
         is_given = np.concatenate([records.live(kind) & table[column].is_valid().to_numpy() for column in columns])
-        places = np.flatnonzero(is_given & ((times <= records.now(kind)) | (kind == "covariates")))
+        places = np.flatnonzero(is_given & ((times <= records.present(kind)) | (kind == "covariates")))
         if not (found := _beyond(sign * times[places], kind, is_late)):
             continue
         edge, is_certain = found

@@ -11,7 +11,8 @@ from tests.support.sites import NOW
 
 def doubted(partition):
     partition.settle(LONGEST_REST)
-    return values(partition.metrics(), catalogue.SITE_DOUBTED, "rule")
+    counts = values(partition.metrics(), catalogue.SITE_DOUBTED, "rule")
+    return {rule: count for rule, count in counts.items() if count}
 
 
 def test_a_name_that_matches_nothing_is_counted_until_it_is_withdrawn(caplog):
