@@ -60,8 +60,8 @@ def _notes_on(table: ForecastTable) -> Iterator[str]:
     rows = table.forecasts
     if "other_model" in table.parts:
         yield (
-            "A model that has no parts of its own makes some of these forecasts. The parts are the default model's, and `other_model` is "
-            "how far it differs from that."
+            "A model that has no parts of its own makes some of these forecasts. The parts are the default model's, "
+            "and `other_model` is how far the forecast differs from that."
         )
     if "uncovered" in rows and len(nodes := rows.loc[rows["uncovered"] > 0, "series"].unique()):
         yield f"Some hours lie in no shift, so nobody is rostered for the volume that they bring at {listed(nodes)}."

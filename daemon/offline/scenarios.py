@@ -13,6 +13,7 @@ from ...operators.core.site import Site
 from ...operators.core.warnings import LOAD_PEAK, WarningResult, scored_kind, span_of
 from ...operators.history.spelling import with_column
 from ...operators.records.times import parse_time
+from ...operators.records.types import GROUP_PREFIX
 from ..errors import UserError
 from ..files.scenarios import FROM_THE_ORIGIN, UNSTATED
 from ..files.source import RecordSource
@@ -101,8 +102,9 @@ def with_base(rows: pd.DataFrame, base: pd.DataFrame, figure: str, are_calls: bo
         rows = pd.concat([rows, base.loc[is_gone].filter(_LABELS)], ignore_index=True)
     rows = rows.merge(base.filter([*keys, *shown]).rename(columns=shown), on=keys, how="left")
     if not are_calls:
-        # A node that only the scenario has gets nothing in the base.
-        rows["base"] = rows["base"].mask(~rows["series"].isin(base["series"]), 0)
+        # A node that only the scenario has gets nothing in the base. Of such a group, the base says nothing.
+        is_new = ~rows["series"].isin(base["series"]) & ~rows["series"].str.startswith(GROUP_PREFIX)
+        rows["base"] = rows["base"].mask(is_new, 0)
     rows["difference"] = (rows[figure] - rows["base"]).round(6)
     if "base_departure" in rows:
         later = pd.to_datetime(rows["departure"], utc=True) - pd.to_datetime(rows["base_departure"], utc=True)

@@ -80,11 +80,13 @@ class Covariates:
 
     def routing_deviation(self, slots: Ints, now: int, nodes: int) -> Floats:
         """The standard deviation of `routing`, from the changes at or after `now`, of which nothing has been seen."""
-        variance, factors = np.zeros((len(slots), nodes), np.float32), self.routing(slots, now, nodes)
+        variance, so_far = np.zeros((len(slots), nodes), np.float32), np.ones(nodes, np.float32)
         for start, changed, change, _, deviations in self.reroutings:
             if start >= now:
+                # A later plan that adds volume does not multiply an earlier one's error.
                 cells = np.ix_(slots >= start, changed)
-                variance[cells] += np.square(factors[cells] * deviations / np.maximum(change, _LEAST_FACTOR))
+                variance[cells] = variance[cells] * np.minimum(change, 1) ** 2 + np.square(so_far[changed] * deviations)
+                so_far[changed] *= np.maximum(change, _LEAST_FACTOR)
         return np.sqrt(variance)
 
     def by_day(self) -> "Covariates":

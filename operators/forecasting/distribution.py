@@ -44,10 +44,10 @@ class Forecast:
         quantiles = {level: np.asarray(values)[leads][:, series] for level, values in self._quantiles.items()}
         return Forecast(self.mean[leads][:, series], quantiles)
 
-    def adjusted(self, factors: Floats, added: Floats) -> "Forecast":
-        """Of the volume times `factors`, plus `added`."""
+    def adjusted(self, factors: Floats, added: Floats, deviation: Floats | float = ADDED_DEVIATION) -> "Forecast":
+        """Of the volume times `factors`, plus `added`, whose standard deviation is that share of it."""
         quantiles = {
-            level: np.asarray(values) * factors + added * (1 + ADDED_DEVIATION * ndtri(level))
+            level: np.asarray(values) * factors + added * (1 + deviation * ndtri(level))
             for level, values in self._quantiles.items()
         }
         return Forecast(self.mean * factors + added, quantiles)

@@ -115,12 +115,12 @@ class LocationScaleForecast(VolumeForecast):
         part.traits, part.variation = self.traits.of_nodes(series), self.variation[series]
         return part
 
-    def adjusted(self, factors: Floats, added: Floats) -> Self:
+    def adjusted(self, factors: Floats, added: Floats, deviation: Floats | float = ADDED_DEVIATION) -> Self:
         arrays = {name: each * factors if name in _VOLUMES else each for name, each in self.arrays.items()}
         for name in arrays.keys() & {"centre", "mean", "other_centre"}:
             arrays[name] = arrays[name] + added
         for name in ("width", "persistent", "planned"):
-            arrays[name] = np.hypot(arrays.get(name, 0), ADDED_DEVIATION * added)
+            arrays[name] = np.hypot(arrays.get(name, 0), deviation * added)
         return self._with(arrays | {"stated": self.arrays.get("stated", 0) + self.mean * (factors - 1) + added})
 
     def quantile(self, level: float | Floats) -> Floats:

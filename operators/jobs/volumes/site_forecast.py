@@ -173,12 +173,15 @@ class SiteForecast:
 
     def _open(self, openings: list[Opening]) -> Floats:
         """Adds what route plans send to nodes that have had nothing, and gives that."""
-        added = np.zeros(self._is_shut.shape)
+        added, deviation = np.zeros(self._is_shut.shape), np.zeros(len(self.names))
         for opening in openings:
             added[:, self.names == opening.name] += opening.volumes(self.slots)[:, None]
+            deviation[self.names == opening.name] = opening.deviation
         factors = np.broadcast_to(1.0 * ~self.is_planned, added.shape)
-        own = self.own.adjusted(factors, added)
-        self.distribution = own if self.distribution is self.own else self.distribution.adjusted(factors, added)
+        own = self.own.adjusted(factors, added, deviation)
+        self.distribution = (
+            own if self.distribution is self.own else self.distribution.adjusted(factors, added, deviation)
+        )
         self.own, self._is_shut = own, self._is_shut & (added == 0)
         return added
 

@@ -308,7 +308,7 @@ def test_a_new_hub_gets_what_the_old_one_loses():
         {"A": 0, "B": -4800, "C": 0, "New": 4800, "group:hubs": 0}, abs=150
     )
     new = rows.loc[("New", "Tue")]
-    assert new["low"] < new["mean"] == pytest.approx(new["route_change"])
+    assert 1.2 * new["low"] < new["mean"] == pytest.approx(new["route_change"])
     assert (new["overload"], new["level"], new["event"]) == ("appears", 0, 0)
     hours = forecast(volumes(), before, after, **QUICK).pivot(index="lead", columns="series", values="mean")
     assert hours["New"][24:].to_numpy() == pytest.approx(hours["B"][:24].to_numpy(), rel=0.2)

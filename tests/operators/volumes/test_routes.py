@@ -109,14 +109,29 @@ def test_a_hub_that_loses_every_route_gives_all_to_the_other(period, units):
     assert found == pytest.approx(EQUAL | {"H1": 0, "H2": 20000}, abs=400)
 
 
-def test_the_forecast_follows_the_flow(network):
-    site = network()
-    values = 10000 / 24 * np.random.default_rng(0).normal(1, 0.03, (21 * 24, 4))
-    names = {"D1": "n0", "D2": "n1", "H1": "n2", "H2": "n3"}
-    for hour, routes in ((0, SPLIT), (22 * 24, ALL_TO_H2)):
-        site.send("routes", plan(*((names[a], names[b], v) for a, b, v in routes)) | {"valid_from": site.at(hour)})
-    days = site.load(values).table("mean").to_numpy().reshape(2, 24, 4).sum(axis=1)
-    assert days == pytest.approx(np.array([[10000] * 4, [10000, 10000, 0, 20000]]), abs=300)
+def rerouted(network, *plans):
+    """Three weeks under the first plan. The others start on the second, third and later days of the forecast."""
+    site, names = network(volumes={"horizon": "3d"}), {"D1": "n0", "D2": "n1", "H1": "n2", "H2": "n3"}
+    for day, routes in zip((0, 22, 23), plans, strict=False):
+        site.send("routes", plan(*((names[a], names[b], v) for a, b, v in routes)) | {"valid_from": site.at(24 * day)})
+    site.load(10000 / 24 * np.random.default_rng(0).normal(1, 0.03, (21, 4)).repeat(24, axis=0))
+    return site, site.job("volumes").totals("day").pivot(index="time", columns="series", values=["mean", "low", "high"])
+
+
+def test_the_forecast_follows_the_flow_there_and_back(network):
+    _, days = rerouted(network, SPLIT, ALL_TO_H2, SPLIT)
+    hubs = np.array([[10000, 10000], [0, 20000], [10000, 10000]])
+    assert days["mean"][["n2", "n3"]].to_numpy() == pytest.approx(hubs, abs=600)
+    assert days["high"].iloc[-1].max() < 17000
+
+
+def test_the_forecasts_interval_is_the_range_of_the_impact(network):
+    site, days = rerouted(network, SPLIT, [("D1", "H2", None), *SPLIT[2:]])
+    impact = site.publish("route-impacts")[-1]
+    for node in (impact["nodes"][0], *impact["knock_on"]):
+        ends = [days[end][node["node"]].iloc[1] / 10000 - 1 for end in ("low", "high")]
+        assert ends == pytest.approx([node["low"], node["high"]], abs=0.05)
+        assert node["high"] - node["low"] > 0.2
 
 
 @pytest.mark.parametrize(
@@ -165,7 +180,7 @@ def test_a_plan_can_be_undone():
 
 def test_a_hub_without_history_is_given_what_the_others_lose():
     effect = effects_of(EQUAL, SPLIT, [(depot, hub.replace("H1", "H3"), None) for depot, hub, _ in SPLIT])[-1]
-    assert effect.openings["H3"] == pytest.approx(10000, abs=300)
+    assert effect.openings["H3"][0] == pytest.approx(10000, abs=300)
 
 
 @pytest.mark.parametrize("seed", range(10))

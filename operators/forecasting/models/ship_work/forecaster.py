@@ -66,7 +66,7 @@ class EquipmentForecast(VolumeForecast):
         work = Allocation(*(values[leads][:, series] for values in self._work))
         return type(self)(work, (level, error), self.traits.of_nodes(series), self._event[leads][:, series])
 
-    def adjusted(self, factors: Floats, added: Floats) -> Self:
+    def adjusted(self, factors: Floats, added: Floats, deviation: Floats | float = 0) -> Self:
         mean = self.mean * factors + added
         work = self._work._replace(mean=mean, chance=np.where(added > 0, 1, self._work.chance * (factors > 0)))
         return type(self)(work, self._usual, self.traits, self._event + mean - self.mean)

@@ -41,8 +41,8 @@ class Effect(NamedTuple):
     means: Floats
     # Whether any node of the site has such a mean.
     has_history: bool
-    # The daily volume that goes to each node that has had none.
-    openings: dict[str, float]
+    # The daily volume that goes to each node that has had none, and its standard deviation as a share of it.
+    openings: dict[str, tuple[float, float]]
 
 
 @dataclass
@@ -138,7 +138,7 @@ def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, now: int) -
                 share(deviation * ~is_opened, means)[kept].astype(np.float32),
                 known[kept],
                 not np.isnan(all_means).all(),
-                {names[node]: float(freed * change[node]) for node in opened},
+                {names[node]: (float(freed * change[node]), float(deviation[node] / change[node])) for node in opened},
             )
         )
     return effects

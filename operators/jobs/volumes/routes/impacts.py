@@ -103,7 +103,7 @@ def _ranked(effect: Effect, nodes: Sequence[str], changes: dict[str, list[float]
             expected, low, high = (round(each, 3) for each in shares)
             per_day = round(shares[0] * day, 1)
         elif node in effect.openings:
-            per_day = round(effect.openings[node], 1)
+            per_day = round(effect.openings[node][0], 1)
         added, removed = (int(measures[name][at]) for name in ("routes_added", "routes_removed"))
         rate, damage, pressure = (round(float(measures[name][at]), 4) for name in ("change_rate", "damage", "pressure"))
         impacts.append(NodeImpact(node, added, removed, rate, damage, pressure, expected, low, high, per_day))

@@ -23,6 +23,8 @@ class Opening(NamedTuple):
     end: float
     # What it gets in each period of a week, by the period's number modulo the week's.
     week: Floats
+    # As a share of that.
+    deviation: float
 
     def volumes(self, slots: Ints) -> Floats:
         return self.week[slots % len(self.week)] * ((self.start <= slots) & (slots < self.end))
@@ -46,11 +48,11 @@ def read_openings(effects: Sequence[Effect], history: Panel) -> Iterator[Opening
         usual = known_mean(past.reshape(_SHAPE_WEEKS, week, -1))
         by_time_of_day = np.tile(known_mean(usual.reshape(7, day, -1), 0), (7, 1))
         shape = np.roll(filled(usual, by_time_of_day) @ (1 - effect.factors[is_donor]), until % week).astype(float)
-        for name, volume in effect.openings.items() if shape.any() else ():
+        for name, (volume, deviation) in effect.openings.items() if shape.any() else ():
             # One that had routes but no records is outside the network, or does not report.
             if name in history.names or not _receives(effect.plan.before, name):
                 ends = (later.start for later in effects[at + 1 :] if not _receives(later.plan.graph, name))
-                yield Opening(name, effect.start, next(ends, np.inf), 7 * volume * shape / shape.sum())
+                yield Opening(name, effect.start, next(ends, np.inf), 7 * volume * shape / shape.sum(), deviation)
 
 
 def _receives(graph: nx.DiGraph | None, name: str) -> bool:
