@@ -9,15 +9,15 @@ from .table import Column, Table, each
 from .vocabulary import key
 
 # The moves that take a container out of the yard.
-_OUTBOUND = {"load", "delivery", "dlvr", "rail load", "rlod"}
-_WITH_SHIP = {"discharge", "dsch", "load", "shift o.b.", "shob"}
+OUTBOUND = {"load", "delivery", "dlvr", "rail load", "rlod"}
+WITH_SHIP = {"discharge", "dsch", "load", "shift o.b.", "shob"}
 _SHIP_KINDS = ["shob", "discharge", "load"]
 _ORIGINS = {"kind": "positions", "yard_crane": "Put or Fetch CHE", "block": "yard position", "call": "ship visit"}
 # Y-TERM-3C4012.2 is a slot in block 3C, and Y-TERM-B07.14.A.2 one in B07.
-_BLOCK = re.compile(r"Y-[^-]+-(\w+(?=[.\- ]\w+[.\- ])|\d{1,2}[A-Z]|[A-Z]+\d{0,2}|\d\d)")
+BLOCK = re.compile(r"Y-[^-]+-(\w+(?=[.\- ]\w+[.\- ])|\d{1,2}[A-Z]|[A-Z]+\d{0,2}|\d\d)")
 _PLACE = re.compile(r"Y-[^-]+-(.+)")
 # V-VISIT_004-181086 is a slot on the ship of that visit.
-_VISIT = re.compile(r"V-(.+?)(?:-[^-]*)?$")
+VISIT = re.compile(r"V-(.+?)(?:-[^-]*)?$")
 
 
 def derive_fields(table: Table, layout: Layout) -> None:
@@ -38,7 +38,7 @@ def derive_fields(table: Table, layout: Layout) -> None:
         return table.columns[layout.fields[field][0]] if field in layout.fields else otherwise
 
     start, end = column("fromposition"), column("toposition")
-    from_ship, to_ship = _found(_VISIT, start), _found(_VISIT, end)
+    from_ship, to_ship = _found(VISIT, start), _found(VISIT, end)
     # Automated terminals give the quay crane as the position, instead of the slot on the ship.
     cranes = column("cranechename")
     is_from, is_to = (
@@ -47,15 +47,15 @@ def derive_fields(table: Table, layout: Layout) -> None:
     )
     by_position = np.select([is_from & is_to, is_from, is_to], _SHIP_KINDS, "")
     kinds = each(given("kind", by_position.astype(object)), str.lower)
-    is_outbound = each(kinds, _OUTBOUND.__contains__, bool)
+    is_outbound = each(kinds, OUTBOUND.__contains__, bool)
     given("yard_crane", np.where(is_outbound, column("fetchchename"), column("putchename")))
-    given("block", np.where(is_outbound, _found(_BLOCK, start), _found(_BLOCK, end)))
+    given("block", np.where(is_outbound, _found(BLOCK, start), _found(BLOCK, end)))
     visit = np.where(is_outbound, column("unitobactualvisit"), column("unitibactualvisit"))
     visit = each(visit, lambda cell: cell.removeprefix("V-"))
     for better in (np.where(is_outbound, to_ship, from_ship), column("carriervisit")):
         visit = np.where(better != "", better, visit)
     # The carrier of a gate move is a truck.
-    given("call", np.where(each(kinds, _WITH_SHIP.__contains__, bool), visit, ""))
+    given("call", np.where(each(kinds, WITH_SHIP.__contains__, bool), visit, ""))
 
 
 def _found(pattern: re.Pattern[str], positions: Column) -> Column:
