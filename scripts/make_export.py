@@ -13,6 +13,8 @@ from quaycast.operators.core.inspection import describe_history, describe_models
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.core.site import Site
 from quaycast.operators.history import withdrawals
+from quaycast.operators.records.decode import Mapped, Provenance, decode_mapped
+from quaycast.operators.records.kinds import KINDS
 from quaycast.operators.records.types import KNOWN_AHEAD
 from quaycast.state.export import write_export
 from quaycast.state.format import FORMAT
@@ -72,6 +74,20 @@ def _send_what_a_planner_knows(bench: Bench, nodes: list[str]) -> None:
     bench.send("calls", call | {"position_from": 20, "position_to": 320})
 
 
+def send_update(bench: Bench, kind: str, version: str, fields: dict[str, Any]) -> None:
+    """As `[[inputs]]` gives it: with its source's own version, and for a call with only some fields."""
+    origin, carried = Provenance(int(bench.now * 1000), "theirs", 0, 0), list(fields) if kind == "calls" else None
+    decoded = decode_mapped(KINDS[kind], [Mapped(origin, fields, "number", version, carried)], "test", None)
+    bench.site.add(kind, decoded.sites["test"], bench.now)
+
+
+def _leave_updates(bench: Bench) -> None:
+    send_update(bench, "calls", "3", {"call": "merged", "planned_arrival": "2025-03-21T06:00"})
+    send_update(bench, "calls", "1", {"call": "merged", "vessel": "first"})
+    send_update(bench, "calls", "3", {"call": "cancelled", "deleted": True})
+    send_update(bench, "capacities", "3", {"node": "versioned", "capacity": 3})
+
+
 def _leave_rows_held_back(bench: Bench) -> None:
     bench.send("volumes", {"node": "spare", "time": "2025-03-17T06:00", "volume": 1})
     bench.send("capacities", {"node": "spare", "valid_from": "2025-03-09T02:30", "capacity": 2})
@@ -92,6 +108,7 @@ def simulated_site() -> Site:
     _leave_days_cut_in_another_zone(bench)
     _leave_traces_of_a_change_of_zone(bench)
     _send_what_a_planner_knows(bench, sorted({row["node"] for row in records["volumes"]}))
+    _leave_updates(bench)
     for hours_left in (2, 1, 0):
         until = END - timedelta(hours=hours_left)
         for kind, rows in records.items():

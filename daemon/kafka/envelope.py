@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import pyarrow as pa
 
 from ...operators.core.arrow import pack, unpack
-from ...operators.records.columns import stored_schema
+from ...operators.records.columns import stored_schema, update_schema
 from ...operators.records.decode import Provenance, Rejection
 from ...operators.records.kinds import KINDS
 from ...operators.records.upgrade import has_earlier_schema, upgraded
@@ -64,8 +64,8 @@ def rows_of(record: Received) -> pa.Table | None:
         return None
     if kind not in KINDS or not len(rows):
         return None
-    is_ours = rows.schema == stored_schema(KINDS[kind]) or has_earlier_schema(KINDS[kind], rows)
-    return upgraded(KINDS[kind], rows) if is_ours else None
+    is_ours = rows.schema in (stored_schema(KINDS[kind]), update_schema(KINDS[kind]))
+    return upgraded(KINDS[kind], rows) if is_ours or has_earlier_schema(KINDS[kind], rows) else None
 
 
 def foreign(record: Received) -> Rejection:

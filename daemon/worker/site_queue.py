@@ -212,7 +212,7 @@ class SiteQueue:
                 self._sources.partitions[topic] = None
         # Settings first, so that the rest is read in the right time zone.
         for kind in sorted(batches, key=lambda kind: kind != "sites"):
-            rejections += site.add(kind, pa.concat_tables(batches[kind]), turn.now)
+            rejections += site.add(kind, pa.concat_tables(batches[kind], promote_options="default"), turn.now)
         if note := closure_note(event for rows in batches.get("events", ()) for event in rows.to_pylist()):
             log.warning("At site %r, %s", site.name, note)
         for rows in turn.indicators:

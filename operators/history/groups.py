@@ -37,7 +37,7 @@ def members(rows: pa.Table, nodes: Collection[str] = ()) -> dict[str, list[str]]
 def refuse_cycles(admission: Admission, facts: Facts) -> None:
     """Of the records that would put a group within itself, refuses the last that is not stored yet."""
     stored = facts.read(columns=["node", "group"])
-    both = pa.concat_tables([*facts.versions(), admission.rows])
+    both = pa.concat_tables([*facts.versions(), admission.rows], promote_options="default")
     winners = both.take(latest_versions(facts.kind, both)[0])
     pairs, accepted = _pairs(winners.filter(in_force(winners))), set(_pairs(stored))
     groups = {group for _, group in pairs}

@@ -48,7 +48,9 @@ class HeldRows:
         if reason == "rejected":
             last = next((batch for batch in reversed(self._sizes[reason]) if batch.kind == kind.name), None)
             if last and self._sizes[reason][last] < _SMALL_BYTES:
-                rows = pa.concat_tables([upgraded(kind, unpack(self._pop(reason, last))), rows])
+                rows = pa.concat_tables(
+                    [upgraded(kind, unpack(self._pop(reason, last))), rows], promote_options="default"
+                )
         self._count += 1
         batch, data = _HeldBatch(self._count, kind.name, float(now)), pack(rows)
         self._store.put(_name(reason, batch), data)

@@ -15,6 +15,7 @@ from ..records.decode import Provenance, Rejection
 from ..records.kinds import KINDS, Kind
 from ..records.upgrade import upgraded
 from .admission import Admission
+from .call_updates import MergedCalls
 from .closing import DAY_TOTALS, PeriodCloser
 from .days import Days
 from .expiry import Expiry
@@ -254,11 +255,10 @@ class History:
 
 def _facts_in(store: Store, calendar: Calendar) -> tuple[dict[str, Facts], Vintages]:
     vintages = Vintages(store, calendar)
+    routes = RoutePlans(KINDS["routes"], store.within("facts/routes"))
+    own = {facts.kind.name: facts for facts in (vintages, routes, MergedCalls(store.within("facts/calls"), calendar))}
     return {
-        name: vintages
-        if kind is vintages.kind
-        else (RoutePlans if name == "routes" else Facts)(kind, store.within(f"facts/{name}"))
-        for name, kind in KINDS.items()
+        name: own[name] if name in own else Facts(kind, store.within(f"facts/{name}")) for name, kind in KINDS.items()
     }, vintages
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from ..core.arrow import pc
 from ..core.periods import ALL_TIME, DAY
 from ..core.settings import Retention
+from ..records.columns import CARRIED
 from ..records.kinds import Kind
 from .admission import ZONE_REACH
 from .days import TOTALS
@@ -29,7 +31,12 @@ class RetentionMarks:
         return oldest - oldest % (TOTALS if is_long else kind).block_seconds
 
     def advance(self, kind: Kind, rows: pa.Table, is_live: np.ndarray) -> None:
-        newest = int(np.minimum(anchors_of(kind, rows), rows["appended"].to_numpy())[is_live].max())
+        if CARRIED in rows.column_names:
+            # An update without a time may be of a call from long ago.
+            is_dated = pc.is_valid(pc.coalesce(*(rows[name] for name in kind.anchors)))
+            is_live = is_live & pc.or_(is_dated, rows[CARRIED].is_null()).to_numpy()
+        times = np.minimum(anchors_of(kind, rows), rows["appended"].to_numpy())
+        newest = int(times[is_live].max(initial=ALL_TIME.first))
         if newest > self.newest.get(kind.name, ALL_TIME.first):
             self.newest[kind.name] = newest
             self._store.write("newest", self.newest)

@@ -3,16 +3,19 @@
 Most rows need only their `local` bits. A table has the other columns here only if one of its rows needs them.
 """
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
 from ..core.periods import Calendar, Seconds
-from ..records.columns import stored_schema, time_columns
+from ..records.columns import UPDATE, stored_schema, time_columns, update_schema
 from ..records.kinds import Kind
 
 # True for a row that is kept only for another zone: here it has no place, or loses to another spelling of its time.
 ASIDE = "aside"
+# Of a call that was merged from updates: those that still count, as they were sent, in MessagePack.
+UPDATES = "updates"
 # A bit of `local`: some zone has placed this reading by when it was sent, so that is a part of its spelling.
 _REPEATED = 0x80
 
@@ -55,7 +58,14 @@ def spelling_of(kind: Kind, rows: pa.Table) -> dict[str, pa.Array]:
 
 
 def as_sent(kind: Kind, rows: pa.Table, calendar: Calendar) -> pa.Table:
-    """Undoes `Admission.place_local_times`."""
+    """Undoes `Admission.place_local_times`, and the merging of updates."""
+    if UPDATES in rows.column_names:
+        packed = rows[UPDATES].drop_null().to_pylist()
+        updates = pa.Table.from_pylist(
+            [one for call in packed for one in msgspec.msgpack.decode(call)], update_schema(kind)
+        )
+        others = as_sent(kind, rows.filter(rows[UPDATES].is_null()).drop_columns(UPDATES), calendar)
+        return pa.concat_tables([updates, others], promote_options="default")
     local = rows["local"].to_numpy()
     for column in time_columns(kind):
         if (is_reading := is_local(kind, rows, column)).any():
@@ -66,7 +76,8 @@ def as_sent(kind: Kind, rows: pa.Table, calendar: Calendar) -> pa.Table:
             rows = with_times(rows, column, np.where(is_reading, readings, times))
         if given_column(column) in rows.column_names:
             rows = with_column(rows, column, pc.coalesce(rows[given_column(column)], rows[column]))
-    return with_column(rows, "local", pa.array(local, pa.uint8())).select(stored_schema(kind).names)
+    names = [*stored_schema(kind).names, *(name for name in UPDATE.names if name in rows.column_names)]
+    return with_column(rows, "local", pa.array(local, pa.uint8())).select(names)
 
 
 def without_blanks(kind: Kind, rows: pa.Table) -> pa.Table:

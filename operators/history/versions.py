@@ -1,4 +1,7 @@
-"""Which of a record's versions wins: last write wins, in the order of their origins."""
+"""Which of a record's versions wins: last write wins, in the order of their origins.
+
+Where the source numbers its own versions, that order comes first.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..records.columns import ORIGIN
+from ..records.columns import ORIGIN, SCALE, VERSION
 from ..records.decode import Provenance
 from ..records.kinds import Kind
 from .spelling import is_aside, spelling_of
@@ -32,6 +35,8 @@ def sent_by(rows: pa.Table, origin: Provenance) -> np.ndarray:
 def latest_versions(kind: Kind, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     """The position of the last version in each spelling, oldest first, and which of those are set aside."""
     order = oldest_first(rows)
+    if VERSION in rows.column_names:
+        order = _by_own_versions(kind, rows, order)
     rank = np.empty(len(rows), np.intp)
     rank[order] = np.arange(len(rows))
     identity, spelling = _identity(kind, rows), _unless_lasting(kind, rows, spelling_of(kind, rows))
@@ -52,6 +57,18 @@ def identity_numbers(kind: Kind, rows: pa.Table) -> np.ndarray:
     numbers = np.empty(len(rows), np.intp)
     numbers[members.flatten().to_numpy()] = found["row_min"].take(pc.list_parent_indices(members)).to_numpy()
     return numbers
+
+
+def _by_own_versions(kind: Kind, rows: pa.Table, order: np.ndarray) -> np.ndarray:
+    """The rows of one identity and scale trade their places in `order`, so that their versions rise."""
+    keys = pa.table({"identity": identity_numbers(kind, rows), SCALE: rows[SCALE], VERSION: rows[VERSION]}).take(order)
+    by_origin, by_version = (
+        pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names[:count]]).to_numpy()
+        for count in (2, 3)
+    )
+    traded = order.copy()
+    traded[by_origin] = order[by_version]
+    return traded
 
 
 def _identity(kind: Kind, rows: pa.Table) -> dict[str, Any]:

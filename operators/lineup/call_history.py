@@ -96,7 +96,7 @@ class CallHistory:
 
     def _learn(self) -> None:
         calls = self.calls
-        done = np.flatnonzero(calls["departure"] > calls["arrival"])
+        done = np.flatnonzero((calls["departure"] > calls["arrival"]) & calls.is_counted)
         done = done[np.argsort(calls["departure"][done], kind="stable")]
         skipped = max(0, len(done) - _TRAINING_CALLS) // _STRIDE_CALLS * _STRIDE_CALLS
         self.training_rows: Ints = done[skipped:]

@@ -88,7 +88,8 @@ class Estimator:
         self._remaining: RemainingTime | None = None
         self._plans: dict[tuple[int, float], tuple[float, float, Floats]] = {}
         calls = history.calls
-        self._open = np.flatnonzero(np.isnan(calls["departure"]))
+        self._open = np.flatnonzero(np.isnan(calls["departure"]) & calls.is_counted)
+        self._uncounted = np.flatnonzero(np.isnan(calls["departure"]) & ~calls.is_counted)
         unfinished = calls.take(self._open)
         by_norms = unfinished["arrival"] + _LONGEST_STAYS * nominal_hours(unfinished) * HOUR
         longest = np.fmax(by_norms, unfinished["planned_departure"])
@@ -100,10 +101,15 @@ class Estimator:
     def forget_moves(self) -> None:
         self._remaining = None
 
+    def uncounted(self, tick: int) -> list[int]:
+        """The open calls that have no estimate for want of their move counts. They lapse as plans do."""
+        return self._uncounted[tick <= self._history.calls.anchors[self._uncounted] + _LATEST_ARRIVAL].tolist()
+
     def is_waiting(self, tick: int) -> bool:
         """Whether time alone may yet change an estimate."""
         last_move = self._moves.latest_noticed
-        return bool(len(self._open)) and tick <= max(self._lapses.max(), last_move + DAY)
+        is_open = bool(len(self._open)) and tick <= max(self._lapses.max(), last_move + DAY)
+        return is_open or bool(self.uncounted(tick))
 
     def estimates(self, tick: int) -> list[StayEstimate]:
         """In order of start. A call that is overdue beyond belief, by the clock and by the data, has lapsed."""

@@ -29,6 +29,10 @@ ORIGIN = pa.schema(
     ]
 )
 BOOKKEEPING = ("local", *ORIGIN.names, "appended")
+# Only rows from a producer's own events have these. `version` is the source's own, as text that sorts, and it counts
+# before the origin among rows with the same `scale`. `carried` lists the fields of an update that has only some.
+SCALE, VERSION, CARRIED = "scale", "version", "carried"
+UPDATE = pa.schema([(SCALE, pa.string()), (VERSION, pa.string()), (CARRIED, pa.list_(pa.string()))])
 
 _ROUTES = pa.list_(pa.struct({"origin": pa.string(), "destination": pa.string(), "volume": pa.float64()}))
 _SHIFTS = pa.list_(pa.struct({"name": pa.string(), "start": pa.string(), "hours": pa.int64()}))
@@ -81,6 +85,16 @@ def stored_schema(kind: Kind) -> pa.Schema:
     """
     fields = [(column, arrow_type) for column, arrow_type in _fields(kind) if column != "site"]
     return pa.schema([*fields, ("local", pa.uint8()), *ORIGIN, ("appended", pa.int64())])
+
+
+@cache
+def update_schema(kind: Kind) -> pa.Schema:
+    return pa.schema([*stored_schema(kind), *UPDATE])
+
+
+def counted(calls: pa.Table) -> pa.Table:
+    """Without the calls that have come before their move counts, which would pass for ships with no work."""
+    return calls.filter(pc.and_(*(pc.is_valid(calls[name]) for name in types.MOVE_COUNTS)))
 
 
 def to_table(kind: Kind, records: Sequence[types.Record], origins: pa.Table) -> tuple[pa.Table, Problems]:

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import pc, split
-from .columns import ORIGIN, to_table
+from .columns import ORIGIN, UPDATE, to_table
 from .kinds import ALL_SITES, Kind
-from .types import Record
+from .types import MOVE_COUNTS, Call, Record
 
 MAX_MESSAGE_BYTES = 8 * 2**20
 
@@ -36,6 +36,16 @@ class Rejection(NamedTuple):
     content: bytes
     reason: str
     site: str | None = None
+
+
+class Mapped(NamedTuple):
+    """A record made from a producer's own message. `columns.UPDATE` describes the last three."""
+
+    origin: Provenance
+    fields: dict[str, Any]
+    scale: str | None = None
+    version: str | None = None
+    carried: list[str] | None = None
 
 
 class Decoded(NamedTuple):
@@ -78,7 +88,30 @@ def decode_messages(
         else:
             records.append(decoded)
             origins += sent, offset, 0
-    found = _by_site(kind, records, _origin_table(topic, partition, origins, clock), default_site, rejections)
+    table = _origin_table(topic, partition, origins, clock)
+    return _as_messages(kind, _by_site(kind, records, table, default_site, rejections))
+
+
+def decode_mapped(kind: Kind, mapped: Sequence[Mapped], default_site: str | None, clock: int | None) -> Decoded:
+    """Checks one partition's mapped records just as messages are checked."""
+    decode, records, usable, rejections = _decoder(kind.record), [], [], []
+    for each in mapped:
+        try:
+            records.append(decode(msgspec.json.encode(each.fields)))
+            usable.append(each)
+        except (*_UNREADABLE, TypeError) as error:
+            rejections.append(Rejection(each.origin, b"", _plain(error)))
+    if not usable:
+        return Decoded({}, rejections)
+    origins = [number for (sent, _, _, offset, place), *_ in usable for number in (sent, offset, place)]
+    table = _origin_table(usable[0].origin.topic, usable[0].origin.partition, origins, clock)
+    if any(each.version or each.carried is not None for each in usable):
+        for field in UPDATE:
+            table = table.append_column(field, pa.array([getattr(each, field.name) for each in usable], field.type))
+    return _as_messages(kind, _by_site(kind, records, table, default_site, rejections))
+
+
+def _as_messages(kind: Kind, found: Decoded) -> Decoded:
     if kind.name == "covariates":
         found.sites.update({site: _known_when_sent(rows) for site, rows in found.sites.items()})
     return found
@@ -101,13 +134,21 @@ def decode_rows(
     rejections: list[Rejection] = []
     for line, place, row in placed(rows):
         try:
-            records.append(msgspec.convert(row, kind.record, strict=False))
+            records.append(_complete(msgspec.convert(row, kind.record, strict=False)))
             origins += source.sent, line, place
         except msgspec.ValidationError as error:
             origin = source._replace(offset=line, place=place)
             rejections.append(Rejection(origin, msgspec.json.encode(row), _plain(error)))
     table = _origin_table(source.topic, source.partition, origins)
     return _by_site(kind, records, table, default_site, rejections)
+
+
+def _complete(record: Record) -> Record:
+    """In a file, no later record brings what a call lacks."""
+    for name in MOVE_COUNTS if isinstance(record, Call) and not record.deleted else ():
+        if getattr(record, name) is None:
+            raise msgspec.ValidationError(f"`{name}` is missing")
+    return record
 
 
 def placed(rows: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -198,7 +239,9 @@ def _by_site(
 def reject_rows(rows: pa.Table, reason: str, site: str | None = None) -> list[Rejection]:
     """For rows whose bytes are gone: the content is their fields, as they were understood."""
     rejections = []
-    for row in rows.drop_columns(["local", "appended"]).to_pylist():
+    for row in rows.drop_columns(
+        [n for n in ("local", "appended", *UPDATE.names) if n in rows.schema.names]
+    ).to_pylist():
         origin = Provenance(*(row.pop(name) for name in ORIGIN.names))
         rejections.append(Rejection(origin, _content(row), reason, site))
     return rejections

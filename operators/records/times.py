@@ -15,10 +15,12 @@ _FIRST_YEAR, _END_YEAR = 1900, 2200
 _FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (_FIRST_YEAR, _END_YEAR))
 # As epoch seconds, anything smaller is before March 1973: more likely a date such as 20240131.
 _SMALLEST_EPOCH = 10**8
-# As seconds this is beyond the year 5000, and as milliseconds it is in 1973.
-_SMALLEST_MILLISECONDS = 10**11
+# From 1973 to the last year, the counts of these units do not overlap, so a number's size tells its unit.
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# The finer two count only from 2001. Below that lie .NET's ticks, and the year 9999 in the next coarser unit.
+_SMALLEST = {"s": _SMALLEST_EPOCH, "ms": _SMALLEST_EPOCH, "us": 10**9, "ns": 10**9}
 _DATE_LENGTH = len("2024-10-02")
-_EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?", re.ASCII)
+_EPOCH_TEXT = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
 _MONTH_TEXT = re.compile(r"(\d{4})-(\d\d?)(-.*)?", re.ASCII)
 # What databases, spreadsheets and programs write for a time that is not known: their first and last days.
 _UNLIKELY_YEAR = r"(?:000[01]|1753|1899|190[014]|2099|2100|2999|9999)"
@@ -47,10 +49,7 @@ def parse_time(value: str | float) -> ParsedTime:
         else:
             parsed = ParsedTime(int(moment.timestamp()))
     else:
-        number = float(value)
-        if not _SMALLEST_EPOCH <= number < _LAST * 1000:
-            raise ValueError(f"{value!r} is not a time in epoch seconds or milliseconds")
-        parsed = ParsedTime(int(number / 1000 if number >= _SMALLEST_MILLISECONDS else number))
+        parsed = ParsedTime(int(epoch_seconds(value)))
     if not _FIRST <= parsed.seconds < _LAST:
         raise ValueError(f"{value!r} is not between the years {_FIRST_YEAR} and {_END_YEAR}")
     return parsed
@@ -58,6 +57,13 @@ def parse_time(value: str | float) -> ParsedTime:
 
 def is_placeholder(value: str | float | None) -> bool:
     return _PLACEHOLDER.match(value) is not None if isinstance(value, str) else value in (0, -1)
+
+
+def epoch_seconds(value: str | float) -> float:
+    for unit, count in PER_SECOND.items():
+        if _SMALLEST[unit] <= (seconds := float(value) / count) < _LAST:
+            return seconds
+    raise ValueError(f"{value!r} is not a time in epoch seconds, milliseconds, microseconds or nanoseconds")
 
 
 def parse_alike_times(values: list[str | float | None]) -> np.ndarray | None:

@@ -9,12 +9,14 @@ MAX_NAME_LENGTH = 200
 MAX_AMOUNT = 1e12
 # A group's series is named by this and the group's name.
 GROUP_PREFIX = "group:"
+# A call has no estimate, and teaches nothing, until it has both of these.
+MOVE_COUNTS = ("discharge_moves", "load_moves")
 # As a covariate's `known_from`, this says that the value was always known.
 KNOWN_AHEAD = "1970-01-01T00:00:00Z"
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | int
 Label = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | int
-Time = Annotated[str, Meta(max_length=40, description="ISO 8601, or epoch seconds or milliseconds")] | float
+Time = Annotated[str, Meta(max_length=40, description="ISO 8601, or epoch seconds, ms, us or ns")] | float
 Month = Annotated[str, Meta(max_length=40, description="YYYY-MM, or any date in the month")]
 Amount = Annotated[float, Meta(ge=0, lt=MAX_AMOUNT)]
 Factor = Annotated[float, Meta(ge=0, le=1000)]
@@ -200,7 +202,10 @@ class Move(Record, kw_only=True):
 
 
 class Call(Record, kw_only=True):
-    """A ship's visit. `arrival` (the berthing) and `departure` are what happened, never plans."""
+    """A ship's visit. `arrival` (the berthing) and `departure` are what happened, never plans.
+
+    It may come before its move counts, and has no estimate until it has both `discharge_moves` and `load_moves`.
+    """
 
     call: Name
     planned_arrival: Time | None = None
@@ -230,7 +235,6 @@ class Call(Record, kw_only=True):
     # Metres along the quay, in either order.
     position_from: Reading | None = None
     position_to: Reading | None = None
-    needs = ("discharge_moves", "load_moves")
 
 
 class Throughput(Record, kw_only=True):

@@ -11,6 +11,7 @@ from ..core.job import Context
 from ..core.periods import DAY, HOUR, Span
 from ..forecasting.models.ship_work.terminal import SAMPLES, Stays, Terminal
 from ..lineup.line_up import LineUp
+from ..records.columns import counted
 from .move_counts import MoveCounts
 
 _MOVE_COUNTS = ["discharge_moves", "load_moves", "shift_moves"]
@@ -45,7 +46,7 @@ class TerminalReader:
         return self._terminal
 
     def _calls(self, since: int) -> pd.DataFrame:
-        table = self._context.facts["calls"].read(since, columns=["call", "berth", *_NUMBERS])
+        table = counted(self._context.facts["calls"].read(since, columns=["call", "berth", *_NUMBERS]))
         calls = pd.DataFrame({name: table[name].cast(pa.float64()).to_numpy() for name in _NUMBERS})
         calls = calls.assign(moves=calls[_MOVE_COUNTS].sum(axis=1), berth=table["berth"].to_numpy())
         calls = calls.drop(columns=_MOVE_COUNTS).rename(columns={"planned_arrival": "planned"})

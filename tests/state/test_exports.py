@@ -21,7 +21,7 @@ from quaycast.state.format import FORMAT, SEAL, StateError
 from quaycast.state.keys import Keys
 from quaycast.state.lease import Commit, Lease
 
-from scripts.make_export import END, EXPORTS, SETTINGS, contents
+from scripts.make_export import END, EXPORTS, SETTINGS, contents, send_update
 from tests.support.messages import Message
 from tests.support.sites import Bench
 
@@ -101,6 +101,17 @@ def test_what_format_3_added_still_does_its_work():
     assert len(members(history.facts["groups"].read())["coast"]) == 2
     assert history.facts["covariates"].read()["known_from"].null_count == 48
     assert history.facts["events"].read()["send_to"].drop_null()
+
+
+def test_an_exported_record_still_knows_its_sources_versions():
+    bench = opened(3)
+    send_update(bench, "calls", "2", {"call": "merged", "vessel": "second", "planned_arrival": "2025-04-01T00:00"})
+    send_update(bench, "calls", "2", {"call": "cancelled", "vessel": "second"})
+    send_update(bench, "capacities", "2", {"node": "versioned", "capacity": 2})
+    calls, capacities = (bench.site.history.facts[kind].read().to_pylist() for kind in ("calls", "capacities"))
+    (call,) = (row for row in calls if row["vessel"] == "second")
+    assert (call["call"], call["planned_arrival"]) == ("merged", (END + timedelta(4, hours=6)).timestamp())
+    assert [row["capacity"] for row in capacities if row["node"] == "versioned"] == [3]
 
 
 def as_in_format_2(rows):

@@ -9,6 +9,7 @@ from ...core.results import result_key
 from ...forecasting.models.handling_rates.calls import Calls
 from ...forecasting.models.handling_rates.percentiles import MEDIAN
 from ...lineup.line_up import ShipForecast
+from ...records.types import MOVE_COUNTS
 from .explanations import drivers_of
 from .overruns import overrun_probability
 from .results import BerthTime, Progress
@@ -41,6 +42,16 @@ def expected(
         cranes_needed=cranes_needed,
         drivers=drivers_of(ship),
         unused=unused,
+    )
+
+
+def uncounted(context: Context, calls: Calls, row: int) -> BerthTime:
+    lacking = [name for name in MOVE_COUNTS if np.isnan(calls[name][row])]
+    return BerthTime(
+        **_particulars(context, calls, row),
+        status="uncounted",
+        arrival=_text(context, calls["arrival"][row]),
+        unused={"call": f"it has no estimate until it has {' and '.join(lacking)}"},
     )
 
 

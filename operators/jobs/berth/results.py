@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...core.results import Result
 
-Status = Literal["planned", "at_berth", "departed", "withdrawn", "lapsed"]
+Status = Literal["planned", "at_berth", "departed", "withdrawn", "lapsed", "uncounted"]
 
 
 class Progress(Struct):
@@ -24,6 +24,7 @@ class BerthTime(Result, kw_only=True):
     an estimate. `arrival` is the berthing, or for a plan the `expected_berthing`. That, `wait_hours`, `stay_hours` and
     `departure` are medians, and the quantiles are keyed by probability, from "0.05" to "0.95". `blocked_by` is the call
     that a plan waits for. `drivers` are hours by cause, and `unused` says why a field that was given had no effect.
+    An open call that lacks its move counts is `uncounted`, and has no estimate yet.
     """
 
     call: str

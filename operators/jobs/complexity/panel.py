@@ -10,6 +10,7 @@ from ...forecasting.models.workload.panel import CALL_ROW, Records, TerminalPane
 from ...forecasting.numerics.arrays import Floats
 from ...forecasting.panel import WINDOWS, ArraySource
 from ...papers.handling_complexity.series import SERIES
+from ...records.columns import counted
 from .window_cache import WindowCache
 from .windows import key_of
 
@@ -26,6 +27,7 @@ def read_panel(context: Context, cache: WindowCache) -> tuple[TerminalPanel, dic
     since, until = max(int(cache.windows["time"][0]), cache.until - _LOOK_BACK), cache.until
     windows = cache.at(np.arange(since, until, WINDOW))
     calls = context.facts["calls"].read(since - _CALLS_AROUND, until + _CALLS_AROUND, _CALL_COLUMNS)
+    calls = counted(calls)
     end = int(context.calendar.wall([until])[0]) // WINDOW
     panel = TerminalPanel(
         period=WINDOWS,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ....core.periods import ALL_TIME, DAY, HOUR, Span
 from ....history.facts import Facts, anchors_of
-from ...numerics.arrays import Floats, Ints
+from ...numerics.arrays import Flags, Floats, Ints
 
 # How far ahead another ship's plan is taken to have been known. Set by hand.
 PLAN_NOTICE = 3 * DAY
@@ -68,6 +68,11 @@ class Calls:
     @property
     def moves(self) -> Floats:
         return self["discharge_moves"] + self["load_moves"] + np.fmax(self["shift_moves"], 0)
+
+    @property
+    def is_counted(self) -> Flags:
+        """False of a call that has come before its move counts."""
+        return ~np.isnan(self.moves)
 
     @property
     def start(self) -> Floats:

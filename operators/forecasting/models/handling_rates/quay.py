@@ -41,9 +41,8 @@ def quay_state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
 def _state(everyone: Calls, calls: Calls, instants: Floats) -> Floats:
     since, until = instants.min() - _LOOK_BACK, instants.max() + PLAN_NOTICE
     arrival, planned = everyone["arrival"], everyone["planned_arrival"]
-    others = everyone.take(
-        np.flatnonzero(((arrival >= since) & (arrival <= until)) | ((planned >= since) & (planned <= until)))
-    )
+    is_near = ((arrival >= since) & (arrival <= until)) | ((planned >= since) & (planned <= until))
+    others = everyone.take(np.flatnonzero(is_near & everyone.is_counted))
     moves, nominal = np.minimum(others.moves, MOST_MOVES), nominal_hours(others)
     step = max(PAIRS_AT_ONCE // max(len(others), 1), 1)
     parts = (slice(first, first + step) for first in range(0, len(calls), step))
@@ -96,7 +95,8 @@ class Discharges:
     """When ships discharge, by the norms. Their boxes fill the yard's queues, which slows the loading of the others."""
 
     def __init__(self, calls: Calls, since: float) -> None:
-        self._rows = np.flatnonzero(np.fmax(calls["arrival"], calls["planned_arrival"]) >= since - _LOOK_BACK)
+        is_recent = np.fmax(calls["arrival"], calls["planned_arrival"]) >= since - _LOOK_BACK
+        self._rows = np.flatnonzero(is_recent & calls.is_counted)
         self._calls = recent = calls.take(self._rows)
         moves, hours = np.maximum(recent.moves, 1), nominal_hours(recent)
         self._paces = np.minimum(moves, MOST_MOVES) / hours / _BUSY_MOVES_PER_HOUR
