@@ -12,9 +12,9 @@ from ..state.connection import REDIS_ERRORS, check_durability
 from ..state.format import StateError
 from ..state.reading import StoredState
 from ..state.trial import try_commit
-from .errors import UserError
+from .errors import RegistryAwayError, UserError
 from .findings import Finding, Level
-from .inputs.registry import RegistryAwayError, SchemaRegistry
+from .inputs.decoders import open_registry
 from .kafka.checks import KafkaChecks
 from .plugins.discovery import installed_plugins, register_plugins
 from .plugins.pretrained import supply_pretrained
@@ -94,5 +94,5 @@ def _redis(settings: Settings, partitions: int | None) -> Iterator[Finding]:
 
 def _schema_registry(settings: Settings) -> Iterator[Finding]:
     if settings.schema_registry:
-        SchemaRegistry(settings).check()
+        open_registry(settings).check()
         yield Finding(Level.OK, "The schema registry answers.")

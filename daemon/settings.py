@@ -2,43 +2,20 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import msgspec
-from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from ..operators.core.settings import SiteSettings
 from ..operators.jobs.catalogue import OUTPUT_TOPICS
 from ..operators.records.kinds import KINDS
 from .errors import UserError
+from .inputs.settings import Input
 from .plugins.limits import PluginLimits
 
 INTERNAL_TOPIC = "by-site"
-
-
-class Input(BaseModel, extra="forbid"):
-    topic: str = Field(description="The topic's full name. It is never created.")
-    kind: str = Field(description="The kind of record that it holds.")
-    format: Literal["json", "registry"] = Field(
-        default="json", description="`registry` is Avro or JSON Schema in the Confluent wire format."
-    )
-    records: str | None = Field(default=None, description="The dotted path of an array of records in each message.")
-    fields: dict[str, str] = Field(default={}, description="Our field, to its dotted path in their record.")
-    constants: dict[str, Any] = Field(default={}, description="Values for fields that their records lack.")
-    codes: dict[str, dict[str, Any]] = Field(default={}, description="By field, their code to our value.")
-    site_from_key: bool = Field(default=False, description="Whether the message's key is the site.")
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.kind not in KINDS:
-            raise ValueError(f"there is no kind {self.kind!r}; choose from {', '.join(KINDS)}")
-        known = [field.encode_name for field in msgspec.structs.fields(KINDS[self.kind].record)]
-        if unknown := sorted({*self.fields, *self.constants, *self.codes} - set(known)):
-            raise ValueError(f"{self.kind} have no field {unknown[0]!r}; they have {', '.join(known)}")
-        if self.kind == "volumes" and "volume" in self.constants and "id" not in self.fields:
-            raise ValueError("single scans need `fields.id`, or two in the same second would count as one")
-        return self
 
 
 class Settings(BaseSettings):
@@ -122,10 +99,10 @@ class Settings(BaseSettings):
     def topic(self, name: str) -> str:
         return self.topics.get(name, self.topic_prefix + name)
 
-    def input_topics(self) -> dict[str, Input]:
-        """Every topic that intake reads, by its full name."""
-        ours = [Input(topic=self.topic(kind), kind=kind) for kind in KINDS]
-        return {source.topic: source for source in (*ours, *self.inputs)}
+    def input_topics(self) -> dict[str, list[Input]]:
+        """Every topic that intake reads, by its full name, with the tables that say how."""
+        ours = {self.topic(kind): [Input(topic=self.topic(kind), kind=kind)] for kind in KINDS}
+        return ours | {one.topic: [each for each in self.inputs if each.topic == one.topic] for one in self.inputs}
 
     def as_site_record(self, site: str) -> dict[str, Any]:
         """The configured settings that a `sites` record can carry."""
@@ -162,6 +139,9 @@ def load_settings(config: Path | None = None, **options: Any) -> Settings:
         raise UserError(f"The setting `topics` names {min(unknown)!r}, which is none of quaycast's topics.")
     if not settings.schema_registry and any(source.format == "registry" for source in settings.inputs):
         raise UserError("An input with the format `registry` needs the setting `schema_registry`.")
+    for topic, sources in settings.input_topics().items():
+        if len({source.format for source in sources}) > 1:
+            raise UserError(f"The inputs for the topic {topic!r} differ in `format`.")
     for site in ("", *settings.sites):
         settings.of_site(site)
     return settings

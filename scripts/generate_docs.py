@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 from pydantic import BaseModel, SecretStr
-from quaycast.daemon.settings import Input, Settings
+from quaycast.daemon.inputs.settings import Input
+from quaycast.daemon.settings import Settings
 from quaycast.operators.core.results import Rejected, Result
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.core.warnings import WarningResult

@@ -1,83 +1,120 @@
 """Turns a producer's own messages into quaycast's records, which are then checked like any others."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ...operators.records.decode import MAX_MESSAGE_BYTES, Decoded, Provenance, Rejection, decode_messages
+from ...operators.records.decode import (
+    MAX_MESSAGE_BYTES,
+    Decoded,
+    Mapped,
+    Provenance,
+    Rejection,
+    decode_mapped,
+    decode_messages,
+)
 from ...operators.records.kinds import KINDS
+from ..errors import UserError
 from ..kafka.envelope import Received, sent_at
-from ..settings import Input, Settings
-from .registry import SchemaRegistry
+from ..settings import Settings
+from .mapper import Mapper, SourceMessage
+from .mappings.debezium import payload_of
+from .settings import Input
+
+if TYPE_CHECKING:
+    from .registry import SchemaRegistry
+
+_UNREADABLE = (ValueError, TypeError, RecursionError, OverflowError)
 
 
 class InputDecoder:
-    def __init__(self, source: Input, default_site: str | None, registry: SchemaRegistry | None) -> None:
-        self.kind = KINDS[source.kind]
-        self._source, self._default_site = source, default_site
-        self._registry = registry if source.format == "registry" else None
-        self._is_plain = source == Input(topic=source.topic, kind=source.kind)
-        self._names = [field.encode_name for field in msgspec.structs.fields(self.kind.record)]
+    """Reads one topic by all of its tables."""
 
-    def decode(self, partition: int, records: Sequence[Received], clock: int | None) -> Decoded:
-        topic, rejections = self._source.topic, []
+    def __init__(self, sources: list[Input], default_site: str | None, registry: "SchemaRegistry | None") -> None:
+        first = sources[0]
+        self._topic, self._default_site = first.topic, default_site
+        self._mappers = list(map(Mapper, sources))
+        self._registry = registry if first.format == "registry" else None
+        self._is_plain = sources == [Input(topic=first.topic, kind=first.kind)]
+        # Protobuf cannot tell a zero from no value, and in an update that would overwrite a count.
+        self._keeps_zeros = not any(source.partial for source in sources)
+
+    def decode(self, partition: int, records: Sequence[Received], clock: int | None) -> dict[str, Decoded]:
+        """By kind."""
+        topic, site, first = self._topic, self._default_site, self._mappers[0].kind
         if self._is_plain:
             plain = ((sent_at(record), record.offset(), record.value()) for record in records)
-            return decode_messages(self.kind, topic, partition, plain, self._default_site, clock)
-        messages = []
+            return {first.name: decode_messages(first, topic, partition, plain, site, clock)}
+        mapped: dict[str, list[Mapped]] = {mapper.kind.name: [] for mapper in self._mappers}
+        rejections: list[Rejection] = []
         for record in records:
+            origin = Provenance(sent_at(record), topic, partition, record.offset())
             try:
-                messages.append((sent_at(record), record.offset(), self._translated(record)))
-            except (ValueError, TypeError, RecursionError, OverflowError) as error:
-                origin = Provenance(sent_at(record), topic, partition, record.offset())
-                rejections.append(Rejection(origin, record.value() or b"", f"the message cannot be read: {error}"))
-        decoded = decode_messages(self.kind, topic, partition, messages, self._default_site, clock)
-        theirs = {record.offset(): record.value() or b"" for record in records} if decoded.rejections else {}
-        rejections += [rejection._replace(content=theirs[rejection.origin.offset]) for rejection in decoded.rejections]
-        return Decoded(decoded.sites, rejections)
+                for kind, each in self._mapped(record, origin, rejections):
+                    mapped[kind].append(each)
+            except _UNREADABLE as error:
+                rejections.append(Rejection(origin, b"", f"the message cannot be read: {error}"))
+        decoded = {kind: decode_mapped(KINDS[kind], found, site, clock) for kind, found in mapped.items()}
+        decoded[first.name].rejections.extend(rejections)
+        theirs = defaultdict(bytes, {record.offset(): record.value() or b"" for record in records})
+        return {
+            kind: Decoded(sites, [each._replace(content=theirs[each.origin.offset]) for each in rejected])
+            for kind, (sites, rejected) in decoded.items()
+        }
 
-    def _translated(self, message: Received) -> bytes | None:
-        if not (value := message.value()) or len(value) > MAX_MESSAGE_BYTES:
-            return value
-        content = self._registry.read(value) if self._registry else msgspec.json.decode(value)
-        records = _at(content, self._source.records) if self._source.records else content
-        if records is None:
-            raise ValueError(f"it has nothing at `{self._source.records}`")
-        site = {"site": self._site_in(message.key())} if self._source.site_from_key else {}
-        records = records if isinstance(records, list) else [records]
-        return msgspec.json.encode([self._record(record, content) | site for record in records])
+    def _mapped(
+        self, record: Received, origin: Provenance, rejections: list[Rejection]
+    ) -> Iterator[tuple[str, Mapped]]:
+        """One bad record does not cost the others in its message."""
+        message = SourceMessage(self._content(record), partial(self._key, record))
+        if message.content is None:
+            if all(mapper.tombstones == "reject" for mapper in self._mappers):
+                raise ValueError('it is empty; set `tombstones` to "delete" or "ignore" if that is meant')
+            deleting = (mapper for mapper in self._mappers if mapper.tombstones == "delete")
+            yield from ((mapper.kind.name, mapper.withdrawal(message, origin)) for mapper in deleting)
+            return
+        # With several tables, a record's place counts them too, so that each result has an origin of its own.
+        for number, mapper in enumerate(self._mappers):
+            for place, theirs in enumerate(mapper.records_in(message)):
+                own = origin._replace(place=place * len(self._mappers) + number)
+                try:
+                    yield from ((mapper.kind.name, each) for each in mapper.mapped(theirs, message, own))
+                except _UNREADABLE as error:
+                    rejections.append(Rejection(own, b"", str(error)))
 
-    def _record(self, theirs: Any, message: Any) -> dict[str, Any]:
-        """A path that a record lacks is looked up in its message, where shared values often stand."""
-        record = dict(self._source.constants)
-        for name in self._names:
-            path = self._source.fields.get(name, None if name in record else name)
-            value = path and _at(theirs, path)
-            if value is None and name in self._source.fields:
-                value = _at(message, self._source.fields[name])
-            if value is not None:
-                record[name] = self._source.codes.get(name, {}).get(str(value), value)
-        return record
+    def _content(self, record: Received) -> Any:
+        if not (value := record.value()):
+            return None
+        if len(value) > MAX_MESSAGE_BYTES:
+            raise ValueError(f"it has {len(value):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}")
+        if self._registry:
+            return self._registry.read(value, record.headers(), keeps_zeros=self._keeps_zeros)
+        content = msgspec.json.decode(value)
+        return payload_of(content) if "debezium" in self._mappers[0].source.mappings else content
 
-    def _site_in(self, key: bytes | None) -> Any:
-        if not key:
-            raise ValueError("it has no key, and the key is its site")
-        site = self._registry.read(key) if self._registry and key[0] == 0 else key.decode()
-        return self._source.codes.get("site", {}).get(str(site), site)
+    def _key(self, record: Received, may_be_json: bool) -> Any:
+        if not (key := record.key()):
+            return None
+        if self._registry and self._registry.has_schema(key, record.headers()):
+            return self._registry.read(key, record.headers(), is_key=True)
+        if may_be_json and key[:1] in b'{"':
+            with suppress(ValueError):
+                return payload_of(msgspec.json.decode(key))
+        return key.decode()
 
 
-def _at(content: Any, path: str) -> Any:
-    if isinstance(content, dict) and path in content:
-        return content[path]
-    for step in path.split("."):
-        if isinstance(content, list) and step.isdecimal() and int(step) < len(content):
-            content = content[int(step)]
-        else:
-            content = content.get(step) if isinstance(content, dict) else None
-    return content
+def open_registry(settings: Settings) -> "SchemaRegistry":
+    try:
+        from .registry import SchemaRegistry
+    except ImportError:
+        raise UserError("A schema registry needs the extra `registry`: install quaycast[registry].") from None
+    return SchemaRegistry(settings)
 
 
 def input_decoders(settings: Settings) -> dict[str, InputDecoder]:
-    registry = SchemaRegistry(settings) if settings.schema_registry else None
-    return {topic: InputDecoder(source, settings.site, registry) for topic, source in settings.input_topics().items()}
+    registry = open_registry(settings) if settings.schema_registry else None
+    return {topic: InputDecoder(sources, settings.site, registry) for topic, sources in settings.input_topics().items()}

@@ -1,102 +1,151 @@
-"""Avro and JSON Schema messages in the Confluent wire format: a zero, a schema's id, and the data."""
+"""Messages in the Confluent wire format, read with their writer's schema from Confluent's registry client."""
 
-import io
-import urllib.request
-from base64 import b64encode
-from collections.abc import Callable
-from http.client import HTTPException
+import ssl
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import quote
+from uuid import UUID
 
 import msgspec
+from cachetools import LRUCache, TTLCache
+from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, dual_schema_id_deserializer
+from confluent_kafka.schema_registry.error import SchemaRegistryError
+from confluent_kafka.schema_registry.serde import SchemaId
+from confluent_kafka.serialization import MessageField, SerializationContext, SerializationError
 
-from ..errors import UserError
+from ..errors import RegistryAwayError, UserError
+from ..kafka.envelope import Headers
 from ..settings import Settings, read_secret
 from ..tls import tls_context
+from .avro import AvroReader
+from .protobuf import ProtobufReader, is_built_in
 
-_HEADER_BYTES = 5
 _TIMEOUT_SECONDS = 10
+# A schema that cannot be had or used is asked for again after this, in case it has been registered since.
+_FAILURE_SECONDS = 60
+# Of schemas, and of failures. Set by hand.
+_MOST_REMEMBERED = 1000
+# The registry's own codes for an unknown subject, version and schema. Any other 404 means a wrong URL.
+_NOT_FOUND = (40401, 40402, 40403)
 
-
-class RegistryAwayError(Exception):
-    """The message may be sound, so intake waits instead of rejecting it."""
-
-
-class _Reference(msgspec.Struct):
-    subject: str
-    version: int
-
-
-class _Schema(msgspec.Struct, rename="camel"):
-    schema: str
-    schema_type: str = "AVRO"
-    references: list[_Reference] = []
+Reader = AvroReader | ProtobufReader | Callable[[bytes], Any]
 
 
 class SchemaRegistry:
     def __init__(self, settings: Settings) -> None:
-        try:
-            import fastavro
-        except ImportError:
-            raise UserError("A schema registry needs the extra `registry`: install quaycast[registry].") from None
-        self._avro = fastavro
         self._url = (settings.schema_registry or "").rstrip("/")
         if "@" in self._url:
             raise UserError("Put the schema registry's password in `schema_registry_auth_file`, not in its URL.")
-        self._auth = read_secret(settings.schema_registry_auth_file)
-        self._tls = tls_context(settings.schema_registry_ca_file)
-        self._readers: dict[int, Callable[[bytes], Any]] = {}
+        # Names a file that cannot be loaded.
+        tls_context(settings.schema_registry_ca_file)
+        system = ssl.get_default_verify_paths()
+        authorities = settings.schema_registry_ca_file or system.cafile or system.capath
+        # Intake does the retrying.
+        options = {"url": self._url, "timeout": _TIMEOUT_SECONDS, "max.retries": 0}
+        options |= {"ssl.ca.location": str(authorities)} if authorities else {}
+        if auth := read_secret(settings.schema_registry_auth_file):
+            if ":" not in auth:
+                raise UserError("`schema_registry_auth_file` must hold USER:PASSWORD.")
+            options["basic.auth.user.info"] = auth
+        # A client caches a schema in whichever form it first got, and Protobuf's are needed compiled.
+        self._client, self._compiling_client = SchemaRegistryClient(options), SchemaRegistryClient(options)
+        self._readers = LRUCache[int | UUID, Reader](_MOST_REMEMBERED)
+        self._failures = TTLCache[int | UUID, str](_MOST_REMEMBERED, _FAILURE_SECONDS)
+        # Partitions are decoded on several threads.
+        self._lock = threading.Lock()
 
     def check(self) -> None:
-        self._get("schemas/types")
+        with self._asking(None):
+            self._client.get_schema_types()
 
-    def read(self, message: bytes) -> Any:
-        """Raises ValueError, with the reason, for a message that can never be read."""
-        if len(message) < _HEADER_BYTES or message[0] != 0:
-            raise ValueError("the message does not start with a schema's id")
-        number = int.from_bytes(message[1:_HEADER_BYTES])
-        if number not in self._readers:
-            self._readers[number] = self._reader(number)
+    def has_schema(self, key: bytes, headers: Headers | None) -> bool:
+        return key[0] in (0, 1) or "__key_schema_id" in dict(headers or ())
+
+    def read(self, data: bytes, headers: Headers | None, is_key: bool = False, keeps_zeros: bool = True) -> Any:
+        """Raises ValueError, with the reason, for a message that cannot be read."""
+        context = SerializationContext("", MessageField.KEY if is_key else MessageField.VALUE, headers)
+        found = SchemaId("AVRO")
         try:
-            return self._readers[number](message[_HEADER_BYTES:])
-        except Exception as error:  # fastavro raises whatever the bytes lead it to.
-            raise ValueError(f"the message does not fit schema {number} ({type(error).__name__})") from None
+            payload = dual_schema_id_deserializer(data, context, found)
+        except (SerializationError, struct.error, ValueError):
+            raise ValueError("the message does not start with a schema's id") from None
+        name = found.guid or found.id or 0
+        reader = self._reader(name)
+        try:
+            if isinstance(reader, ProtobufReader):
+                payload = dual_schema_id_deserializer(data, context, found := SchemaId("PROTOBUF"))
+                return reader(payload.read(), found.message_indexes or [0], keeps_zeros)
+            return reader(payload.read())
+        except Exception as error:  # The libraries raise whatever the bytes lead them to.
+            raise ValueError(f"the message does not fit schema {name} ({type(error).__name__})") from None
 
-    def _reader(self, number: int) -> Callable[[bytes], Any]:
-        schema = self._schema(f"schemas/ids/{number}")
-        if schema.schema_type == "JSON":
+    def _reader(self, name: int | UUID) -> Reader:
+        with self._lock:
+            reader, failure = self._readers.get(name), self._failures.get(name)
+        if reader:
+            return reader
+        if failure:
+            raise ValueError(failure)
+        try:
+            reader = self._new_reader(name)
+        except ValueError as error:
+            with self._lock:
+                self._failures[name] = str(error)
+            raise
+        with self._lock:
+            self._readers[name] = reader
+        return reader
+
+    def _new_reader(self, name: int | UUID) -> Reader:
+        schema = self._schema(self._client, name, None)
+        kind = schema.schema_type or "AVRO"
+        if kind == "JSON":
             return msgspec.json.decode
-        if schema.schema_type != "AVRO":
-            raise ValueError(f"schema {number} is {schema.schema_type}; only Avro and JSON Schema are read")
-        parsed = self._parse(schema, {})
-        return lambda data: self._avro.schemaless_reader(io.BytesIO(data), parsed, None)
-
-    def _parse(self, schema: _Schema, named: dict[str, Any]) -> Any:
-        for reference in schema.references:
-            self._parse(self._schema(f"subjects/{quote(reference.subject, '')}/versions/{reference.version}"), named)
+        if kind not in ("AVRO", "PROTOBUF"):
+            raise ValueError(f"schema {name} is {kind}; only Avro, Protobuf and JSON Schema are read")
+        client, form = (self._client, None) if kind == "AVRO" else (self._compiling_client, "serialized")
+        schema = self._schema(client, name, form)
+        texts = dict(self._referenced(client, schema, form, set())) | {"": schema.schema_str or ""}
         try:
-            return self._avro.parse_schema(msgspec.json.decode(schema.schema), named)
-        except Exception as error:
-            raise ValueError(f"the message's schema is not valid Avro ({error})") from None
+            return AvroReader(list(texts.values())) if kind == "AVRO" else ProtobufReader(texts)
+        except Exception as error:  # As above.
+            raise ValueError(f"schema {name} cannot be used: {error}") from None
 
-    def _schema(self, path: str) -> _Schema:
-        if (answer := self._get(path)) is None:
-            raise ValueError(f"the schema registry has no {path}")
+    def _schema(self, client: SchemaRegistryClient, name: int | UUID, form: str | None) -> Schema:
+        with self._asking(f"schema {name}"):
+            schema = (
+                client.get_schema(name, fmt=form)
+                if isinstance(name, int)
+                else client.get_schema_by_guid(str(name), form)
+            )
+            if schema.schema_str is None:
+                # The client would keep this answer.
+                client.clear_caches()
+                raise KeyError("schema")
+            return schema
+
+    def _referenced(
+        self, client: SchemaRegistryClient, schema: Schema, form: str | None, seen: set[str]
+    ) -> Iterator[tuple[str, str]]:
+        """By name, each once, and after those that it refers to."""
+        for reference in schema.references or ():
+            name, subject, version = reference.name or "", reference.subject or "", reference.version or "latest"
+            if name not in seen and not is_built_in(name):
+                seen.add(name)
+                with self._asking(f"version {version} of the subject {subject!r}"):
+                    inner = client.get_version(subject, version, deleted=True, fmt=form).schema
+                yield from self._referenced(client, inner, form, seen)
+                yield name, inner.schema_str or ""
+
+    @contextmanager
+    def _asking(self, what: str | None) -> Iterator[None]:
         try:
-            return msgspec.json.decode(answer, type=_Schema)
-        except msgspec.MsgspecError:
+            yield
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise RegistryAwayError(f"{self._url} does not answer as a schema registry") from None
-
-    def _get(self, path: str) -> bytes | None:
-        request = urllib.request.Request(f"{self._url}/{path}")
-        if self._auth:
-            request.add_unredirected_header("Authorization", f"Basic {b64encode(self._auth.encode()).decode()}")
-        try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=self._tls) as response:
-                return response.read()
-        except (OSError, HTTPException) as error:
-            # A registry's own 404 has an error code. Any other means a wrong URL, not an unknown schema.
-            if isinstance(error, HTTPError) and error.code == 404 and b"error_code" in error.read():
-                return None
-            raise RegistryAwayError(f"the schema registry at {self._url} cannot be used: {error}") from None
+        except Exception as error:  # The client passes on the errors of its HTTP library.
+            if what and isinstance(error, SchemaRegistryError) and error.error_code in _NOT_FOUND:
+                raise ValueError(f"the schema registry has no {what}") from None
+            raise RegistryAwayError(f"the schema registry at {self._url} cannot be used: {error!s:.200}") from None

@@ -10,8 +10,8 @@ from ...operators.core.results import rejected_message
 from ...operators.records.decode import Rejection, reject_rows
 from ...operators.records.kinds import ALL_SITES
 from ...state.keys import partition_of
+from ..errors import RegistryAwayError
 from ..inputs.decoders import InputDecoder
-from ..inputs.registry import RegistryAwayError
 from ..kafka.envelope import Label, bounded_batches
 from ..settings import INTERNAL_TOPIC
 from ..web import counters
@@ -29,7 +29,7 @@ class Intake(Processor):
 
     def __init__(self, partition: Partition, consumer: Consumer, services: Services, decoder: InputDecoder) -> None:
         super().__init__(partition, consumer, services)
-        self._decoder, self._kind = decoder, decoder.kind
+        self._decoder = decoder
         self._offset: int | None = None
         self._has_fetch_failed = False
 
@@ -59,13 +59,15 @@ class Intake(Processor):
             return [], []
         settings, partitions = self._services.settings, self._services.partitions
         clock = None if fetch.records[0].timestamp()[0] == TIMESTAMP_LOG_APPEND_TIME else int(time.time())
-        decoded = self._decoder.decode(fetch.partition.number, fetch.records, clock)
-        topic, headers = settings.topic(INTERNAL_TOPIC), Label(self._kind.name, fetch.has_more).headers()
-        batches = [
-            (Outgoing(topic, site.encode(), packed, partition, headers), part)
-            for site, rows in decoded.sites.items()
-            for part, packed in bounded_batches(rows)
-            for partition in (range(partitions) if site == ALL_SITES else [partition_of(site, partitions)])
-        ]
-        counters.RECORDS.labels(self._kind.name).inc(sum(map(len, decoded.sites.values())))
-        return batches, decoded.rejections
+        topic, batches, rejections = settings.topic(INTERNAL_TOPIC), [], []
+        for kind, decoded in self._decoder.decode(fetch.partition.number, fetch.records, clock).items():
+            headers = Label(kind, fetch.has_more).headers()
+            batches += [
+                (Outgoing(topic, site.encode(), packed, partition, headers), part)
+                for site, rows in decoded.sites.items()
+                for part, packed in bounded_batches(rows)
+                for partition in (range(partitions) if site == ALL_SITES else [partition_of(site, partitions)])
+            ]
+            rejections += decoded.rejections
+            counters.RECORDS.labels(kind).inc(sum(map(len, decoded.sites.values())))
+        return batches, rejections

@@ -29,7 +29,7 @@ class OffsetMonitor:
         self.snapshot: Snapshot | None = None
         # By internal partition, the batches that its owner has yet to store.
         self.lags: dict[int, int] = {}
-        self._sources = {topic: source for topic, source in settings.input_topics().items() if topic not in unused}
+        self._sources = {topic: each for topic, each in settings.input_topics().items() if topic not in unused}
         self._internal = [Partition(settings.topic(INTERNAL_TOPIC), number) for number in range(partitions)]
         self._inputs: list[Partition] = []
         self._progress: defaultdict[Partition, InputProgress] = defaultdict(InputProgress)
@@ -71,7 +71,7 @@ class OffsetMonitor:
             at,
             {partition.number: end for partition, end in internal.items()},
             {partition: self._progress[partition].watermark for partition in self._inputs},
-            [topic for topic, source in self._sources.items() if source.kind == "sites"],
+            [topic for topic, sources in self._sources.items() if any(each.kind == "sites" for each in sources)],
         )
 
     def _input_partitions(self) -> list[Partition]:

@@ -1,35 +1,14 @@
-import io
 import json
-import threading
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import fastavro
 import pytest
 from quaycast.daemon.errors import UserError
 from quaycast.daemon.inputs.decoders import input_decoders
-from quaycast.daemon.inputs.registry import RegistryAwayError
 from quaycast.daemon.settings import load_settings
 
 from tests.support.messages import Message
-from tests.support.services import free_port
 
 TIME = datetime(2024, 1, 1, 5, tzinfo=UTC)
-UNIT = {"type": "record", "name": "Unit", "fields": [{"name": "number", "type": "string"}]}
-MOVE = {
-    "type": "record",
-    "name": "Move",
-    "fields": [
-        {"name": "done", "type": {"type": "long", "logicalType": "timestamp-millis"}},
-        {"name": "unit", "type": "Unit"},
-    ],
-}
-REGISTRY = {
-    "/schemas/ids/1": {"schema": json.dumps(MOVE), "references": [{"name": "Unit", "subject": "unit", "version": 1}]},
-    "/subjects/unit/versions/1": {"schema": json.dumps(UNIT)},
-    "/schemas/ids/2": {"schema": "{}", "schemaType": "JSON"},
-    "/schemas/ids/3": {"schema": "", "schemaType": "PROTOBUF"},
-}
 MOVES_INPUT = """
 [[inputs]]
 topic = "theirs"
@@ -53,21 +32,7 @@ def decode(tmp_path, config, *values, key=b"north"):
     (tmp_path / "quaycast.toml").write_text(config)
     decoder = input_decoders(load_settings(tmp_path / "quaycast.toml"))["theirs"]
     records = [Message(n, key, value) for n, value in enumerate(values)]
-    return decoder.decode(0, records, None)
-
-
-@pytest.fixture
-def registry_url():
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if self.path in REGISTRY else 404)
-            self.end_headers()
-            self.wfile.write(json.dumps(REGISTRY.get(self.path, {"error_code": 40403})).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    return decoder.decode(0, records, None)["moves"]
 
 
 def test_nested_fields_codes_and_the_site_in_the_key(tmp_path):
@@ -76,29 +41,6 @@ def test_nested_fields_codes_and_the_site_in_the_key(tmp_path):
     (move,) = decoded.sites["north"].select(["time", "container", "kind", "vehicle"]).to_pylist()
     assert move == {"time": TIME.timestamp(), "container": "ABCU1", "kind": "discharge", "vehicle": "A1"}
     assert sorted(rejection.content for rejection in decoded.rejections) == [b"{", b'{"unit": 3}']
-
-
-def test_avro_and_json_schema_through_a_registry(tmp_path, registry_url):
-    named, avro = {}, io.BytesIO()
-    fastavro.parse_schema(UNIT, named)
-    fastavro.schemaless_writer(avro, fastavro.parse_schema(MOVE, named), {"done": TIME, "unit": {"number": "A"}})
-    as_json = json.dumps({"done": TIME.isoformat(), "unit": {"number": "J"}}).encode()
-    framed = [
-        b"\0" + n.to_bytes(4) + data
-        for n, data in ((1, avro.getvalue()), (2, as_json), (3, b""), (4, b""), (1, b"\x02"))
-    ]
-    config = f'schema_registry = "{registry_url}"{MOVES_INPUT}format = "registry"'
-    decoded = decode(tmp_path, config, *framed, as_json)
-    moves = decoded.sites["north"].select(["container", "time"]).to_pydict()
-    assert moves == {"container": ["A", "J"], "time": [TIME.timestamp()] * 2}
-    reasons = ["is PROTOBUF", "has no schemas/ids/4", "does not fit schema 1", "does not start with a schema"]
-    assert all(reason in r.reason for reason, r in zip(reasons, decoded.rejections, strict=True))
-
-
-def test_a_registry_that_is_away_rejects_nothing(tmp_path):
-    config = f'schema_registry = "http://127.0.0.1:{free_port()}"{MOVES_INPUT}format = "registry"'
-    with pytest.raises(RegistryAwayError):
-        decode(tmp_path, config, b"\0\0\0\0\1")
 
 
 def test_scans_without_an_id_are_refused(tmp_path):

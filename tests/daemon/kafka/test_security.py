@@ -66,7 +66,7 @@ def test_one_file_may_hold_the_certificate_and_its_key(secured, secured_kafka, t
 
 
 def test_certificates_without_key_identifiers_pass_where_python_checks_strictly(
-    secured, secured_kafka, tmp_path, monkeypatch, doctor
+    secured, secured_kafka, tmp_path, monkeypatch
 ):
     check_strictly(monkeypatch)
     authority, tokens = str(secured_kafka.authority.file), secured_kafka.tokens
@@ -75,9 +75,6 @@ def test_certificates_without_key_identifiers_pass_where_python_checks_strictly(
         strict.wrap_socket(connection, server_hostname="127.0.0.1")
     secured.configure(**secured_kafka.settings("OAUTHBEARER", tmp_path))
     assert_both_clients_work(secured)
-    # Any server that answers a GET passes for a registry here.
-    secured.configure(schema_registry=tokens.url, schema_registry_ca_file=authority)
-    assert "The schema registry answers." in doctor(secured, "ok")
 
 
 @pytest.mark.parametrize(

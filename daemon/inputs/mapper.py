@@ -1,0 +1,168 @@
+"""Applies one `[[inputs]]` table to a message's content."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ...operators.records.columns import time_columns
+from ...operators.records.decode import Mapped, Provenance
+from ...operators.records.kinds import KINDS
+from .events import ABSENT, SourceEvent, at, is_given, version_of
+from .mappings import MAPPINGS
+from .settings import Conditions, Input, listed
+from .times import TimeReader
+
+# A path that starts so leads into the message's key.
+_KEY = "$key"
+
+
+@dataclass
+class SourceMessage:
+    # None for a tombstone.
+    content: Any
+    read_key: Callable[[bool], Any]
+
+    @cached_property
+    def key(self) -> Any:
+        return self.read_key(True)
+
+
+class Mapper:
+    def __init__(self, source: Input) -> None:
+        self.source, self.kind = source, KINDS[source.kind]
+        is_debezium = "debezium" in source.mappings
+        self.is_partial = source.partial or (source.kind == "calls" and bool(source.mappings))
+        # A change holds its row as it now is, so a null in it is meant.
+        self._null_clears = source.null_clears or is_debezium
+        self.tombstones = source.tombstones or ("ignore" if is_debezium else "reject")
+        self._times, self._time_names = TimeReader(source), time_columns(self.kind)
+        self._paths = {name: listed(paths) for name, paths in source.fields.items()}
+        self._names = source.field_names
+
+    def records_in(self, message: SourceMessage) -> list[Any]:
+        path, content = self.source.records, message.content
+        if path is None and "dcsa" in self.source.mappings and isinstance(at(content, "events"), list):
+            path = "events"
+        records = at(content, path) if path else content
+        if is_given(records):
+            return listed(records)
+        if not self._is_wanted(None, message):
+            return []
+        raise ValueError(f"it has nothing at `{path}`" if path else "it holds no record")
+
+    def mapped(self, theirs: Any, message: SourceMessage, origin: Provenance) -> Iterator[Mapped]:
+        """Raises ValueError, with the reason, for a record that cannot be mapped."""
+        events = [SourceEvent(theirs)]
+        for name in self.source.mappings:
+            events = [found for event in events for found in MAPPINGS[name](event)]
+        for event in events:
+            if paths := listed(self.source.version):
+                is_skipped = not event.is_deleted and not self._is_wanted(event.record, message)
+                version = None if is_skipped else version_of(paths, [_find([p], event.record, message) for p in paths])
+                event = replace(event, version=version)
+            yield from self._changes(event, message, origin)
+
+    def withdrawal(self, message: SourceMessage, origin: Provenance) -> Mapped:
+        """A tombstone's key is an object with the identity at its usual paths, or else the record's one name."""
+        if not is_given(key := message.key):
+            raise ValueError("it is empty and has no key, so it cannot name a record to withdraw")
+        fields = self._identity(SourceEvent(key), message, origin)
+        if not isinstance(key, dict) and self.kind.lasting_id and not self.source.site_from_key:
+            fields.setdefault(self.kind.lasting_id, self._coded(self.kind.lasting_id, key))
+        return Mapped(origin, fields | {"deleted": True})
+
+    def _changes(self, event: SourceEvent, message: SourceMessage, origin: Provenance) -> Iterator[Mapped]:
+        source, version = self.source, event.version or (None, None)
+        is_deleted = event.is_deleted or (
+            bool(source.delete_when) and _matches(source.delete_when, event.record, message)
+        )
+        # A database's delete may hold nothing but the key, which says nothing for or against a filter.
+        is_wanted = self._is_wanted(event.record, message, may_lack=event.is_deleted)
+        identity = self._identity(event, message, origin) if is_wanted and (is_deleted or event.before) else {}
+        if event.before and self._is_wanted(event.before, message):
+            former = self._identity(SourceEvent(event.before), message, origin)
+            if not is_wanted or (former.keys() == identity.keys() and former != identity):
+                yield Mapped(origin, former | {"deleted": True}, *version)
+        if is_wanted and is_deleted:
+            yield Mapped(origin, identity | {"deleted": True}, *version)
+        elif is_wanted:
+            fields = self._fields(self._names, event, message, origin)
+            carried = [name for name in fields if name != "site"] if self.is_partial else None
+            yield Mapped(
+                origin, {name: value for name, value in fields.items() if value is not None}, *version, carried
+            )
+
+    def _is_wanted(self, record: Any, message: SourceMessage, may_lack: bool = False) -> bool:
+        where, unless = self.source.where, self.source.unless
+        if may_lack:
+            where = {path: value for path, value in where.items() if is_given(_find([path], record, message))}
+        return _matches(where, record, message) and not (unless and _matches(unless, record, message))
+
+    def _identity(self, event: SourceEvent, message: SourceMessage, origin: Provenance) -> dict[str, Any]:
+        """Nothing else of a withdrawn record is read, so nothing else can stand in its way."""
+        lasting = self.kind.lasting_id
+        found = self._fields(["site", lasting], event, message, origin) if lasting else {}
+        if lasting is None or found.get(lasting) is None:
+            found = self._fields(["site", *self.kind.identity], event, message, origin)
+        return {name: value for name, value in found.items() if value is not None}
+
+    def _fields(
+        self, names: list[str], event: SourceEvent, message: SourceMessage, origin: Provenance
+    ) -> dict[str, Any]:
+        """Those that the event has. None is a field that it clears."""
+        found, constants = {}, self.source.constants
+        for name in names:
+            if name == "site" and self.source.site_from_key:
+                if not is_given(value := message.read_key(False)):
+                    raise ValueError("it has no key, and the key is its site")
+            elif name in self._paths:
+                value = _find(self._paths[name], event.record, message)
+            elif name in event.fields:
+                if (value := event.fields[name]) is None:
+                    found[name] = None
+            else:
+                # Under a ready mapping, one of our names may mean something else, as DCSA's `vessel` does.
+                is_read = name not in constants and (not event.fields or name == "site")
+                value = event.record.get(name, ABSENT) if is_read and isinstance(event.record, dict) else ABSENT
+            if is_given(value):
+                value = self._coded(name, value)
+            if name in self._time_names and is_given(value):
+                value = self._times.read(name, value, origin.sent / 1000)
+            if is_given(value):
+                found[name] = value
+            elif name in constants:
+                found[name] = constants[name]
+            elif value is not ABSENT and self._null_clears:
+                found[name] = None
+        return found
+
+    def _coded(self, name: str, value: Any) -> Any:
+        codes = self.source.codes.get(name)
+        return codes.get(str(value), codes.get(_text(value), value)) if codes else value
+
+
+def _find(paths: list[str], record: Any, message: SourceMessage) -> Any:
+    """The first value that is given. A path that a record lacks is looked up in its message, which may share it."""
+    nothing = ABSENT
+    for path in paths:
+        if path == _KEY or path.startswith(f"{_KEY}."):
+            values = [at({_KEY: message.key}, path)]
+        else:
+            values = [at(content, path) for content in (record, message.content) if content is not None]
+        for value in values:
+            if is_given(value):
+                return value
+            nothing = nothing if value is ABSENT else None
+    return nothing
+
+
+def _matches(conditions: Conditions, record: Any, message: SourceMessage) -> bool:
+    return all(
+        is_given(value := _find([path], record, message)) and _text(value) in map(_text, listed(wanted))
+        for path, wanted in conditions.items()
+    )
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
