@@ -72,6 +72,7 @@ def test_every_part_is_drawn_warnings_first_from_this_server_alone(tab, page, si
             "Route change",
             "Berths",
             "Monthly throughput",
+            "Terminal workload",
             "Accuracy",
         ]
     )
