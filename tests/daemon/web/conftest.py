@@ -21,9 +21,14 @@ def simulated():
         "port": simulate_port(3, present, months=48),
     }
     records["parcels"]["events"].append({"name": "fair", "from": now - 2 * HOUR, "to": now, "factor": 1.05})
+    # Too few gangs for the early shift, so that a warning has been judged by the present.
+    records["terminal"]["capacities"] = [
+        {"node": "gangs", "capacity": 1},
+        {"node": "gangs", "capacity": 20, "valid_from": present.isoformat()},
+    ]
     settings = SiteSettings(training=False, stale_seconds=45 * 24 * HOUR, models={"throughput": "naive"})
     playbacks = [Playback(name, record_rows(rows, name).sites[name], settings) for name, rows in records.items()]
     for playback in playbacks:
-        for hours in (8, 5, 2, 1, 0):
+        for hours in (8, 2, 1, 0):
             playback.publish(now - hours * HOUR)
     return [playback.site for playback in playbacks], now
