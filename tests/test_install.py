@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 UV = shutil.which("uv") or ROOT / ".tools/uv/bin/uv"
 # `deep` would add several gigabytes of an old PyTorch.
 EXTRAS = ["registry", "msk"]
+ONLY_ON_THE_OLDEST_PYTHON = "the oldest versions have wheels only for the oldest Python, 3.11"
 TYPED_PROGRAM = """\
 from typing import assert_type
 
@@ -85,7 +86,7 @@ def test_demo_replay_and_python_work_once_installed(tmp_path, source):
 def oldest(tmp_path_factory):
     """The folder of programs of an environment with the lowest version of each direct dependency."""
     if sys.version_info[:2] != (3, 11):
-        pytest.skip("the oldest versions have wheels only for the oldest Python, 3.11")
+        pytest.skip(ONLY_ON_THE_OLDEST_PYTHON)
     folder = tmp_path_factory.mktemp("oldest")
     install = [UV, "pip", "install", "--quiet", "--compile-bytecode", "--python", folder]
     wanted = ["--requirements", ROOT / "pyproject.toml", *(f"--extra={extra}" for extra in EXTRAS)]
@@ -118,6 +119,20 @@ def test_every_command_has_its_help_on_the_oldest_versions(oldest):
     for words in lines:
         printed = subprocess.check_output([oldest / "quaycast", *words, "--help"], text=True)
         assert " ".join(["Usage: quaycast", *words]) in printed
+
+
+@pytest.mark.parametrize("resolution", ["lowest-direct", "highest"])
+def test_the_registry_is_read_on_the_oldest_and_the_newest_versions(tmp_path, resolution):
+    if resolution == "lowest-direct" and sys.version_info[:2] != (3, 11):
+        pytest.skip(ONLY_ON_THE_OLDEST_PYTHON)
+    install = [UV, "pip", "install", "--quiet", "--python", tmp_path]
+    wanted = ["--requirements", ROOT / "pyproject.toml", "--extra=registry"]
+    subprocess.run([UV, "venv", "--quiet", "--python", sys.executable, tmp_path], check=True)
+    subprocess.run([*install, f"--resolution={resolution}", *wanted], check=True)
+    subprocess.run([*install, "--no-deps", "--editable", ROOT], check=True)
+    subprocess.run([*install, "pytest", "trustme"], check=True)
+    tests = ROOT / "tests/daemon/inputs/test_registry.py"
+    subprocess.run([tmp_path / "bin/python", "-m", "pytest", "--quiet", "--noconftest", tests], check=True)
 
 
 def test_a_forecast_and_a_backtest_work_on_the_oldest_versions(oldest, tmp_path):

@@ -21,6 +21,7 @@ from ...operators.records.kinds import KINDS
 from ..errors import UserError
 from ..kafka.envelope import Received, sent_at
 from ..settings import Settings
+from ..web import counters
 from .mapper import Mapper, SourceMessage
 from .mappings.debezium import payload_of
 from .settings import Input
@@ -51,13 +52,16 @@ class InputDecoder:
             return {first.name: decode_messages(first, topic, partition, plain, site, clock)}
         mapped: dict[str, list[Mapped]] = {mapper.kind.name: [] for mapper in self._mappers}
         rejections: list[Rejection] = []
+        used: set[int] = set()
         for record in records:
             origin = Provenance(sent_at(record), topic, partition, record.offset())
             try:
                 for kind, each in self._mapped(record, origin, rejections):
                     mapped[kind].append(each)
+                    used.add(origin.offset)
             except _UNREADABLE as error:
                 rejections.append(Rejection(origin, b"", f"the message cannot be read: {error}"))
+        counters.PASSED_OVER.labels(topic).inc(len(records) - len(used | {each.origin.offset for each in rejections}))
         decoded = {kind: decode_mapped(KINDS[kind], found, site, clock) for kind, found in mapped.items()}
         decoded[first.name].rejections.extend(rejections)
         theirs = defaultdict(bytes, {record.offset(): record.value() or b"" for record in records})

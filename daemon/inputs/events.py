@@ -23,7 +23,7 @@ class SourceVersion(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class SourceEvent:
     record: Any
     # Our fields as a ready mapping found them. None clears one.

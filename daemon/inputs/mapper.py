@@ -36,7 +36,11 @@ class Mapper:
         # A change holds its row as it now is, so a null in it is meant.
         self._null_clears = source.null_clears or is_debezium
         self.tombstones = source.tombstones or ("ignore" if is_debezium else "reject")
-        self._times, self._time_names = TimeReader(source), time_columns(self.kind)
+        self._times, self._version_paths = TimeReader(source), listed(source.version)
+        # Reading a time here costs as much as all the rest, and only a call's may be placeholders.
+        has_own_times = is_debezium or source.time_unit or source.time_format or source.time_zone or source.local_epochs
+        self._time_names = time_columns(self.kind) if has_own_times or source.kind == "calls" else ()
+        self._mappings = [MAPPINGS[name] for name in source.mappings]
         self._paths = {name: listed(paths) for name, paths in source.fields.items()}
         self._names = source.field_names
 
@@ -54,10 +58,10 @@ class Mapper:
     def mapped(self, theirs: Any, message: SourceMessage, origin: Provenance) -> Iterator[Mapped]:
         """Raises ValueError, with the reason, for a record that cannot be mapped."""
         events = [SourceEvent(theirs)]
-        for name in self.source.mappings:
-            events = [found for event in events for found in MAPPINGS[name](event)]
+        for mapping in self._mappings:
+            events = [found for event in events for found in mapping(event)]
         for event in events:
-            if paths := listed(self.source.version):
+            if paths := self._version_paths:
                 is_skipped = not event.is_deleted and not self._is_wanted(event.record, message)
                 version = None if is_skipped else version_of(paths, [_find([p], event.record, message) for p in paths])
                 event = replace(event, version=version)
@@ -97,7 +101,7 @@ class Mapper:
         where, unless = self.source.where, self.source.unless
         if may_lack:
             where = {path: value for path, value in where.items() if is_given(_find([path], record, message))}
-        return _matches(where, record, message) and not (unless and _matches(unless, record, message))
+        return (not where or _matches(where, record, message)) and not (unless and _matches(unless, record, message))
 
     def _identity(self, event: SourceEvent, message: SourceMessage, origin: Provenance) -> dict[str, Any]:
         """Nothing else of a withdrawn record is read, so nothing else can stand in its way."""
@@ -111,28 +115,32 @@ class Mapper:
         self, names: list[str], event: SourceEvent, message: SourceMessage, origin: Provenance
     ) -> dict[str, Any]:
         """Those that the event has. None is a field that it clears."""
-        found, constants = {}, self.source.constants
+        found, source, known = {}, self.source, event.fields
+        own = event.record if isinstance(event.record, dict) else {}
         for name in names:
-            if name == "site" and self.source.site_from_key:
+            if name == "site" and source.site_from_key:
                 if not is_given(value := message.read_key(False)):
                     raise ValueError("it has no key, and the key is its site")
             elif name in self._paths:
                 value = _find(self._paths[name], event.record, message)
-            elif name in event.fields:
-                if (value := event.fields[name]) is None:
+            elif name in known:
+                if (value := known[name]) is None:
                     found[name] = None
+            elif name in source.constants:
+                value = ABSENT
+            # Under a ready mapping, one of our names may mean something else, as DCSA's `vessel` does.
+            elif name in own and (not known or name == "site"):
+                value = own[name]
             else:
-                # Under a ready mapping, one of our names may mean something else, as DCSA's `vessel` does.
-                is_read = name not in constants and (not event.fields or name == "site")
-                value = event.record.get(name, ABSENT) if is_read and isinstance(event.record, dict) else ABSENT
-            if is_given(value):
+                continue
+            if name in source.codes and is_given(value):
                 value = self._coded(name, value)
             if name in self._time_names and is_given(value):
                 value = self._times.read(name, value, origin.sent / 1000)
             if is_given(value):
                 found[name] = value
-            elif name in constants:
-                found[name] = constants[name]
+            elif name in source.constants:
+                found[name] = source.constants[name]
             elif value is not ABSENT and self._null_clears:
                 found[name] = None
         return found
@@ -146,12 +154,8 @@ def _find(paths: list[str], record: Any, message: SourceMessage) -> Any:
     """The first value that is given. A path that a record lacks is looked up in its message, which may share it."""
     nothing = ABSENT
     for path in paths:
-        if path == _KEY or path.startswith(f"{_KEY}."):
-            values = [at({_KEY: message.key}, path)]
-        else:
-            values = [at(content, path) for content in (record, message.content) if content is not None]
-        for value in values:
-            if is_given(value):
+        for content in ({_KEY: message.key},) if path.partition(".")[0] == _KEY else (record, message.content):
+            if is_given(value := ABSENT if content is None else at(content, path)):
                 return value
             nothing = nothing if value is ABSENT else None
     return nothing

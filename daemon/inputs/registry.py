@@ -115,16 +115,9 @@ class SchemaRegistry:
 
     def _schema(self, client: SchemaRegistryClient, name: int | UUID, form: str | None) -> Schema:
         with self._asking(f"schema {name}"):
-            schema = (
-                client.get_schema(name, fmt=form)
-                if isinstance(name, int)
-                else client.get_schema_by_guid(str(name), form)
-            )
-            if schema.schema_str is None:
-                # The client would keep this answer.
-                client.clear_caches()
-                raise KeyError("schema")
-            return schema
+            if isinstance(name, int):
+                return _whole(client, client.get_schema(name, fmt=form))
+            return _whole(client, client.get_schema_by_guid(str(name), form))
 
     def _referenced(
         self, client: SchemaRegistryClient, schema: Schema, form: str | None, seen: set[str]
@@ -135,7 +128,7 @@ class SchemaRegistry:
             if name not in seen and not is_built_in(name):
                 seen.add(name)
                 with self._asking(f"version {version} of the subject {subject!r}"):
-                    inner = client.get_version(subject, version, deleted=True, fmt=form).schema
+                    inner = _whole(client, client.get_version(subject, version, deleted=True, fmt=form).schema)
                 yield from self._referenced(client, inner, form, seen)
                 yield name, inner.schema_str or ""
 
@@ -149,3 +142,11 @@ class SchemaRegistry:
             if what and isinstance(error, SchemaRegistryError) and error.error_code in _NOT_FOUND:
                 raise ValueError(f"the schema registry has no {what}") from None
             raise RegistryAwayError(f"the schema registry at {self._url} cannot be used: {error!s:.200}") from None
+
+
+def _whole(client: SchemaRegistryClient, schema: Schema | None) -> Schema:
+    if schema is None or schema.schema_str is None:
+        # The client would keep this answer.
+        client.clear_caches()
+        raise KeyError("schema")
+    return schema

@@ -138,9 +138,7 @@ SITE_STALE = _site("site_stale", "1 while the site has been silent for longer th
 SITE_SILENCE = _site("site_silence_seconds", "Time since any record of the site arrived.")
 SITE_STALE_AFTER = _site("site_stale_after_seconds", "The site's `stale_seconds`.")
 SITE_DATA_AGE = _site("site_data_age_seconds", "Time since the date of the newest record of a kind.", "kind")
-SITE_DOUBTED = _site(
-    "site_doubted_records", "Stored records that a rule of meaning doubts, or 0.", "rule"
-)
+SITE_DOUBTED = _site("site_doubted_records", "Stored records that a rule of meaning doubts, or 0.", "rule")
 SITE_REFUSED = _site("site_refused", "1 while the site's stored state cannot be read, and else 0.")
 JOB_FAILED = _site("job_failed", "1 from a job's failure until it next publishes, and else 0.", "job_name")
 
@@ -151,6 +149,9 @@ SITES_OWNED = _worker("sites_owned", "Sites that this worker owns.")
 SERIES_DROPPED = _worker("series_dropped", "Series left out of this scrape to keep within `max_series`.")
 INTAKE_LAG = _worker("intake_lag_messages", "Input messages that no worker has forwarded. All workers report it.")
 PARTITION_LAG = _worker("partition_lag_messages", "Batches that the partition's owner has yet to store.", "partition")
+PASSED_OVER = _worker(
+    "passed_over_total", "Input messages in which no `[[inputs]]` table found a record.", "topic", type="counter"
+)
 RECORDS = _worker("records_total", "Records that intake has forwarded.", "kind", type="counter")
 REJECTED = _worker("rejected_total", "Messages and records that could not be used.", type="counter")
 PUBLISHED = _worker("published_total", "Messages published, rejections included.", "topic", type="counter")

@@ -22,6 +22,7 @@ def _counter(metric: catalogue.Metric, values: Iterable[str] = ()) -> Counter:
 
 
 RECORDS = _counter(catalogue.RECORDS, KINDS)
+PASSED_OVER = _counter(catalogue.PASSED_OVER)
 REJECTED = _counter(catalogue.REJECTED)
 PUBLISHED = _counter(catalogue.PUBLISHED, OUTPUT_TOPICS)
 CHALLENGES = _counter(catalogue.CHALLENGES, ("won", "held", "failed"))

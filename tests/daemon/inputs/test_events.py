@@ -4,6 +4,7 @@ import random
 from datetime import UTC, datetime
 
 import pytest
+from prometheus_client import REGISTRY
 from quaycast.daemon.errors import UserError
 from quaycast.operators.core.settings import Retention, SiteSettings
 from quaycast.operators.core.site import Site
@@ -50,7 +51,10 @@ where = { type = "lifts" }
         berthed | {"visit": {"id": "trial"}, "flags": {"test": True}},
         {"type": "lifts", "lifts": [MOVE, {"id": "no time", "container": "C"}]},
     ]
+    counter = ("quaycast_passed_over_total", {"topic": "theirs"})
+    before = REGISTRY.get_sample_value(*counter) or 0
     assert feed.take(*events, key=b"c") == ["`time` is missing"]
+    assert REGISTRY.get_sample_value(*counter) == before + 2
     calls = [{"call": name, "arrival": PAST} for name in "abc"]
     assert feed.stored() == [calls[0] | {"departure": PAST + HOUR}, *calls[1:]]
     assert feed.stored("moves") == [MOVE]
