@@ -15,7 +15,7 @@ from ..long_range.boosted import BoostedDays
 from .features import HourlyFeatures
 from .forecaster import ProfileForecaster
 from .hindcasts import check_names, inputs_of, training_rows
-from .linear import Weights, correction, fit_weights
+from .linear import Weights, correction, fit_weights, prior_weights
 from .spans import Spans
 from .stored_names import current_name
 
@@ -57,7 +57,15 @@ class Boosted(ProfileForecaster):
         scale, days, leads = rows.pop("scale"), rows.pop("day"), rows.pop("lead")
         errors, is_next = (rows.pop("actual") - rows.pop("base")) / scale, leads == 1
         sizes = np.minimum(scale, np.quantile(scale, _HEAVIEST))
-        weights = fit_weights({name: rows[name] for name in names}, errors, sizes, leads, days, spans=Spans(per_day))
+        weights = fit_weights(
+            {name: rows[name] for name in names},
+            errors,
+            sizes,
+            leads,
+            days,
+            prior_weights(Spans(per_day)),
+            Spans(per_day),
+        )
         columns = {name: values[is_next] for name, values in rows.items() if name not in _BARRED}
         columns["linear"] = np.sum([weights[name][0] * rows[name][is_next] for name in names], axis=0)
         residuals, sizes = errors[is_next] - columns["linear"], sizes[is_next]

@@ -11,6 +11,7 @@ from ...numerics.slicing import by_nodes, gathered, node_slices, slices
 from ...volume_panel import VolumePanel, seasonal_values
 from .day_factors import DayFactors
 from .profile import Profile
+from .spans import over_hours
 
 _DAYS = 28
 # What is learnt across nodes is learnt from at most this many.
@@ -52,7 +53,7 @@ class DayFit:
         self.error_quantiles = by_nodes(_error_quantiles, errors[-_QUANTILE_DAYS:])
         typicality = np.sqrt(np.pad(profile.typicality, (_DAYS, 0))[-_DAYS:, None, None])
         self.autocorrelation = _autocorrelation(*by_nodes(lambda some: _lag_products(some * typicality), errors))
-        self.smoothed_error = by_nodes(lambda some: _smoothed_error(some * typicality), errors)
+        self.smoothed_error = by_nodes(lambda some: _smoothed_error(over_hours(some * typicality)), errors)
         common = gathered(lambda days: (errors[days] * typicality[days]).mean(axis=2), by_days, axis=0).reshape(-1, 1)
 
         def weighted_errors(nodes: Ints | slice) -> Floats:

@@ -22,7 +22,7 @@ from .day_fit import DayFit
 from .far import NearLeads, profile_weight, whole_forecast
 from .features import HourlyFeatures, features_of
 from .hindcasts import TRAINING_NODES, as_known_on, digest_of, features_at, had_reported
-from .linear import PRIOR, correction
+from .linear import correction, prior_weights
 from .profile import Profile
 from .spans import Spans
 
@@ -159,7 +159,7 @@ class Blend(ProfileForecaster):
     """The profile, corrected by a linear model with fixed weights."""
 
     def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
-        return features.corrected(correction(PRIOR, features))
+        return features.corrected(correction(prior_weights(features.fit.spans), features))
 
 
 class LongRange(ProfileForecaster):

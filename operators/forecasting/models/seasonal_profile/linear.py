@@ -47,6 +47,26 @@ PRIOR: Weights = {
     "error_yesterday": [0.04, 0.04, 0.05, 0.06, 0.08, 0.05],
     "long_range": [0.12, 0.15, 0.2, 0.25, 0.35, 0.4],
 }
+# Below an hour, a single period says less and the last days say more. Rounded from a fit to Hangzhou's first 20 days.
+_SHORT_PERIOD_PRIOR: Weights = PRIOR | {
+    "autoregression": [0.25, 0.45, 0.9, 0.3, 0, 0],
+    "cross_regression": [0.25, 0.25, 0.2, 0.05, 0, 0],
+    "node_bias_previous_1h": [0.15, 0.1, 0.08, 0, 0, 0],
+    "node_bias_2h": [0.15, 0.1, 0.07, 0.03, 0, 0],
+    "node_bias_24h": [0.3, 0.35, 0.4, 0.35, 0.2, 0.1],
+    "network_bias_1h": [0.1, 0.08, 0.05, 0, 0, 0],
+    "network_bias_2h": [0.05, 0.03, 0, 0, 0, 0],
+    "peer_bias_1h": [0.05, 0.03, 0, 0, 0, 0],
+    "analogue": [0.25, 0.3, 0.4, 0.3, 0.15, 0],
+    "smoothed_error": [0.5, 0.6, 0.85, 0.85, 0.85, 0.7],
+    "shape_similar_days": [0] * 6,
+    "shape_same_weekday": [0.05, 0.1, 0.15, 0.15, 0.15, 0.15],
+    "seven_day_median": [0.1] * 6,
+}
+
+
+def prior_weights(spans: Spans) -> Weights:
+    return PRIOR if spans == HOURLY else _SHORT_PERIOD_PRIOR
 
 
 def _band_of(leads: Ints, spans: Spans) -> Ints:

@@ -109,7 +109,7 @@ def _day_type(fit: DayFit, slots: Ints, actual: Floats, expected: Floats, toward
         _DAY_TYPE_PENALTY * np.sqrt(is_seen.any(axis=0).sum(axis=-1, keepdims=True, dtype=np.float32))
         + _DAY_TYPE_PENALTY
     )
-    day_type = total(towards * errors) / (total(np.square(towards)) + penalty)
+    day_type = total(towards * errors) / (total(np.square(towards)) + penalty * fit.spans.hour)
     if profile.day in profile.covariates.holidays:
         return np.clip(day_type, _LEAST_DAY_TYPE, _MOST_DAY_TYPE)
     # It must explain a good part of the day's errors, and no less than a plain change of level does.

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...numerics.arrays import TINY, Floats, Ints, fading, filled, quantile, share, spread_evenly, weighted
 from ...numerics.slicing import gathered, node_slices, remembering, slices
+from .spans import over_hours
 
 # These bound the work at a large site.
 _DONORS = 200
@@ -137,6 +138,13 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
 
     def shrunk(gap_of: Callable[[slice], _Gap]) -> Callable[[slice], Floats]:
         gap = remembering(gap_of)
+        if kind.shape[1] == 24:
+            return at_one_scale(gap)
+        # The smooth part of a gap has the evidence of a whole hour, and so is shrunk less than the rest.
+        smooth, rest = (at_one_scale(lambda nodes, at=at: gap(nodes).scales()[at]) for at in (0, 1))
+        return remembering(lambda nodes: np.maximum(smooth(nodes) + rest(nodes) - gap(nodes).target, 0))
+
+    def at_one_scale(gap: Callable[[slice], _Gap]) -> Callable[[slice], Floats]:
         excess = gathered(lambda nodes: gap(nodes).excess(noise.of_nodes(nodes), mean[nodes]), parts)
         typical = np.maximum(filled(quantile(excess.T), 1.0), _LEAST_SIGNAL)[:, None]
         signal = (_OWN_SIGNAL * np.maximum(filled(excess, typical), 0) + _NETWORK_SIGNAL * typical)[:, None]
@@ -176,6 +184,12 @@ def blend_shapes(estimates: ShapeEstimates, size: Floats) -> Shapes:
             borrowed[..., nodes],
             broad * (_around(by_kind(nodes)) + smoothing) / (_around(broad) + smoothing) - broad + blend,
         )
+        if blend.shape[1] > 24:
+            shapes = (
+                blend,
+                *(blend * share(over_hours(shape), over_hours(blend), 1.0) for shape in shapes[1:-1]),
+                over_hours(blend),
+            )
         return tuple((shape * size[..., nodes]).astype(np.float32) for shape in shapes)
 
     blend, *others = gathered(volumes, parts)
@@ -259,8 +273,15 @@ class _Gap(NamedTuple):
     def excess(self, noise: NoiseModel, mean: Floats) -> Floats:
         per_day, weight = self.own.shape[1], np.minimum(self.evidence, 1)
         own, target = self.own * per_day * mean, self.target * per_day * mean
-        squares = np.square((own - target) / (noise.form((own + target) / 2, mean) * noise.sizes))
+        squares = np.square((own - target) / (noise.form(np.maximum(own + target, 0) / 2, mean) * noise.sizes))
         return share((weight * (squares - self.variance)).sum(axis=1), weight.sum(axis=1), np.nan)
+
+    def scales(self) -> tuple["_Gap", "_Gap"]:
+        """The part of the gap that is in proportion to the target over an hour or so, and the rest."""
+        gap = (self.own - self.target) * (self.evidence > 0)
+        smooth = self.target * share(over_hours(gap), over_hours(self.target * (self.evidence > 0)))
+        evidence = self.evidence * self.own.shape[1] / 24
+        return self._replace(own=self.target + smooth, evidence=evidence), self._replace(own=self.own - smooth)
 
     def shrunk(self, signal: Floats) -> Floats:
         return signal / (signal + self.variance) * (self.evidence > 0) * (self.own - self.target) + self.target

@@ -36,3 +36,14 @@ class Spans(NamedTuple):
 
 
 HOURLY = Spans(24)
+
+
+def over_hours(values: Floats) -> Floats:
+    """Along the periods of a day, which are the last axis but one: a triangular moving mean an hour to either side.
+
+    What differs between days differs for an hour or more, while a short period's own noise does not.
+    """
+    if (hour := values.shape[-2] // 24) == 1:
+        return values
+    weights = {step: (hour - abs(step)) / hour**2 for step in range(1 - hour, hour)}
+    return np.sum([weight * np.roll(values, step, axis=-2) for step, weight in weights.items()], axis=0)
