@@ -7,7 +7,7 @@ import numpy as np
 
 from .distribution import Forecast
 from .events import EVERYWHERE, Events
-from .numerics.arrays import Floats, Ints, share
+from .numerics.arrays import Flags, Floats, Ints, share
 
 if TYPE_CHECKING:
     from .panel import Source
@@ -42,6 +42,11 @@ class Overrides:
         return events.combined(
             np.multiply, events.diluted(events.factor if factors is None else factors), 1, slots, nodes
         )
+
+    def opened(self, slots: Ints, nodes: int) -> Flags:
+        """Where a volume is stated or sent, so that even a node that is usually shut has work."""
+        entries = [*self.volumes, *(transfer.receiver for transfer in self.transfers)]
+        return self.events.where(np.array(entries, np.intp)).are_on(slots, nodes)
 
     def applied(self, forecast: Forecast, origin: int) -> Forecast:
         """A volume or a transfer that is yet to begin is met exactly, as far as the forecast reaches."""

@@ -17,6 +17,8 @@ class NodeTraits(NamedTuple):
     days_seen: Floats
     # It has no history before the last midnight, so it is forecast from the other nodes.
     is_unseen: Flags
+    # Its level over the one before a sudden change that may not last, and else 1.
+    break_ratio: Floats
 
     def of_nodes(self, nodes: Ints | slice) -> "NodeTraits":
         return NodeTraits(*(values[nodes] for values in self))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .covariates import Covariates
-from .numerics.arrays import Floats, Ints, filled, spread_evenly
+from .numerics.arrays import Flags, Floats, Ints, filled, spread_evenly
 from .overrides import RestatedSource
 from .panel import ALL_SERIES, ArraySource, Panel
 
@@ -24,6 +24,8 @@ class VolumePanel(Panel):
     # By local day. Within the panel's own periods it holds only the totals that were stated, and before them every
     # whole day that is known. A panel of days has all its history in its own periods, and none here.
     totals: ArraySource
+    # By period of the week, from a Thursday's first: where a node is shut, so that its zeros are no observations.
+    is_shut: Flags | None = None
     # The same object for as long as the covariates and all before the last midnight stay the same. It spares
     # the forecaster a digest of the whole history each hour.
     revision: object = None
@@ -65,7 +67,8 @@ class VolumePanel(Panel):
 
     def of_series(self, series: Ints) -> Self:
         totals = ArraySource(self.totals.first, self.totals.values.take(series, axis=1))
-        return replace(super().of_series(series), totals=totals, revision=None)
+        is_shut = None if self.is_shut is None else self.is_shut[:, series]
+        return replace(super().of_series(series), totals=totals, is_shut=is_shut, revision=None)
 
     def sample_by_size(self, most: int) -> Self:
         """A snapshot of at most that many nodes, spread evenly from the last week's smallest to its largest."""
@@ -74,6 +77,9 @@ class VolumePanel(Panel):
         per_day = self.period.per_day
         sizes = np.nansum(self.read(((self.end - 1) // per_day - 6) * per_day, self.end), axis=0)
         return self.of_series(np.sort(np.argsort(sizes, kind="stable")[spread_evenly(self.nodes, most)]))
+
+    def is_open(self, slots: Ints) -> Flags | bool:
+        return True if self.is_shut is None else ~self.is_shut[slots % len(self.is_shut)]
 
     def reported_days(self) -> Ints:
         return np.unique((self.start + np.flatnonzero(~np.isnan(self.values).all(axis=1))) // self.period.per_day)

@@ -103,6 +103,7 @@ class ClosedPeriods:
             totals=ArraySource(first_day, totals)
             if earlier is None
             else ArraySource(earlier.first, np.concatenate([earlier.values, totals])),
+            is_shut=idle.is_shut,
             revision=object(),
         )
 

@@ -57,7 +57,7 @@ class Groups:
         has_totals = ~np.isnan(history.totals.read(days[1], self._midnight // per_day, ALL_SERIES)).all(axis=0)
         self._has_actuals = np.equal((has_totals & np.isnan(nodes.high_load)) @ self._members, 0)
         source = ArraySource(history.start, self._past)
-        own = replace(history, names=list(named), source=source, totals=totals, revision=object())
+        own = replace(history, names=list(named), source=source, totals=totals, is_shut=None, revision=object())
         own = replace(own, covariates=read_covariates(context, [], own)[0])
         idle = IdlePeriods.only_shut(np.equal(~nodes.idle.is_shut @ self._members, 0))
         self.inputs = DayInputs(own, SimpleBaselines(own, leads), high_loads(own), idle)

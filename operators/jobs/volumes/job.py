@@ -34,7 +34,7 @@ from .groups import Groups
 from .horizon import check_horizon
 from .load_outcomes import LoadOutcomes
 from .messages import node_forecasts
-from .notes import ONLY_DAYS, notes_on
+from .notes import ONLY_DAYS, notes_on, notes_on_breaks
 from .overloads import Overloads, high_loads
 from .rosters.outputs import node_rosters, roster_frame
 from .routes.effects import Effect
@@ -221,7 +221,8 @@ class VolumesJob(Job):
 
     def notes(self) -> list[str]:
         if self.watermark is not None:
-            return notes_on(self._of_day().inputs)
+            breaks = notes_on_breaks(own.names.tolist(), own.traits.break_ratio) if (own := self._current()) else []
+            return notes_on(self._of_day().inputs) + breaks
         has_only_days = self._kind == "volumes" and cadence.has_only_days(self.context.facts["volumes"])
         return [ONLY_DAYS] if has_only_days and self.period != DAYS else []
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.durations import duration_text
-from ...forecasting.numerics.arrays import Flags
+from ...forecasting.numerics.arrays import Flags, Floats
 from ...forecasting.volume_panel import weekday
 from .site_forecast import DayInputs
 
@@ -28,6 +28,15 @@ def notes_on(inputs: DayInputs) -> list[str]:
             f"than the period of {duration_text(history.period.seconds)}. State a longer period."
         )
     return notes
+
+
+def notes_on_breaks(names: Sequence[str], ratios: Floats) -> list[str]:
+    return [
+        f"The volume has suddenly {change} at {_named(names, is_meant)}. That may not last, so the forecast leans back "
+        "to the earlier level with each day, and its interval allows for both. If you know the cause, state an event."
+        for change, is_meant in (("risen", ratios > 1), ("fallen", ratios < 1))
+        if is_meant.any()
+    ]
 
 
 def _named(names: Sequence[str], is_meant: Flags) -> str:

@@ -69,6 +69,8 @@ class SiteForecast:
         self._opened = self._open(openings) if openings else None
         self._add_pretrained()
         self._has_other_model = self.distribution is not self.own
+        if overrides := history.covariates.overrides:
+            self._is_shut = self._is_shut & ~overrides.opened(self.slots, history.nodes)[:, self.columns]
         if self._is_shut.any():
             self.distribution = Recentred(self.distribution, self.distribution.mean * ~self._is_shut, self._is_shut)
         self.is_counts = self.traits.is_counts

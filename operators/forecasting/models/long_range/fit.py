@@ -51,6 +51,8 @@ class LongRangeFit(NamedTuple):
     # These two begin `KEPT_DAYS` earlier. The season has the rhythms in it.
     season: Floats
     holiday: Floats
+    # How unsure that is of the coming days, as a standard deviation.
+    holiday_deviation: Floats
     # By name: the factor against the covariate's usual values, and that of those against its neutral value.
     covariates: dict[str, tuple[Floats, Floats]]
     # Relative deviations: of each day by itself, and shared with the days around it.
@@ -124,6 +126,7 @@ def _fit_batch(
     return found | {
         "season": recent(parts.rhythms * parts.season / parts.season[past - 1]),
         "holiday": recent(parts.holiday),
+        "holiday_deviation": parts.holiday_deviation[past : past + horizon],
         "usual": np.pad(usual, ((skipped, 0), (0, 0)))[: len(raw) * bool(covariates.events)],
     }
 

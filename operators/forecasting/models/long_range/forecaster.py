@@ -60,7 +60,7 @@ class DailyForecaster(Forecaster):
         arrays |= {"level": level, "usual": usual, "noise": usual * fit.noise + unit}
         arrays |= {"day": days[:, None], "is_near": np.zeros((horizon, 1), bool)}
         table = ErrorTable(np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0), _MEDIAN_OFFSET).with_skewed_rows()
-        traits = NodeTraits(unit, unit == 1, fit.days_seen, is_unseen & (fit.days_seen == 0))
+        traits = NodeTraits(unit, unit == 1, fit.days_seen, is_unseen & (fit.days_seen == 0), fit.ongoing.ratio)
         return LocationScaleForecast(table, arrays, traits, fit.noise, 1)
 
     def correction(self, artifact: Artifact) -> Correction | None:

@@ -84,6 +84,11 @@ def whole_forecast(
     arrays = day_arrays(fit, rows, centre, planned, noise * noise_width, profile.unit)
     new = after_break(arrays, ratio, profile.unit) if is_broken.any() else arrays
     earlier = {name: values.copy() for name, values in arrays.items()} if is_broken.any() else arrays
+    # The near leads are calibrated on ordinary days. Once a day has begun, its own hours tell how it runs.
+    unseen = np.where(rows[:count] == 0, 1 - np.minimum(2 * (slots[0] % per_day) / per_day, 1), 1)[:, None]
+    planned[:count] = np.hypot(
+        planned[:count], unseen * profile.week_at(slots[:count]) * fit.holiday_deviation[rows[:count]]
+    )
     width = np.hypot(near.width, WIDTH * planned[:count])
     mean = table.mean_of(near.centre, near.width, near.cell, traits.is_counts)
     for each in (arrays, new):
@@ -109,7 +114,11 @@ def whole_forecast(
     arrays |= {"level": level, "usual": usual * np.where(is_near, 1, blended[rows].astype(np.float32)), "noise": noise}
     arrays |= {"day": slots[:, None] // per_day, "is_near": is_near} | ({"planned": planned} if planned.any() else {})
     return LocationScaleForecast(
-        table.with_skewed_rows(), _shaped(arrays, centre.shape), traits, profile.variation, per_day
+        table.with_skewed_rows(),
+        _shaped(arrays, centre.shape),
+        traits._replace(break_ratio=ratio),
+        profile.variation,
+        per_day,
     )
 
 

@@ -70,7 +70,7 @@ class ProfileForecaster(Forecaster):
             self._days.clear()
         units, is_new = profile.unit.copy(), profile.is_unit_assumed
         units[is_new] = filled(own_units(recent[:, is_new]), units[is_new])
-        traits = NodeTraits(profile.unit, units == 1, profile.days_seen, profile.is_unseen)
+        traits = NodeTraits(profile.unit, units == 1, profile.days_seen, profile.is_unseen, np.ones(profile.nodes))
         is_event = profile.is_event(np.array([history.end - 1]))[0]
         near = NearLeads(
             centre, width, cell, np.where(is_event, 1, level_factors[0]), _is_rerouted(profile, history.end)
@@ -120,6 +120,7 @@ class ProfileForecaster(Forecaster):
         for day in history.reported_days()[1:][-_CALIBRATION_DAYS:].tolist():
             key, folds = digest_of(as_known_on(history, day), day, (day + 1) * per_day), calibration_folds(day, spans)
             point, is_scored = kept[key] = self._hindcasts.get(key) or self._hindcast_day(artifact, history, folds)
+            is_scored = is_scored & history.is_open(folds.origins + folds.leads - 1)
             if not np.isnan(actual := np.where(is_scored, folds.actuals(history), np.nan)).all():
                 scored.append((point, actual))
         self._hindcasts, first = kept, today - _CALIBRATION_DAYS

@@ -94,7 +94,7 @@ class EquipmentForecaster(Forecaster):
         hours, ones = days.reshape(-1, history.nodes), np.ones(history.nodes)
         level = filled(known_mean(days), known_mean(hours, 0))[np.arange(horizon) % 24]
         error = np.broadcast_to(np.sqrt(known_mean(np.square(hours - known_mean(hours)), 0)), level.shape)
-        traits = NodeTraits(ones, ones > 0, np.maximum((~np.isnan(hours)).sum(axis=0), 1) / 24, ones < 0)
+        traits = NodeTraits(ones, ones > 0, np.maximum((~np.isnan(hours)).sum(axis=0), 1) / 24, ones < 0, ones)
         return EquipmentForecast(
             Allocation(*(values[rows] for values in work)), (level, error), traits, np.zeros_like(level)
         )
