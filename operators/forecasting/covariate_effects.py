@@ -25,11 +25,16 @@ _NODES, _LEAST_DAYS = 16, 10
 _KNOTS, _EXTRAPOLATION = (0.2, 0.5, 0.8), 0.3
 # A covariate that is 0 this often, like rain or a promotion, has 0 as its neutral value.
 _OFTEN_ZERO = 0.2
+# It drifts if its mean over the days around has this share of the variance of its gap from that.
+_DRIFTING = 0.15
+# The value itself is this many times as large as the other terms, and so is shrunk less.
+_MAIN_TERM = 3
 # The ridge penalties to choose from, in days' worth of rows, and the folds of days that choose.
 _PENALTIES, _FOLDS = (0.05, 0.3, 1.5, 8), 6
 # A covariate stays if its cross-validated gain is this many standard errors, over days.
 _SIGNIFICANT = 1.3
 _ITERATIONS = 4
+_NO_COVARIATE = -1
 # Huber's loss is quadratic up to this many median errors.
 _HUBER = 2
 # The prior deviation of a node's sensitivity to all the covariates, around 1.
@@ -126,15 +131,18 @@ def _fitted(
     if not bases or _days_known(actual) < _LEAST_DAYS:
         return {}
     sample = _Sample(actual[..., some], usual[..., some], unit[some])
-    terms = {name: [term[:past] for term, _ in basis.departures(some)] for name, basis in bases.items()}
+    terms = {name: basis.gaps(some) for name, basis in bases.items()}
     owners = np.repeat(np.arange(len(terms)), [len(each) for each in terms.values()])
-    x = np.stack(np.broadcast_arrays(*(term for each in terms.values() for term in each)), axis=-1)
-    weights = _regression(sample, x, owners)
+    # The weekdays are fitted again beside them, since `usual` has taken in whatever fell on each by chance.
+    weekdays = 3.0 * (np.arange(past) % 7 == np.arange(7)[:, None])[..., None, None] - 3 / 7
+    x = np.stack(np.broadcast_arrays(*(term for each in terms.values() for term in each), *weekdays), axis=-1)
+    weights, by_weekday = np.split(_regression(sample, x, np.append(owners, [_NO_COVARIATE] * 7)), [-7])
+    usual = usual * np.exp(np.tensordot(by_weekday, weekdays, 1))
+    sample, x = sample._replace(usual=usual[..., some]), x[..., :-7]
     curves, by_time = {}, _time_sensitivity(sample, x @ weights, first_day, len(next(iter(values.values()))))
     for at, (name, basis) in enumerate(bases.items()):
         if (own := weights[owners == at]).any():
-            pairs = zip(own, basis.departures(slice(None)), strict=True)
-            curves[name] = by_time * sum(weight * np.stack(pair) for weight, pair in pairs).astype(np.float32)  # pyright: ignore
+            curves[name] = (by_time * basis.curves(own)).astype(np.float32)
 
     def sensitivity(part: slice) -> Floats:
         effect = sum(np.broadcast_to(curve[0, :past], actual.shape)[..., part] for curve in curves.values())
@@ -184,19 +192,39 @@ class _Basis:
         self.varies = bool(len(known) and known.std() > TINY * (1 + abs(known.mean())))
         self._values, self._past, self._known = values, past, known
 
-    def departures(self, nodes: Ints | slice) -> Iterator[tuple[Floats, Floats]]:
-        """For each term, scaled: its gap from the days around, and that of those days from the neutral value."""
+    def gaps(self, nodes: Ints) -> list[Floats]:
+        """What is regressed on: each term's scaled gap from the days around, on the past days."""
+        return [(term - around)[: self._past] for term, around, _ in self._scaled_terms(nodes)]
+
+    def curves(self, weights: Floats) -> Floats:
+        """The effect against the usual values, and stacked on it, that of the usual values against the neutral one.
+
+        A covariate that drifts, like the temperature, leaves its drift to the level, so that the season is not lost
+        on days for which it is not known. For any other, usual is its mean.
+        """
+        found = np.zeros((3, *self._values.shape), np.float32)
+        for weight, each in zip(weights, self._scaled_terms(slice(None)), strict=True):
+            found += weight * np.stack(each)
+        (effect, around, at_zero), is_known = found, ~np.isnan(self._values)
+        seen = np.where(is_known, around, np.nan)[: self._past]
+        drift = filled(np.square(seen - known_mean(seen))).sum()
+        if drift < _DRIFTING * np.square(effect - around)[: self._past].sum():
+            around = filled(known_mean(seen)) * is_known
+        return np.stack([effect - around, (around - at_zero) * ((self._known == 0).mean() >= _OFTEN_ZERO)])
+
+    def _scaled_terms(self, nodes: Ints | slice) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Each term, its mean over the past days around, and its value at 0. All are 0 where the value is unknown."""
         values = self._values[..., nodes] if self._values.shape[2] > 1 else self._values
         is_known, past = ~np.isnan(values), self._past
         count = sums_around(is_known * (np.arange(len(values)) < past)[:, None, None], _HALF_LIFE)[: past + 1]
-        rows, has_zero = np.minimum(np.arange(len(values)), past), (self._known == 0).mean() >= _OFTEN_ZERO
-        for term, at_zero in self._terms(values):
-            seen = filled(term) * is_known
-            seen[past:] = 0
-            around = filled(carried(share(sums_around(seen[: past + 1], _HALF_LIFE), count, np.nan)))[rows]
-            gap = filled(term - around) * is_known
-            size = np.sqrt(np.square(gap[:past]).sum() / max(is_known[:past].sum(), 1)) + TINY
-            yield gap / size, (around - at_zero) * is_known * has_zero / size
+        rows = np.minimum(np.arange(len(values)), past)
+        for at, (term, at_zero) in enumerate(self._terms(values)):
+            term = filled(term) * is_known
+            seen = np.concatenate([term[:past], 0 * term[:1]])
+            around = filled(carried(share(sums_around(seen, _HALF_LIFE), count, np.nan)))[rows] * is_known
+            size = np.sqrt(np.square(term - around)[:past].sum() / max(is_known[:past].sum(), 1)) + TINY
+            size /= 1 if at else _MAIN_TERM
+            yield term / size, around / size, at_zero * is_known / size
 
     def _terms(self, values: Floats) -> Iterator[tuple[Floats, float]]:
         known, per_day = self._known, values.shape[1]
@@ -275,9 +303,9 @@ class _DayMoments:
     def helpful(self, owners: Ints, penalty: float) -> Flags:
         """Backward elimination of the covariates that own the terms."""
         is_kept = np.ones(len(owners), bool)
-        while is_kept.any():
+        while len(candidates := np.unique(owners[is_kept & (owners != _NO_COVARIATE)])):
             whole, scores = self._losses(is_kept, penalty), {}
-            for owner in np.unique(owners[is_kept]).tolist():
+            for owner in candidates.tolist():
                 gains = self._losses(is_kept & (owners != owner), penalty) - whole
                 scores[owner] = gains.sum() / (gains.std() * np.sqrt(len(gains)) + TINY)
             if min(scores.values()) >= _SIGNIFICANT:

@@ -102,7 +102,7 @@ def test_changing_a_later_vintage_changes_no_earlier_forecast(per_day):
     )
     changed = final.assign(value=np.where(final["known_from"] > cut, 1 - final["value"], final["value"]))
     first, second = (
-        backtest(past, pd.concat([early, later]), since="2024-03-24", every="2d", horizon="3d").forecasts
+        backtest(past, pd.concat([early, later]), since="2024-03-24", every="2d", horizon="3d", model="blend").forecasts
         for later in (final, changed)
     )
     is_before = first["origin"] <= pd.Timestamp(cut, tz="UTC")

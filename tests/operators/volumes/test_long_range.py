@@ -61,7 +61,7 @@ def test_the_recovery_from_a_break_is_no_break():
 
 def test_breaks_fade_sooner_where_they_have_always_passed():
     calm, used_to_it = ([1] * 120 + [2, 2] for _ in range(2))
-    for first in range(10, 110, 17):
+    for first in (10, 23, 48, 57, 81, 100):
         used_to_it[first : first + 2] = [2, 2]
     assert days_ahead(history(used_to_it))["forecast"].iloc[2] < days_ahead(history(calm))["forecast"].iloc[2] - 0.1
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.arrays import Flags, Floats, Ints, filled, known_mean, share
+from ...numerics.smoothing import window_means
 from . import year
 from .holidays import HolidayCalendar, holiday_factors
 from .repeats import Residuals
@@ -66,7 +67,8 @@ def decompose(values: Floats, days: Ints, holidays: Mapping[int, str], unit: Flo
         ratios = np.where(factors[:past] > SHUT, share(plain, expected, np.nan), np.nan)
         return weekday_factors(ratios, noise * np.maximum(weekdays, 2 * SHUT), len(days), is_intermittent)
 
-    slow = residuals_of(plain, ones, level_of(ones, _SLOW))[0]
+    # Averaged, since a median flips where half of the days are high.
+    slow = residuals_of(plain, ones, window_means(level_of(ones, _SLOW), -14, 14))[0]
     rhythms = rhythm_factors(days, slow, ~is_rest & ~calendar.is_holiday)
     level = level_of(rhythms)
     week = refitted_week(rhythms, level)

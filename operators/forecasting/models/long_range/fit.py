@@ -1,5 +1,6 @@
 """The long-range model as fitted at one midnight."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -103,14 +104,18 @@ def _fit_batch(
     routing = covariates.routing(days[:past], today, nodes)
     values = _ordinary_days(raw[skipped:] / routing, covariates.events.are_on(days[:past], nodes))
     parts, found = decompose(values, days, covariates.holidays, unit), {}
-    if covariates.series:
+    ordinary = values
+    # Backfitting: the calendar's first factors have taken in some of what the covariates did.
+    for is_last in (False, True) if covariates.series else ():
         usual = (parts.week * parts.rhythms * parts.holiday)[:past, None]
-        effects = covariate_effects(values[:, None], usual, int(days[0]), horizon, covariates.series, unit)
-        for name, effect in effects.items():
-            values = values / effect.factors(days[:past])
-            found[f"effect:{name}"] = effect.factors(days[past:][:horizon])
-            found[f"usual:{name}"] = effect.factors(days[past:][:horizon], of_usual=True)
-        parts = decompose(values, days, covariates.holidays, unit) if effects else parts
+        effects = covariate_effects(ordinary[:, None], usual, int(days[0]), horizon, covariates.series, unit)
+        values = ordinary / math.prod(effect.factors(days[:past]) for effect in effects.values())
+        if is_last or not effects:
+            for name, effect in effects.items():
+                found[f"effect:{name}"] = effect.factors(days[past:][:horizon])
+                found[f"usual:{name}"] = effect.factors(days[past:][:horizon], of_usual=True)
+            break
+        parts = decompose(values, days, covariates.holidays, unit)
     news = np.zeros(values.shape, bool)
     for start, changed, _, touched, _ in covariates.reroutings:
         news[np.ix_(days[:past] == start, changed[touched])] = True
