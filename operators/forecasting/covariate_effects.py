@@ -110,8 +110,9 @@ def covariate_effects(
             curves = effects[name][0].copy()
             curves[:, rows] = latest[name][0][:, rows] if name in latest else 0
             effects[name] = curves, effects[name][1]
+    shape = days * per_day, -1
     return {
-        name: CovariateEffect(first_day * per_day, *curves.reshape(2, days * per_day, -1), sensitivity)
+        name: CovariateEffect(first_day * per_day, curves[0].reshape(shape), curves[1].reshape(shape), sensitivity)
         for name, (curves, sensitivity) in effects.items()
     }
 

@@ -35,7 +35,8 @@ class Events:
 
     @classmethod
     def none(cls) -> "Events":
-        return cls(np.empty(0, object), *np.empty((3, 0), np.int64), *np.empty((2, 0), np.float32))
+        slots, amounts = np.empty(0, np.int64), np.empty(0, np.float32)
+        return cls(np.empty(0, object), slots, slots, slots, amounts, amounts)
 
     def __len__(self) -> int:
         return len(self.node)

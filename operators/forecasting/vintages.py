@@ -53,7 +53,9 @@ class Vintages(NamedTuple):
         columns = 1 + self.nodes * bool((self.node != EVERYWHERE).any())
         is_newest = ~pd.Index(some.time * columns + some.node % columns).duplicated("last")
         cells = ((some.time // size - first) * columns + some.node % columns)[is_newest]
-        sums, counts = (np.bincount(cells, each, (last - first) * columns) for each in (some.value[is_newest], None))
+        sums, counts = (
+            np.bincount(cells, each, (last - first) * columns).astype(float) for each in (some.value[is_newest], None)
+        )
         means = np.where(counts >= _LEAST_SHARE * size / self.step, share(sums, counts), np.nan).reshape(-1, columns)
         means = filled(means[:, :-1], means[:, -1:]) if columns > 1 else means
         return means[np.arange(start, end) * seconds // size - first]

@@ -21,7 +21,7 @@ class NodeTraits(NamedTuple):
     break_ratio: Floats
 
     def of_nodes(self, nodes: Ints | slice) -> "NodeTraits":
-        return NodeTraits(*(values[nodes] for values in self))
+        return NodeTraits._make(values[nodes] for values in self)
 
 
 class VolumeForecast(Forecast, ABC):

@@ -64,9 +64,11 @@ def _series(context: Context, history: Panel, first: int, last: int) -> dict[str
     node = np.where(is_wide, EVERYWHERE, pd.Index(history.names).get_indexer(pd.Index(rows["node"].to_numpy())))
     given = pc.fill_null(rows["known_from"], 0).to_numpy()
     known_from = np.where(given > DAY, calendar.wall(np.clip(given, 0, 2**32)), ALWAYS_KNOWN)
-    columns = calendar.wall(rows["time"].to_numpy()), known_from, node, rows["value"].to_numpy()
+    time, value = calendar.wall(rows["time"].to_numpy()), rows["value"].to_numpy()
     codes, names = pd.factorize(rows["name"].to_numpy(), sort=True)
     chosen = ((name, (codes == code) & (is_wide | (node >= 0))) for code, name in enumerate(names))
     return {
-        name: Vintages.of(*(each[own] for each in columns), len(history.names)) for name, own in chosen if own.any()
+        name: Vintages.of(time[own], known_from[own], node[own], value[own], len(history.names))
+        for name, own in chosen
+        if own.any()
     }

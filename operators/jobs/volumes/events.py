@@ -22,7 +22,7 @@ def read_events(context: Context, history: Panel, first: int, last: int) -> tupl
     rows, names, seconds = context.facts["events"].read().to_pandas(), pd.Index(history.names), history.period.seconds
     since, until = (context.calendar.wall(np.clip(rows[name], -(2**32), 2**32)) for name in ("from", "to"))
     rows = rows.assign(start=since // seconds, end=-(-until // seconds), is_wide=rows["node"].isna())
-    rows = rows.assign(share=share(until - since, (rows["end"] - rows["start"]).to_numpy() * seconds))
+    rows = rows.assign(share=(until - since) / ((rows["end"] - rows["start"]) * seconds))
     rows = rows.assign(
         node=names.get_indexer(pd.Index(rows["node"])), send_to=names.get_indexer(pd.Index(rows["send_to"]))
     )
@@ -38,9 +38,14 @@ def read_events(context: Context, history: Panel, first: int, last: int) -> tupl
 
 
 def _entries(rows: pd.DataFrame) -> Events:
-    whole = (rows[name].to_numpy(np.int64) for name in ("start", "end", "node"))
+    start, end, node = (rows[name].to_numpy(np.int64) for name in ("start", "end", "node"))
     return Events(
-        rows["name"].to_numpy(object), *whole, rows["share"].to_numpy(np.float32), rows["factor"].to_numpy(float)
+        rows["name"].to_numpy(object),
+        start,
+        end,
+        node,
+        rows["share"].to_numpy(np.float32),
+        rows["factor"].to_numpy(float),
     )
 
 
@@ -54,7 +59,7 @@ def _own_before_wide(rows: pd.DataFrame, nodes: int) -> pd.DataFrame:
     """Where an event states an effect for all nodes and another for some, those have only their own."""
     parts = []
     for _, event in rows.groupby(["name", "start", "end"], sort=False):
-        if len(event) > 1 and event["is_wide"].any():
+        if len(event) > 1 and event["is_wide"].to_numpy().any():
             own, wide = event.loc[~event["is_wide"]], event.loc[event["is_wide"]]
             others = np.setdiff1d(np.arange(nodes), own["node"])
             event = pd.concat([own, wide.iloc[np.zeros(len(others), int)].assign(node=others)])
@@ -82,13 +87,15 @@ def _overrides(rows: pd.DataFrame, history: Panel) -> Overrides:
             means, filled(known_mean(means))
         )
 
-    volumes = dict(rows["volume"].reset_index(drop=True).dropna().items())
+    volumes = {entry: volume for entry, volume in enumerate(rows["volume"].tolist()) if pd.notna(volume)}
     events, receivers, transfers = _entries(rows), [], []
     factors = events.factor.copy()
     for entry, volume in volumes.items():
         expected = usual(events.start[entry], events.end[entry], events.node[[entry]])[0] * events.share[entry]
         factors[entry] = volume / expected if expected else 1
-    for (_, start, end, receiver), sources in rows.groupby(["name", "start", "end", "send_to"]).indices.items():
+    for found in rows.groupby(["name", "start", "end", "send_to"]).indices.values():
+        sources = np.asarray(found)
+        start, end, receiver = (int(rows[name].iloc[sources[0]]) for name in ("start", "end", "send_to"))
         if receiver >= 0 and len(sources := sources[events.node[sources] != receiver]):
             is_wide = events.node[sources[0]] == EVERYWHERE
             theirs = usual(start, end, nodes if is_wide else events.node[sources])
@@ -96,4 +103,4 @@ def _overrides(rows: pd.DataFrame, history: Panel) -> Overrides:
             gain = float(share(lost, own)[0]) / (max(factors[sources[0]], 1e-3) if is_wide else 1)
             transfers.append(Transfer(sources, len(rows) + len(receivers)))
             receivers.append(rows.iloc[sources[:1]].assign(node=receiver, factor=1 + gain))
-    return Overrides(_entries(pd.concat([rows.assign(factor=factors), *receivers])), volumes, tuple(transfers))  # pyright: ignore
+    return Overrides(_entries(pd.concat([rows.assign(factor=factors), *receivers])), volumes, tuple(transfers))

@@ -48,7 +48,7 @@ class Levels:
     def __init__(self, adjusted: Floats, weights: Floats, floor: Floats) -> None:
         """`adjusted` are the days without the calendar's factors, and NaN where `weights` is 0."""
         self._adjusted, self._weights, self._floor = adjusted, weights, floor
-        self.days_seen = np.cumsum(weights > 0, axis=0)
+        self.days_seen = np.cumsum(weights > 0, axis=0, dtype=np.intp)
         self.drift, self._reach, self._unused_drift = _drift(adjusted, floor, self.days_seen)
         rows, smoothed = np.arange(len(adjusted))[:, None], []
         # A long gap must leave the last level standing, which sums that have decayed to nothing would not.
@@ -129,7 +129,7 @@ def _drift(adjusted: Floats, floor: Floats, days_seen: Ints) -> tuple[Floats, Fl
 
     The slow estimate is shrunk towards 0, and the quick one towards the slow, each by 1 - (4 / t^2)^2.
     """
-    drift, sureness, mean = np.zeros((3, *adjusted.shape))
+    drift = sureness = mean = np.zeros(adjusted.shape)
     for days, half_life in _DRIFTS:
         if len(adjusted) < 2 * days + 2:
             continue

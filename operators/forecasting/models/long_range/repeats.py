@@ -78,8 +78,8 @@ def repeated_factors(analogues: Analogues, residuals: Residuals, prior: float = 
     if values.shape[1] > 1:
         departure = soft - network
         own = share(analogues(weights * departure), count)
-        columns = (np.reshape(each, (-1, 1)) for each in (own[:past] / noise, departure / noise, weights))
-        pooled = posterior_slope(*columns, prior / 2, _SLOPE_DEVIATION)
+        x, y, counts = (np.reshape(each, (-1, 1)) for each in (own[:past] / noise, departure / noise, weights))
+        pooled = posterior_slope(x, y, counts, prior / 2, _SLOPE_DEVIATION)
         effect = effect + own * posterior_slope(own[:past], departure, weights, pooled, _NODE_SLOPE_DEVIATION)
     mean = share(analogues(weights * values), count)
     spread = np.maximum(analogues(weights * values**2) - count * mean**2, 0) / np.maximum(count - 1, 0.5)

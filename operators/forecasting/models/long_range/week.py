@@ -29,7 +29,7 @@ def in_weeks(values: Floats) -> Floats:
     return np.pad(values, ((-len(values) % 7, 0), (0, 0)), constant_values=np.nan).reshape(-1, 7, values.shape[1])
 
 
-def by_day(weekdays: Floats, past: int, days: int) -> Floats:
+def by_day(weekdays: np.ndarray, past: int, days: int) -> np.ndarray:
     """From the seven places of `in_weeks` to each past and coming day."""
     return weekdays[(np.arange(days) - past) % 7]
 

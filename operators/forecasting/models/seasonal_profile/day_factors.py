@@ -22,7 +22,7 @@ _HINDCAST_DAYS_AHEAD = 11
 
 
 def weekly_factors(history: VolumePanel, day: int) -> "DayFactors":
-    """For a hindcast. The days of a week share one fit, from before its first, since each takes as long as a profile."""
+    """For a hindcast. The days of a week share one fit, from before its first, since a fit is slow."""
     first = day - day % 7
     if (key := f"week of {first}".encode()) not in history.shared_features:
         history.shared_features[key] = DayFactors(history, first, 7 + _HINDCAST_DAYS_AHEAD)

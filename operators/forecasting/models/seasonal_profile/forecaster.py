@@ -58,7 +58,7 @@ class ProfileForecaster(Forecaster):
         fit, calibrator, weight = self._of_day(artifact, history, horizon)
         recent, profile = fit.recent(history), fit.profile
 
-        def part(rows: slice) -> tuple[Floats, ...]:
+        def part(rows: slice) -> tuple[np.ndarray, ...]:
             leads = np.arange(rows.start, rows.stop) + 1
             features = features_of(fit, recent, np.full(len(leads), history.end), leads)
             return *calibrator.located(point_forecast(features, self.centre(artifact, features))), features.level_factor

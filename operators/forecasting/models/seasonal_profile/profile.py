@@ -209,10 +209,10 @@ class Profile:
         """Each day's mean factor, weighted by its hours' volumes."""
         slots = (days[:, None] * self.per_day + np.arange(self.per_day)).ravel()
         usual = self.week_at(slots)
-        sums = (
+        moved, whole = (
             each.reshape(len(days), self.per_day, self.nodes).sum(axis=1) for each in (usual * factors_of(slots), usual)
         )
-        return share(*sums, 1.0)
+        return share(moved, whole, 1.0)
 
     def _fit_lifts(self, history: VolumePanel, slots: Ints) -> tuple[Floats, Floats]:
         events = self.covariates.events
