@@ -21,8 +21,8 @@ from .table import FLAGS, Column, Table, distinct, each, listed, quoted
 from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
 
 _NAMES = [("origin", "destination"), *zip(("site", "node", "flow", "name", "vessel", "quay_crane", "yard_crane"))]
-_LABELS = {*(name for names in _NAMES for name in names), "vehicle", "block", "berth", "call", "container", "id"}
-_LABELS |= {"group", "send_to"}
+_NAMES += zip(("group", "kind", "vehicle", "block", "berth"))
+_LABELS = {*(name for names in _NAMES for name in names), "call", "container", "id", "send_to"}
 _TELLING_FIELDS = 3
 _ENDING = re.compile(r"^end(time|of)|(?<!week)end(ing|time|s)?$")
 _MIDNIGHT = re.compile(r"[^:]{6,}[ T](24|0?0):00(:00)?$")

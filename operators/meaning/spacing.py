@@ -1,6 +1,7 @@
 """What period a row stands for: how far apart the rows are, which end they are stamped with, and whether it is over."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,9 @@ def incomplete_periods(records: SiteRecords, kind: str, is_told: bool) -> Iterat
     """A last period that the records cover only in part would pass for a collapse."""
     # A running site's newest period is always so, and waits for its grace.
     if kind != "throughput" and not records.is_stored:
-        yield from _cut_short(records, kind)
+        # The shortest that is cut holds the longer one back too.
+        periods = (WINDOW, HOUR) if kind == "moves" else (records.volume_seconds,)
+        yield from islice((found for period in periods for found in _cut_short(records, kind, period)), 1)
         if kind == "volumes" and not records.absent_is_zero:
             yield from _lagging_nodes(records)
     if kind == "throughput":
@@ -101,8 +104,8 @@ def _step(times: Seconds) -> int:
     return int(np.gcd.reduce(np.diff(times)))
 
 
-def _cut_short(records: SiteRecords, kind: str) -> Iterator[Finding]:
-    times, period = records.instants(kind, "time"), WINDOW if kind == "moves" else records.volume_seconds
+def _cut_short(records: SiteRecords, kind: str, period: int) -> Iterator[Finding]:
+    times = records.instants(kind, "time")
     is_used = records.live(kind) & (times <= records.present(kind)) & ~is_period(records.tables[kind], "day")
     rows = np.flatnonzero(is_used)
     if len(distinct := np.unique(times := times[rows])) < 2:
@@ -123,11 +126,14 @@ def _cut_short(records: SiteRecords, kind: str) -> Iterator[Finding]:
         expected = np.count_nonzero(times > last - period) * left / period
     is_regular = kind == "volumes" and step >= _FINEST
     if expected > 0 if is_regular else expected >= _ROWS_EXPECTED and left >= _SHARE_LEFT * period:
+        is_hour_of_moves = kind == "moves" and period == HOUR
         text = (
             f"the {kind} end at {records.text(kind, last)}, so the {duration_text(period)} from "
-            f"{records.text(kind, start)} cannot be whole, and the forecast starts there"
+            f"{records.text(kind, start)} cannot be whole, and {'hourly ' * is_hour_of_moves}forecasts start there"
         )
-        yield Finding("certain", text, rows[times == last], whole_until=last)
+        whole_until = records.calendar.floor(last, WINDOW) + WINDOW if is_hour_of_moves else last
+        if whole_until < start + period:
+            yield Finding("certain", text, rows[times == last], whole_until=whole_until)
 
 
 def _lagging_nodes(records: SiteRecords) -> Iterator[Finding]:

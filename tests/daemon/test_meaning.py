@@ -289,6 +289,13 @@ def test_a_window_that_the_moves_stop_in_is_not_learnt_from():
     assert "cannot be whole" in told
 
 
+def test_an_hour_that_the_moves_stop_in_is_not_learnt_from_though_its_last_window_is():
+    times = pd.date_range("2024-03-01", "2024-03-01 08:19", freq="min")
+    rows = pd.DataFrame({"time": times, "container": range(len(times)), "quay_crane": "Q1", "vehicle": "A1"})
+    for job, origin in (("equipment", "08:00"), ("complexity", "08:20")):
+        assert set(forecast(rows, job=job)[0]["origin"].dt.strftime("%H:%M")) == {origin}
+
+
 @pytest.mark.parametrize(
     ("kind", "rows", "figure"),
     [
