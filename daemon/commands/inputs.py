@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import UserError
 from ..files.reader import Reading
+from ..files.table import as_text
 from ..offline.inputs import Inputs, Reporter
 from ..settings import load_settings
 from .console import errors, printable
@@ -27,7 +28,7 @@ def read_inputs(
         given.dates,
         given.decimal,
         given.duplicates,
-        covariates=given.covariate or (),
+        covariates=[as_text(name) for name in given.covariate or ()],
         fiscal_year=given.fiscal_year,
         fix=given.fix or (),
         keep=given.keep or (),
@@ -36,7 +37,7 @@ def read_inputs(
         return Inputs(
             given.files,
             reading,
-            load_settings(given.config, site=given.site, **settings),
+            load_settings(given.config, site=given.site and as_text(given.site), **settings),
             {"timezone": given.timezone, "absent": given.absent, "country": given.country},
             Reporter(_say, _say, lambda sentences: _say(*sentences)),
             is_fed,
@@ -51,7 +52,7 @@ def _say(*sentences: str) -> None:
 
 def _mapping(columns: Sequence[str] | None) -> dict[str, str]:
     mapping: dict[str, str] = {}
-    for column in columns or ():
+    for column in map(as_text, columns or ()):
         ours, _, theirs = (part.strip() for part in column.partition("="))
         if not ours or not theirs:
             raise UserError(f"--column {column} should look like node=Center.")

@@ -1,15 +1,16 @@
 """What a file tells of its clock, and one record alone cannot: its zone, and the hours when the clocks change."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from ...operators.core.periods import DAY, HOUR, Calendar
 from .dates import DATE_LENGTH, LOCAL_LENGTH, seconds_of
-from .table import Table, distinct, each, listed
+from .table import Table, distinct, each, groups_of, listed
 
 # A site's time zone. Rows that name no site ask for "".
 ZoneOf = Callable[[str], str]
@@ -22,30 +23,39 @@ _ZONES = """Europe/London Europe/Berlin Europe/Athens America/New_York America/C
     Asia/Jerusalem Africa/Cairo""".split()  # noqa: SIM905
 
 
-def zone_of_offsets(tables: Sequence[Table], site: str) -> str | None:
-    """The zone in which a site's times have the offsets that they were written with. None for UTC."""
-    own = [(table, table.get("site") == site) for table in tables]
-    # One time for each day and offset will do.
-    by_day: dict[tuple[str, str], str] = {}
-    for table, rows in own:
-        for text in (text for name in _TIMES if name in table.columns for text in distinct(table.columns[name][rows])):
-            if text[4:5] == "-" and len(text) > LOCAL_LENGTH:
-                by_day[text[:DATE_LENGTH], text[LOCAL_LENGTH:]] = text
-    moments = [datetime.fromisoformat(text) for text in by_day.values() if seconds_of([text])]
-    offsets = {offset.total_seconds() for moment in moments if (offset := moment.utcoffset()) is not None}
-    if not any(offsets):
+def zones_of_offsets(tables: Sequence[Table], is_unstated: Callable[[str], bool]) -> dict[str, str]:
+    """By site, a zone in which its times have the offsets that they were written with, unless that is UTC."""
+    written: dict[str, tuple[Table, list[str]]] = {}
+    for table in tables:
+        for times in (table.columns[name] for name in _TIMES if name in table.columns):
+            if not any(map(_day_and_offset, distinct(times))):
+                continue
+            # One time for each day and offset will do.
+            sites, days = table.get("site"), each(times, _day_and_offset)
+            for row in np.unique(groups_of([sites, days], len(table)), return_index=True)[1].tolist():
+                if days[row] and seconds_of([times[row]]):
+                    written.setdefault(sites[row], (table, []))[1].append(times[row])
+    zones = {site: _zone_with(*found) for site, found in written.items() if is_unstated(site)}
+    return {site: zone for site, zone in zones.items() if zone}
+
+
+def _day_and_offset(text: str) -> str:
+    return text[:DATE_LENGTH] + text[LOCAL_LENGTH:] if len(text) > LOCAL_LENGTH and text[4] == "-" else ""
+
+
+def _zone_with(table: Table, texts: list[str]) -> str | None:
+    moments = [datetime.fromisoformat(text) for text in texts]
+    if not (offsets := [int(offset.total_seconds()) for moment in moments if (offset := moment.utcoffset())]):
         return None
-    table = next(table for table, rows in own if rows.any())
-    named = [zone for table, _ in own for zone in table.zones]
-    usable = available_timezones()
-    for zone in (zone for zone in (*named, f"Etc/GMT{-int(max(offsets)) // HOUR:+}", *_ZONES) if zone in usable):
-        if all(moment.astimezone(ZoneInfo(zone)).utcoffset() == moment.utcoffset() for moment in moments):
-            if zone not in named:
-                table.note(
-                    f"no zone is stated, so days and times are those of {zone}, which has the file's offsets "
-                    f"({listed(sorted({offset for _, offset in by_day}))}); --timezone names the site's own."
-                )
-            return zone
+    for zone in (*table.zones, f"Etc/GMT{-offsets[0] // HOUR:+}", *_ZONES):
+        with suppress(KeyError, ValueError):
+            if all(moment.astimezone(ZoneInfo(zone)).utcoffset() == moment.utcoffset() for moment in moments):
+                if zone not in table.zones:
+                    table.note(
+                        f"no zone is stated, so days and times are those of {zone}, which has the file's offsets "
+                        f"({listed(sorted({text[LOCAL_LENGTH:] for text in texts}))}); --timezone names the site's own."
+                    )
+                return zone
     table.note("the times' offsets fit no one zone, so days and times are those of UTC; --timezone names the site's.")
     return None
 

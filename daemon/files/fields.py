@@ -15,7 +15,7 @@ from .layouts import Headings, Layout
 from .navis import derive_fields
 from .numbers import holds_numbers, parse_numbers
 from .outlines import flatten
-from .periods import move_to_starts, settle_fiscal_years, settle_periods, take_fiscal_labels
+from .periods import move_to_starts, refuse_quarters, settle_fiscal_years, settle_periods, take_fiscal_labels
 from .source import NESTED, Reading, nested
 from .table import FLAGS, Column, Table, distinct, each, listed, quoted
 from .vocabulary import IN_UTC, REQUIRED, fields_of, key, means_nothing
@@ -50,8 +50,11 @@ def choose_layout(headings: Headings, stated_kind: str | None) -> Layout:
         # A withdrawal needs only its identity.
         is_usable = not layout.missing or (stated_kind and "deleted" in layout.fields)
         if not (found := next(filter(None, widened), layout if is_usable else None)):
+            refuse_quarters(headings.table, headings.table.columns)
             raise headings.no_kind(layout)
         layout = found
+    if layout.kind == "throughput":
+        refuse_quarters(headings.table, layout.fields.get("month", ()))
     headings.check_unique(layout)
     if strange := layout.fixed.keys() - set(fields_of(layout.kind)):
         fields = ", ".join(fields_of(layout.kind))

@@ -1,19 +1,21 @@
 """Which period a row is of, where only the table's headings, order or spelling can tell."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
 
-from ...operators.core.periods import DAY, HOUR, MINUTE
+from ...operators.core.periods import DAY, HOUR, MINUTE, WEEK
 from .dates import DATE_LENGTH, LOCAL_LENGTH, is_date, seconds_of
-from .table import Table, distinct, each, groups_of
-from .vocabulary import MONTHS
+from .layouts import NoKindError
+from .table import Table, distinct, each, groups_of, sample
+from .vocabulary import MONTHS, key, names_of_part
 
 _MIDNIGHT = "T00:00:00"
 _FEWEST_DAYS = 3
-_FEWEST_STEPS = 10
+_FEWEST_STEPS, _FEWEST_WEEKS = 10, 3
 # Months differ in length, and so do the days on which the clocks change.
 _EVEN_WITHIN = 1.2
 # Rows that lie on a finer step are single scans.
@@ -22,6 +24,16 @@ _FINEST = 5 * MINUTE
 _IN_ORDER = 0.9
 _FISCAL_HEADING = re.compile(r"^fy|fiscal|financial", re.IGNORECASE)
 _FISCAL_LABEL = re.compile(r"(?:FY ?'?)?(\d\d|\d{4})(?: ?[-/\u2013] ?(\d\d|\d{4}))?", re.IGNORECASE)
+_QUARTER = re.compile(r"(FY)?\d{2,4}[-/ ]?Q[1-4]|(Q[1-4]|[1-4]Q)[-/ ']?(FY)?\d{2,4}", re.IGNORECASE)
+
+
+def refuse_quarters(table: Table, names: Collection[str]) -> None:
+    """If one of these columns holds quarters, or is named for one."""
+    has_years = any(key(name) in names_of_part("year") for name in names)
+    for name in names:
+        is_named = _QUARTER.fullmatch(name) or (has_years and key(name) in ("quarter", "qtr", "q4"))
+        if is_named or ((cells := sample(table.columns[name])) and all(map(_QUARTER.fullmatch, cells))):
+            raise NoKindError(f"{table.name} has figures by quarters, and throughput needs a row for each month.")
 
 
 def take_fiscal_labels(table: Table, heading: str) -> bool:
@@ -82,7 +94,8 @@ def _refuse_longer_periods(table: Table) -> None:
     """A shift's total that is read as an hour's, or a week's as a day's, would be many times too large."""
     texts = distinct(table.get("time"))
     gaps = np.diff(np.unique(seconds_of(texts)))
-    if len(gaps) < _FEWEST_STEPS or np.median(gaps) > _EVEN_WITHIN * gaps.min():
+    fewest = _FEWEST_WEEKS if len(gaps) and gaps.min() >= WEEK else _FEWEST_STEPS
+    if len(gaps) < fewest or np.median(gaps) > _EVEN_WITHIN * gaps.min():
         return
     step, is_daily = int(np.median(gaps)), all(map(is_date, texts))
     if is_daily and step > DAY:

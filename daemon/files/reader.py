@@ -19,7 +19,7 @@ from ...operators.records.kinds import KINDS
 from ...operators.records.types import check_place
 from ...operators.records.upgrade import closure_note
 from ..errors import UserError
-from .clocks import ZoneOf, settle_clock_changes, zone_of_offsets
+from .clocks import ZoneOf, settle_clock_changes, zones_of_offsets
 from .covariates import CARRIED, nodes_by_site, split_off
 from .duplicates import settle_duplicates
 from .fields import choose_layout, layout_with_covariates, to_fields
@@ -28,7 +28,7 @@ from .layouts import Headings, NoKindError
 from .plans import date_plans, gather_plans, refuse_broken_routes
 from .scenarios import allow_partial_calls, date_from_the_origin
 from .source import Reading, RecordSource, TableRows
-from .table import Table, each, listed
+from .table import Table, as_text, each, listed
 
 __all__ = ["Data", "Reading", "RecordSource", "read_file", "read_files"]
 
@@ -61,9 +61,7 @@ def read_files(files: Sequence[Data], reading: Reading, zone_of: ZoneOf = lambda
     date_plans(routes, volumes)
     zones, nodes = dict(_stated_zones(parsed_tables)), nodes_by_site(volumes if reading.covariates else [])
     history = [parsed.table for parsed in parsed_tables if parsed.kind in ("volumes", "moves", "calls")]
-    unstated = {site for table in history for site in pd.unique(table.get("site"))} - zones.keys()
-    unstated = sorted(site for site in unstated if zone_of(site) is Assumed.ZONE)
-    shown = {site: zone for site in unstated if (zone := zone_of_offsets(history, site))}
+    shown = zones_of_offsets(history, lambda site: site not in zones and zone_of(site) is Assumed.ZONE)
     return [
         replace(source, zones=shown)
         for parsed in parsed_tables
@@ -101,20 +99,15 @@ def _open(data: Data, number: int, reading: Reading, may_be_empty: bool = False)
     else:
         argument = os.fspath(data)
         path, *pairs = [argument] if os.path.exists(argument) else _SUFFIX.split(argument)
-        fixed = dict(zip(pairs[::2], map(_as_text, pairs[1::2]), strict=True))
+        fixed = dict(zip(pairs[::2], map(as_text, pairs[1::2]), strict=True))
         reading = replace(reading, **{option: fixed.pop(option) for option in _FILE_OPTIONS if option in fixed})
-        tables = read_tables(name := _as_text(argument), Path(path), reading)
+        tables = read_tables(name := as_text(argument), Path(path), reading)
     if not any(len(table) for table in tables):
         faults = [rejection for table in tables for rejection in table.rejections]
         why = f"; on line {faults[0].origin.offset}, {faults[0].reason}" if faults else ""
         if faults or not may_be_empty:
             raise UserError(f"{name} has no rows of data{why}.")
     return [Headings(table, dict(reading.columns), fixed) for table in tables if len(table)], reading
-
-
-def _as_text(argument: str) -> str:
-    """The command line can hold bytes that are not text."""
-    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _check_columns_exist(reading: Reading, sheets: list[Headings], columns: str) -> None:

@@ -46,6 +46,11 @@ def sample(column: Column) -> list[str]:
     return values[:: len(values) // _SAMPLE + 1]
 
 
+def as_text(argument: str) -> str:
+    """The command line can hold bytes that are not text, or not in the locale's encoding."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def quoted(text: str) -> str:
     return repr(text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}...")
 

@@ -201,7 +201,11 @@ class Inputs:
                 playback = Branch(self._live.copy, tables, settings, jobs, trains="models" in overrides)
             else:
                 playback = Playback(name, tables, settings, jobs)
-            playback.timeline.whole_until = self.recording.whole_until.get(name, {})
+            for kind, (cut, note) in self.recording.cuts.get(name, {}).items():
+                playback.timeline.whole_until[kind] = cut.instant
+                own = (playback.period_seconds(job) or HOUR for job in jobs if JOBS[job].kinds[0] == kind)
+                if max(own, default=0) >= cut.seconds:
+                    self.note(name, note)
             try:
                 for job in jobs:
                     if JOBS[job].kinds[0] in self._kinds(name):

@@ -10,7 +10,7 @@ from ...operators.core.periods import HOUR, Calendar
 from ...operators.core.settings import SiteSettings
 from ...operators.forecasting.panel import HOURS, VOLUME_PERIODS
 from ...operators.jobs.catalogue import HISTORY_KINDS
-from ...operators.meaning.findings import Finding, SiteRecords
+from ...operators.meaning.findings import SiteRecords
 from ...operators.meaning.names import REFERENCES, same_names
 from ...operators.meaning.rules import RULES, findings
 from ...operators.records.decode import reject_rows
@@ -45,7 +45,7 @@ def check_meaning(
             (own.get("absent") or settings.absent) == "zero",
             known_names=known_names or {},
         )
-        for note in _settle(recording, site, records, reading.fix, skipped, is_whole):
+        for note in _settle(recording, site, records, reading.fix, skipped):
             yield f"{site}: {note}" if len(recording.sites) > 1 else note
 
 
@@ -55,7 +55,6 @@ def _settle(
     records: SiteRecords,
     told: Collection[str],
     skipped: Collection[str],
-    is_whole: bool,
 ) -> Iterator[str]:
     """`records` holds the recording's own tables of that site."""
     tables = records.tables
@@ -70,8 +69,11 @@ def _settle(
         elif finding.is_left_out:
             recording.rejections += reject_rows(rows, f"{finding.text}; {keep}", site)
             tables[kind] = tables[kind].filter(np.isin(np.arange(len(tables[kind])), finding.rows, invert=True))
-        elif finding.whole_until is None or is_whole:
-            _correct(recording, site, kind, finding)
+        elif finding.cut:
+            recording.cuts.setdefault(site, {})[kind] = finding.cut, f"{_where(rows)}: {finding.text}; {keep}."
+        elif finding.corrected is not None:
+            tables[kind] = finding.corrected
+            recording.corrected.add((site, kind))
             how = f"--fix {rule} {finding.remedy}" if rule in told and finding.remedy else keep
             yield f"{_where(rows)}: {finding.text}; {how}."
 
@@ -82,14 +84,6 @@ def check_rules(reading: Reading) -> None:
             raise UserError(f"--{option} {min(strange)} is not one of {', '.join(RULES)}.")
     if both := set(reading.fix) & set(reading.keep):
         raise UserError(f"Give --fix {min(both)} or --keep {min(both)}, not both.")
-
-
-def _correct(recording: Recording, site: str, kind: str, finding: Finding) -> None:
-    if finding.corrected is not None:
-        recording.sites[site][kind] = finding.corrected
-        recording.corrected.add((site, kind))
-    if finding.whole_until is not None:
-        recording.whole_until.setdefault(site, {})[kind] = finding.whole_until
 
 
 def _join_sites(recording: Recording, is_whole: bool) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...operators.meaning.findings import Cut
 from ...operators.records.decode import Provenance, Rejection, decode_rows
 from ...operators.records.kinds import ALL_SITES, KINDS
 from ..files.source import RecordSource, TableRows
@@ -24,8 +25,8 @@ class Recording:
     rejections: list[Rejection] = field(default_factory=list)
     # The sites and kinds in which the check of meaning has changed fields.
     corrected: set[tuple[str, str]] = field(default_factory=set)
-    # By site and kind, an instant after which no period is whole.
-    whole_until: dict[str, dict[str, int]] = field(default_factory=dict)
+    # By site and kind, where the records stop within a period, and the note for a job that has such periods.
+    cuts: dict[str, dict[str, tuple[Cut, str]]] = field(default_factory=dict)
 
 
 def record_sources(

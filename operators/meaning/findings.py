@@ -28,6 +28,13 @@ _KEY_STRIDE = 2**36
 _NAMES_SHOWN = 5
 
 
+class Cut(NamedTuple):
+    """Where the records stop: no period that ends after `instant` is whole. The shortest such has these `seconds`."""
+
+    instant: int
+    seconds: int
+
+
 class Finding(NamedTuple):
     """`certain` is put right, `ambiguous` stops a command, and `possible` is only said."""
 
@@ -39,8 +46,7 @@ class Finding(NamedTuple):
     remedy: str = ""
     is_left_out: bool = False
     corrected: pa.Table | None = None
-    # No period that ends after this instant is whole.
-    whole_until: int | None = None
+    cut: Cut | None = None
 
 
 @dataclass(frozen=True)

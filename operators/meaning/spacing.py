@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..core.durations import duration_text
 from ..core.periods import DAY, HOUR, MINUTE, WEEK, WINDOW, Seconds
 from ..history.spelling import is_period, times_of, with_column
-from .findings import MONTH, Finding, Series, SiteRecords
+from .findings import MONTH, Cut, Finding, Series, SiteRecords
 
 _LONGER_MONTHS = {2: "two months", 3: "quarters", 4: "four months", 6: "half years", 12: "years"}
 # These were set by hand. So many equal steps in a row are a period, and no run of gaps.
@@ -42,7 +42,7 @@ def longer_periods(records: SiteRecords, kind: str, is_told: bool) -> Iterator[F
         is_long &= ((count >= _EVEN_STEPS) & (count == series.count(steps > 0)))[series.codes[1:]]
         # A node that is seldom busy has uneven gaps.
         even = pd.Series(steps[is_long]).groupby(series.codes[1:][is_long])
-        is_long[is_long] = (even.transform("median") <= even.transform("min") + HOUR).to_numpy()
+        is_long[is_long] = np.asarray(even.transform("median")) <= np.asarray(even.transform("min")) + HOUR
         is_long &= not records.absent_is_zero
     if is_long.any():
         rows, step = series.rows[1:][is_long], int(steps[is_long][0])
@@ -116,7 +116,7 @@ def _cut_short(records: SiteRecords, kind: str, period: int) -> Iterator[Finding
         return
 
     def rest_of_period(days_before: int) -> int:
-        return np.count_nonzero((times > last - days_before * DAY) & (times < start + period - days_before * DAY))
+        return int(((times > last - days_before * DAY) & (times < start + period - days_before * DAY)).sum())
 
     # A site that stops at this time every day has nothing more to send.
     worked = [days for days in range(1, 8) if (records.calendar.floor(distinct, period) == start - days * DAY).any()]
@@ -126,14 +126,14 @@ def _cut_short(records: SiteRecords, kind: str, period: int) -> Iterator[Finding
         expected = np.count_nonzero(times > last - period) * left / period
     is_regular = kind == "volumes" and step >= _FINEST
     if expected > 0 if is_regular else expected >= _ROWS_EXPECTED and left >= _SHARE_LEFT * period:
-        is_hour_of_moves = kind == "moves" and period == HOUR
         text = (
             f"the {kind} end at {records.text(kind, last)}, so the {duration_text(period)} from "
-            f"{records.text(kind, start)} cannot be whole, and {'hourly ' * is_hour_of_moves}forecasts start there"
+            f"{records.text(kind, start)} cannot be whole, and the forecast starts there"
         )
-        whole_until = records.calendar.floor(last, WINDOW) + WINDOW if is_hour_of_moves else last
+        # The last window of a cut hour is whole, or it would have been found first.
+        whole_until = records.calendar.floor(last, WINDOW) + WINDOW if (kind, period) == ("moves", HOUR) else last
         if whole_until < start + period:
-            yield Finding("certain", text, rows[times == last], whole_until=whole_until)
+            yield Finding("certain", text, rows[times == last], cut=Cut(whole_until, period))
 
 
 def _lagging_nodes(records: SiteRecords) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ..core.arrow import pc
 from ..history.spelling import with_column
 from ..records.columns import stored_schema
 from ..records.kinds import KINDS
-from .findings import FIGURES, Finding, Series, SiteRecords
+from .findings import FIGURES, MONTH, Finding, Series, SiteRecords
 
 # All nines, and the greatest integers of 16 and 32 bits.
 _LARGE = [*(10.0**digits - 1 for digits in range(3, 12)), 999.9, 9999.9, 32767, 65535, 2**31 - 1, 2**32 - 1]
@@ -66,11 +66,11 @@ def _far_out(values: np.ndarray, codes: np.ndarray, is_odd: np.ndarray, is_told:
 def _months_to_come(records: SiteRecords) -> Iterator[Finding]:
     """A year's sheet often has zeros for the months that have yet to be filled in."""
     series = records.series("throughput")
-    totals = pd.Series(series.values).groupby(series.times).sum()
-    worked = totals.index[totals > 0]
-    if len(worked) < _FEWEST_OTHERS or not (totals.loc[: (last := int(np.max(worked)))].tail(12) > 0).all():
+    worked = np.unique(series.times[series.values > 0])[-12:]
+    # A port with idle months may have more of them.
+    if len(worked) < _FEWEST_OTHERS or (np.diff(worked) > MONTH).any():
         return
-    if (is_later := series.times > last).any():
+    if (is_later := series.times > (last := int(worked[-1]))).any():
         text = f"every month after {records.text('throughput', last)} has 0 TEU, which is taken to mean unknown"
         yield Finding("certain", text, series.rows[is_later], is_left_out=True)
 
@@ -97,7 +97,7 @@ def counters(records: SiteRecords, kind: str, is_told: bool) -> Iterator[Finding
         if kind == "throughput":
             # A port may grow every month, but not so many times over.
             sizes = pd.Series(series.values).groupby(series.codes).agg(["min", "max"]).reindex(range(len(rises)))
-            is_counter &= (sizes["max"] >= _GROWTH * sizes["min"]).to_numpy()
+            is_counter &= np.asarray(sizes["max"] >= _GROWTH * sizes["min"])
         # By more than rounding explains.
         is_less = np.append(False, is_rise[:-1] & ~is_fall[1:] & (change[1:] < change[:-1] - 1))
         is_uneven = series.count(is_less) >= _UNEVEN * rises
@@ -121,7 +121,7 @@ def _differenced(records: SiteRecords, kind: str, series: Series) -> pa.Table:
     """A rise over a gap belongs to no one period, so it is unknown, as is the first row's."""
     table, (keys, figure) = records.tables[kind], FIGURES[kind]
     steps = pd.Series(np.diff(series.times)).where(series.follows)
-    usual = steps.groupby(series.codes[1:]).transform("median")
+    usual = np.asarray(steps.groupby(series.codes[1:]).transform("median"))
     rises = np.where(_is_reset(series), series.values[1:], np.diff(series.values)).round(6)
     # With absent rows as zeros, a gap hides no other period's figure.
     is_known = series.follows & (rises >= 0) & ((steps < 2 * usual).to_numpy() | records.absent_is_zero)

@@ -213,6 +213,26 @@ def test_longer_periods_are_not_taken_for_months(stride, noun):
         read(throughput()[::stride])
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"month": ["2023-Q1", "2023-Q2"], "teu": 5},
+        {"Date": pd.period_range("2023", periods=2, freq="Q"), "TEU": 5},
+        {"Period": ["Q1 2023", "Q2 2023"], "TEU": 5},
+        {"Year": 2023, "Quarter": [1, 2], "TEU": 5},
+        {"Year": [2022, 2023], "Q1": 5, "Q2": 5, "Q3": 5, "Q4": 5},
+    ],
+)
+def test_a_table_that_names_quarters_is_told_so(columns):
+    with pytest.raises(UserError, match="quarters"):
+        read(pd.DataFrame(columns))
+
+
+def test_a_few_weeks_are_not_taken_for_days():
+    with pytest.raises(UserError, match="7 days apart"):
+        read(volumes("7D", 35))
+
+
 def test_quarters_before_months_are_found_too():
     with pytest.raises(UserError, match="quarters"):
         read(pd.concat([throughput()[:24:3], throughput()[24:]]))
@@ -273,7 +293,7 @@ def test_an_hour_that_the_rows_stop_in_is_forecast_and_not_learnt_from(last):
 
 def test_a_site_that_closes_within_an_hour_every_day_has_a_whole_last_hour():
     rows = volumes("15min")
-    assert "cannot be whole" not in said(read(rows[rows["time"].dt.strftime("%H:%M") <= "21:15"]))
+    assert not read(rows[rows["time"].dt.strftime("%H:%M") <= "21:15"]).recording.cuts
 
 
 def test_one_nodes_unfinished_hour_is_unknown():
@@ -293,7 +313,9 @@ def test_an_hour_that_the_moves_stop_in_is_not_learnt_from_though_its_last_windo
     times = pd.date_range("2024-03-01", "2024-03-01 08:19", freq="min")
     rows = pd.DataFrame({"time": times, "container": range(len(times)), "quay_crane": "Q1", "vehicle": "A1"})
     for job, origin in (("equipment", "08:00"), ("complexity", "08:20")):
-        assert set(forecast(rows, job=job)[0]["origin"].dt.strftime("%H:%M")) == {origin}
+        found, told = forecast(rows, job=job)
+        assert set(found["origin"].dt.strftime("%H:%M")) == {origin}
+        assert ("cannot be whole" in told) == (job == "equipment")
 
 
 @pytest.mark.parametrize(
@@ -413,7 +435,8 @@ def test_a_rule_that_does_not_exist_is_refused():
 
 
 def doubts(inputs):
-    return [note for note in inputs.notes if "--keep" in note or "--fiscal" in note or "not known" in note]
+    notes = [note for note in inputs.notes if "--keep" in note or "fiscal" in note or "not known" in note]
+    return [*notes, *inputs.recording.cuts.items()]
 
 
 @pytest.mark.parametrize("seed", range(8))
