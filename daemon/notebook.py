@@ -89,8 +89,8 @@ def forecast(
 
     Under a `scenario`, `attrs["overloads"]` lists the warnings that it changes.
     """
-    inputs, scenarios = _read(data, options, live), _several(scenario, "scenario")
-    tables = answer(inputs, Question(by, explain, roster), [job] if job else None, horizon, model, scenarios)
+    inputs = _read(data, options, live, scenarios := _several(scenario, "scenario"))
+    tables = answer(inputs, Question(by, explain, roster), [job] if job else None, horizon, model)
     for table in tables:
         for assumption in table.assumptions:
             inputs.note(table.forecasts["site"].iloc[0], assumption)
@@ -146,7 +146,7 @@ def _several(data: Data | Sequence[Data] | None, keyword: str) -> list[Data]:
     return several  # pyright: ignore[reportReturnType]
 
 
-def _read(data: Sequence[Data], options: Options, live: str | None = None) -> Inputs:
+def _read(data: Sequence[Data], options: Options, live: str | None = None, scenarios: Sequence[Data] = ()) -> Inputs:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}")
     if (not data and live is None) or not all(isinstance(one, pd.DataFrame | str | os.PathLike) for one in data):
@@ -163,7 +163,9 @@ def _read(data: Sequence[Data], options: Options, live: str | None = None) -> In
     settings = load_settings(Path(config) if config else None, site=options.get("site"), redis=options.get("redis"))
     stated = {name: options.get(name) for name in ("timezone", "absent", "country")}
     reporter = Reporter(log.info, _warn, lambda sentences: _warn("\n".join(sentences)))
-    return Inputs(data, reading, settings, stated, reporter, period=options.get("period"), live=live)
+    return Inputs(
+        data, reading, settings, stated, reporter, period=options.get("period"), live=live, scenarios=scenarios
+    )
 
 
 def _names(given: str | Sequence[str] | None) -> list[str]:

@@ -18,6 +18,7 @@ def read_inputs(
     is_fed: bool = False,
     period: str | None = None,
     live: str | None = None,
+    scenarios: Sequence[str] = (),
     **settings: Any,
 ) -> Inputs:
     """`settings` are the command's other options that are settings, such as `kafka`."""
@@ -43,6 +44,7 @@ def read_inputs(
             is_fed,
             period,
             live,
+            scenarios,
         )
 
 

@@ -43,10 +43,10 @@ def forecast(
         raise BadParameter("give the history as one or more files, or name a running site with --live.")
     for path in out or ():
         check_target(path, [*(given.files or ()), *(scenario or ())], has_plots=not roster)
-    inputs = read_inputs(given, period=period, live=live, redis=redis)
+    inputs = read_inputs(given, period=period, live=live, scenarios=scenario or (), redis=redis)
     with progress() as bars:
         tables = answer(
-            *(inputs, Question(by, explain, roster), job, horizon, model, scenario or ()),
+            *(inputs, Question(by, explain, roster), job, horizon, model),
             # One site is one step of unknown length, so its bar pulses.
             track=lambda playbacks, sites: bars.track(playbacks, sites if sites > 1 else None, description="Learning"),
         )

@@ -33,8 +33,8 @@ def zones_of_offsets(tables: Sequence[Table], is_unstated: Callable[[str], bool]
             # One time for each day and offset will do.
             sites, days = table.get("site"), each(times, _day_and_offset)
             for row in np.unique(groups_of([sites, days], len(table)), return_index=True)[1].tolist():
-                if days[row] and seconds_of([times[row]]):
-                    written.setdefault(sites[row], (table, []))[1].append(times[row])
+                if days[row] and seconds_of([text := str(times[row])]):
+                    written.setdefault(str(sites[row]), (table, []))[1].append(text)
     zones = {site: _zone_with(*found) for site, found in written.items() if is_unstated(site)}
     return {site: zone for site, zone in zones.items() if zone}
 

@@ -11,6 +11,7 @@ from ...operators.core.partition import Fields
 from ...operators.core.periods import Seconds
 from ...operators.core.settings import SiteSettings
 from ...operators.forecasting.panel import DAYS
+from ...operators.meaning.stored import names_of
 from ..errors import UserError
 from ..settings import Settings
 from .playback import Playback
@@ -41,7 +42,7 @@ def read_live(settings: Settings, name: str) -> LiveSite:
     history = as_stored(name, settings.of_site(name), dict(copy.fields)).history
     if not (kinds := {kind for kind, facts in history.facts.items() if facts}):
         raise UserError(f"The site {name!r} has no records yet.")
-    return LiveSite(copy, kinds, history.calendar.zone.key, history.names())
+    return LiveSite(copy, kinds, history.calendar.zone.key, names_of(history))
 
 
 class Branch(Playback):

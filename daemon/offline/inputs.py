@@ -14,6 +14,7 @@ from ...operators.core.periods import HOUR, Calendar
 from ...operators.core.settings import JOB_SETTINGS, SiteSettings
 from ...operators.jobs.catalogue import JOBS
 from ...operators.meaning.rules import RULES
+from ...operators.meaning.stored import names_of, route_nodes
 from ...operators.records.decode import Rejection
 from ...operators.records.kinds import ALL_SITES
 from ...operators.records.times import parse_time
@@ -77,6 +78,7 @@ class Inputs:
         is_fed: bool = False,
         period: str | None = None,
         live: str | None = None,
+        scenarios: Sequence[Data] = (),
     ) -> None:
         """With `live`, the data is laid over a copy of that running site. If it `is_fed`, it goes to running ones."""
         check_rules(reading)
@@ -109,8 +111,12 @@ class Inputs:
             for note in source.notes:
                 reporter.note(note)
         self.report(self.recording.rejections)
-        known_names = None if is_fed else self._live.names if self._live else {}
-        for note in check_meaning(self.recording, reading, self._settings_of, known_names):
+        self.scenarios = self._read_scenarios(scenarios) if scenarios and self.recording.sites else None
+        # A capacity may be that of a hub which only a scenario's routes open.
+        plans = (row.get("routes") or () for source in self.scenarios or () for _, row in source.rows)
+        known = dict(self._live.names if self._live else {})
+        known["routes"] = [*known.get("routes", ()), *route_nodes(plans)]
+        for note in check_meaning(self.recording, reading, self._settings_of, None if is_fed else known):
             reporter.note(note)
         self.report(self.recording.rejections)
         if not self.recording.sites:
@@ -124,7 +130,7 @@ class Inputs:
     def site_names(self) -> list[str]:
         return list(self.recording.sites)
 
-    def read_scenarios(self, data: Sequence[Data]) -> list[RecordSource]:
+    def _read_scenarios(self, data: Sequence[Data]) -> list[RecordSource]:
         zone_of = self._zone_of if len(self.site_names) > 1 else lambda _: self._zone_of(self.site_names[0])
         sources = read_scenario_files(data, self._reading, zone_of)
         for source in sources:
@@ -136,7 +142,7 @@ class Inputs:
     def check_scenario(self, recording: Recording, base: Playback) -> None:
         """It is a few records that are meant to differ from the history, so only its names are checked."""
         reading = replace(self._reading, fix=(), keep=[*RULES.keys() - {"names"}, *self._reading.keep])
-        for note in check_meaning(recording, reading, lambda _: base.settings, base.site.history.names()):
+        for note in check_meaning(recording, reading, lambda _: base.settings, names_of(base.site.history)):
             self._reporter.note(note)
 
     def read_comparison(self, data: Sequence[Data]) -> Comparison:

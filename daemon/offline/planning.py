@@ -6,7 +6,6 @@ from functools import partial
 from ...operators.core.warnings import WarningResult
 from ...operators.jobs.catalogue import JOBS
 from ..errors import UserError
-from ..files.reader import Data
 from ..files.table import listed
 from .branches import Branch, SiteCopy
 from .forecast_tables import ForecastTable, Question, check_totals, final_forecasts, site_tables
@@ -22,14 +21,13 @@ def answer(
     asked_jobs: Sequence[str] | None,
     horizon: Duration | None,
     model: str | None,
-    scenarios: Sequence[Data] = (),
     track: Callable[[Iterable[Playback], int], Iterable[Playback]] = lambda playbacks, _: playbacks,
 ) -> list[ForecastTable]:
     """`track` gets the sites' playbacks and their count, to show progress."""
     jobs = _jobs_for(question, inputs.jobs(asked_jobs), inputs)
     sites, of_site = inputs.sites(jobs), site_tables
-    if scenarios:
-        of_site = partial(_under_scenario, inputs, Scenario(inputs.read_scenarios(scenarios), inputs.site_names))
+    if inputs.scenarios is not None:
+        of_site = partial(_under_scenario, inputs, Scenario(inputs.scenarios, inputs.site_names))
     playbacks = inputs.playbacks(jobs, horizon, model)
     tables = final_forecasts(track(playbacks, len(sites)), question, of_site)
     for table in tables:

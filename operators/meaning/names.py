@@ -13,12 +13,12 @@ from ..history.spelling import with_column
 from ..records.types import GROUP_PREFIX
 from .findings import Finding, SiteRecords, some
 
-# By kind, the columns that name something of another kind.
+# By kind, the columns that name something of another kind. Routes go first, since they may open a node.
 REFERENCES = {
+    "routes": ("origin", "destination"),
     "groups": ("node",),
     "capacities": ("node",),
     "events": ("node", "send_to"),
-    "routes": ("origin", "destination"),
     "covariates": ("node",),
     "moves": ("call",),
 }
@@ -64,11 +64,13 @@ def unknown_names(records: SiteRecords, kind: str, is_told: bool) -> Iterator[Fi
         is_pressing = len(unknown) == len(named) or kind == "events"
     spare = sorted(known if kind == "events" else known - {*named, *meant.values()})
     likely = {name: near[0] for name in unknown[:_MOST_SEARCHED] if (near := get_close_matches(name, spare, 1, _SLIP))}
-    # A list of capacities or groups may well cover more nodes than the history does, and those are numbered alike.
-    is_pressing |= kind in ("capacities", "groups") and any(_digits(a) == _digits(b) for a, b in likely.items())
+    # Such a list may well cover more nodes than the history does, and those are numbered alike.
+    is_pressing |= kind in ("capacities", "groups", "routes") and any(
+        _digits(a) == _digits(b) for a, b in likely.items()
+    )
     told = some(repr(name) + (f" (perhaps {likely[name]!r})" if name in likely else "") for name in unknown)
-    effect = "have no forecast" if kind == "routes" else "have no effect"
-    text = f"the {kind} name {told}, and no such {noun} is in the history, so they {effect} there"
+    effect = "each is taken for a new one" if kind == "routes" else "they have no effect there"
+    text = f"the {kind} name {told}, and no such {noun} is in the history, so {effect}"
     yield Finding("ambiguous" if is_pressing and kind != "moves" else "possible", text, rows)
 
 
@@ -87,6 +89,10 @@ def _known(records: SiteRecords, kind: str) -> tuple[set[str], str]:
         from ..forecasting.models.ship_work.terminal import MACHINES
 
         nodes |= machines | set(MACHINES)
+    if nodes and kind != "routes":
+        # A plan may open a node.
+        nodes |= {*records.known_names.get("routes", ())}
+        nodes |= _named(records.tables["routes"], "routes").keys() if "routes" in records.tables else set()
     if nodes and kind in ("capacities", "groups"):
         nodes |= distinct("groups", "group", GROUP_PREFIX)
     return nodes, "node"

@@ -1,5 +1,8 @@
 """The check of a running site. It changes no record: what arrives next may explain what looks wrong now."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct
@@ -10,6 +13,7 @@ from ..history.history import History
 from ..history.spelling import in_force
 from ..records.columns import stored_schema
 from .findings import SiteRecords
+from .names import REFERENCES
 from .rules import RULES, findings
 
 # The edges of what is read here are not those of an export.
@@ -36,6 +40,15 @@ def doubts(history: History) -> list[Doubt]:
     records = SiteRecords(tables, history.calendar, absent_is_zero=is_zero, is_stored=True, known_names=known)
     found = findings(records, skipped=RULES.keys() - STORED_RULES)
     return [Doubt(rule, kind, len(finding.rows), finding.text) for rule, kind, finding in found]
+
+
+def names_of(history: History) -> dict[str, list[str]]:
+    """By kind, the names that records which join this history may refer to."""
+    return history.names() | {"routes": route_nodes(history.facts["routes"].read()["routes"].to_pylist())}
+
+
+def route_nodes(plans: Iterable[Iterable[Mapping[str, Any]]]) -> list[str]:
+    return list({str(route.get(end)) for plan in plans for route in plan for end in REFERENCES["routes"]})
 
 
 def _newest(history: History, kind: str) -> pa.Table | None:

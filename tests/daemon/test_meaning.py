@@ -181,6 +181,15 @@ def test_a_list_that_covers_more_nodes_than_the_history_gets_a_note():
     assert "line 2: the capacities name 'SC11'" in said(inputs)
 
 
+def test_a_node_that_a_plan_opens_may_have_a_capacity():
+    plan, capacity = (
+        pd.DataFrame({"origin": ["SC1"], "destination": "Bern"}),
+        pd.DataFrame({"node": ["Bern"], "capacity": 5}),
+    )
+    (note,) = doubts(read(volumes(), plan, capacity))
+    assert "the routes name 'Bern'" in note
+
+
 def test_a_scenarios_names_are_checked_against_its_base():
     rows, told = quick(volumes(), scenario=pd.DataFrame([CLOSURE | {"node": "sc 1"}]))
     assert rows.groupby("series")["forecast"].sum().astype(bool).to_dict() == {
