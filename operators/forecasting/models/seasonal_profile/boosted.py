@@ -1,6 +1,7 @@
-"""The default batch model: fitted linear weights, and LightGBM over all nodes on their residuals at lead 1.
+"""The default batch model: fitted linear weights, and LightGBM over all nodes on their residuals at the first leads.
 
-Further ahead, trees learn the noise of single days and gain nothing.
+Those are the next hour or, with shorter periods, the next two. Further ahead, trees learn the noise of single
+days and gain nothing.
 """
 
 import msgspec
@@ -15,8 +16,8 @@ from ..long_range.boosted import BoostedDays
 from .features import HourlyFeatures
 from .forecaster import ProfileForecaster
 from .hindcasts import check_names, inputs_of, training_rows
-from .linear import Weights, correction, fit_weights, prior_weights
-from .spans import Spans
+from .linear import Weights, band_of, correction, fit_weights, prior_weights
+from .spans import HOURLY, Spans
 from .stored_names import current_name
 
 _TREES = 200
@@ -40,12 +41,17 @@ _BARRED = ("days_seen", "day_type")
 _HEAVIEST = 0.995
 
 
+def _last_tree_lead(spans: Spans) -> int:
+    return 1 if spans == HOURLY else int(spans.leads([4])[0])
+
+
 class Boosted(ProfileForecaster):
     daily = BoostedDays()
 
     def fit(self, history: Panel, threads: int) -> Artifact:
         if (per_day := history.period.per_day) == 1:
             return self.daily.fit(history, threads) | {"period": history.period.name.encode()}
+        spans = Spans(per_day)
         names: dict[str, None] = {}
 
         def columns_of(features: HourlyFeatures) -> Columns:
@@ -55,7 +61,7 @@ class Boosted(ProfileForecaster):
 
         rows = training_rows(VolumePanel.of(history, history.covariates), columns_of)
         scale, days, leads = rows.pop("scale"), rows.pop("day"), rows.pop("lead")
-        errors, is_next = (rows.pop("actual") - rows.pop("base")) / scale, leads == 1
+        errors, is_next = (rows.pop("actual") - rows.pop("base")) / scale, leads <= _last_tree_lead(spans)
         sizes = np.minimum(scale, np.quantile(scale, _HEAVIEST))
         weights = fit_weights(
             {name: rows[name] for name in names},
@@ -63,11 +69,12 @@ class Boosted(ProfileForecaster):
             sizes,
             leads,
             days,
-            prior_weights(Spans(per_day)),
-            Spans(per_day),
+            prior_weights(spans),
+            spans,
         )
         columns = {name: values[is_next] for name, values in rows.items() if name not in _BARRED}
-        columns["linear"] = np.sum([weights[name][0] * rows[name][is_next] for name in names], axis=0)
+        bands = band_of(leads[is_next], spans)
+        columns["linear"] = np.sum([np.take(weights[name], bands) * rows[name][is_next] for name in names], axis=0)
         residuals, sizes = errors[is_next] - columns["linear"], sizes[is_next]
         inputs = inputs_of(columns, list(columns), residuals.shape)
         trees = fit_trees(inputs, residuals, _TREES, threads, _PARAMETERS, sizes / sizes.mean(), list(columns))
@@ -80,7 +87,10 @@ class Boosted(ProfileForecaster):
         check_names(list(weights), features.regressors)
         total = correction(weights, features)
         # On the hours that they were fitted to, trees would flatter the calibration.
-        if (is_next := (features.leads == 1) & (features.origins >= int(artifact["taught_until"]))).any():
+        if (
+            is_next := (features.leads <= _last_tree_lead(features.fit.spans))
+            & (features.origins >= int(artifact["taught_until"]))
+        ).any():
             names = [current_name(name) for name in feature_names(artifact["trees"])]
             inputs = inputs_of(
                 features.regressors | features.conditions | {"linear": total}, names, total.shape, is_next

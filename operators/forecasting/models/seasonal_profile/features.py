@@ -8,6 +8,7 @@ from ...numerics.arrays import Floats, Ints, filled, weighted
 from .bounds import Bounds, bounds_of
 from .day_fit import LARGEST_ERROR, DayFit
 from .recent_errors import recent_errors
+from .spans import over_hours
 
 # The autoregression decays no further beyond this lead.
 _DECAY_LEADS = 12
@@ -39,6 +40,18 @@ class HourlyFeatures(NamedTuple):
 
     def corrected(self, correction: Floats) -> Floats:
         return self.bounds.apply(self.base + self.scale * correction)
+
+
+def _of_short_periods(fit: DayFit, origins: Ints, leads: Ints) -> dict[str, Floats]:
+    """How this time of day has lately run, which trees can set against how the hour before the origin had."""
+    day, last_week = fit.spans.per_day, over_hours(fit.errors[-7])
+    target, before = (origins + leads - 1) % day, (origins - 1 - fit.spans.hour // 2) % day
+    found = {"periods_ahead": leads[:, None]}
+    for name, errors in (("last_week", last_week), ("lately", fit.smoothed_error)):
+        network = errors[:, fit.peers].mean(axis=1, keepdims=True)
+        found |= {f"error_{name}": errors[target], f"error_{name}_before": errors[before]}
+        found |= {f"network_error_{name}": network[target], f"network_error_{name}_before": network[before]}
+    return found
 
 
 def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> HourlyFeatures:
@@ -111,6 +124,8 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
         "high_error": fit.error_quantiles[2][hour],
         **{name: state[name] for name in ("raw_error", "volatility", "network_volatility")},
     }
+    if fit.spans.hour > 1:
+        conditions |= _of_short_periods(fit, origins, leads)
     bounds = bounds_of(
         profile, actual[-day:], lately[windows[-day:]], which, leads, planned * profile.calendar(targets)
     )

@@ -69,12 +69,12 @@ def prior_weights(spans: Spans) -> Weights:
     return PRIOR if spans == HOURLY else _SHORT_PERIOD_PRIOR
 
 
-def _band_of(leads: Ints, spans: Spans) -> Ints:
+def band_of(leads: Ints, spans: Spans) -> Ints:
     return np.searchsorted(spans.leads(BANDS), leads)
 
 
 def correction(weights: Weights, features: HourlyFeatures) -> Floats:
-    bands, total = _band_of(features.leads, features.fit.spans), np.zeros_like(features.base)
+    bands, total = band_of(features.leads, features.fit.spans), np.zeros_like(features.base)
     for name, by_band in weights.items():
         total += np.array([*by_band, 0], np.float32)[bands, None] * features.regressors[name]
     return total
@@ -94,7 +94,7 @@ def fit_weights(
     Rows weigh by `sizes`, and less if they are old, have high leverage, or are of a day that was badly forecast.
     """
     weights = np.array([prior.get(name, [0] * len(BANDS)) for name in regressors], float)
-    terms, bands = np.stack(list(regressors.values())), _band_of(leads, spans)
+    terms, bands = np.stack(list(regressors.values())), band_of(leads, spans)
     _, day = np.unique(days, return_inverse=True)
     # The errors of one day run together, so the evidence is counted in days.
     is_shared = [name.startswith(("network", "day_type", "long_range")) for name in regressors]
