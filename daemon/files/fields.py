@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ...operators.records.columns import stored_schema, time_columns
 from ...operators.records.kinds import KINDS
+from ...operators.records.types import MOVE_COUNTS
 from . import wide
 from .covariates import CARRIED, as_figures, gives_only_covariates
 from .dates import LOCAL_LENGTH, clear_placeholders, parse_dates, with_hours
@@ -186,7 +187,7 @@ def _parse_the_rest(table: Table) -> None:
 def _refuse_incomplete(table: Table, kind: str) -> None:
     """Before duplicates are looked for, since a row that lacks a field is no rival to another."""
     for name in REQUIRED[kind] if kind != "sites" else ():
-        if name in table.columns and (is_empty := table.columns[name] == "").any():
+        if name in table.columns and name not in MOVE_COUNTS and (is_empty := table.columns[name] == "").any():
             is_excused = each(table.get("deleted"), bool, bool) | (table.get("routes") != "")
             is_excused |= gives_only_covariates(table) & (name != "time")
             table.refuse(is_empty & ~is_excused, lambda _, name=name: f"`{name}` is missing")

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ..core.arrow import pc, split
 from .columns import ORIGIN, UPDATE, to_table
 from .kinds import ALL_SITES, Kind
-from .types import MOVE_COUNTS, Call, Record
+from .types import Record
 
 MAX_MESSAGE_BYTES = 8 * 2**20
 
@@ -134,21 +134,13 @@ def decode_rows(
     rejections: list[Rejection] = []
     for line, place, row in placed(rows):
         try:
-            records.append(_complete(msgspec.convert(row, kind.record, strict=False)))
+            records.append(msgspec.convert(row, kind.record, strict=False))
             origins += source.sent, line, place
         except msgspec.ValidationError as error:
             origin = source._replace(offset=line, place=place)
             rejections.append(Rejection(origin, msgspec.json.encode(row), _plain(error)))
     table = _origin_table(source.topic, source.partition, origins)
     return _by_site(kind, records, table, default_site, rejections)
-
-
-def _complete(record: Record) -> Record:
-    """In a file, no later record brings what a call lacks."""
-    for name in MOVE_COUNTS if isinstance(record, Call) and not record.deleted else ():
-        if getattr(record, name) is None:
-            raise msgspec.ValidationError(f"`{name}` is missing")
-    return record
 
 
 def placed(rows: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, int, dict[str, Any]]]:
