@@ -1,12 +1,14 @@
 """The present estimate of every open call's stay."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from ..core.periods import DAY, HOUR, MINUTE
 from ..forecasting.models.handling_rates.calls import earliest
+from ..forecasting.models.handling_rates.drivers import DRIVERS
 from ..forecasting.models.handling_rates.percentiles import MEDIAN, error_percentiles, given_elapsed
 from ..forecasting.models.handling_rates.progress import RemainingTime, ShipInProgress, cranes_at_work, has_begun
 from ..forecasting.models.handling_rates.quay import Discharges
@@ -14,6 +16,7 @@ from ..forecasting.models.handling_rates.regression import nominal_hours, to_hou
 from ..forecasting.numerics.arrays import Floats, Ints
 from .call_history import CallHistory
 from .moves import MovesByCall
+from .uncounted import Assumptions
 
 # Time and moves are taken in at this step, so that a ship's estimate is not reissued with every move.
 TICK = 5 * MINUTE
@@ -57,10 +60,16 @@ class StayEstimate:
     # By the moves. Both are 0 where those name no crane.
     cranes_seen: int = 0
     cranes_at_work: int = 0
+    # Only of a call that lacks its move counts.
+    assumed_moves: float | None = None
 
     def __post_init__(self) -> None:
         # To six minutes, so that a change too small to matter is no news.
         object.__setattr__(self, "stays", self.stays.round(1))
+
+    @property
+    def is_counted(self) -> bool:
+        return self.assumed_moves is None
 
     @property
     def silent_since(self) -> int | None:
@@ -79,6 +88,11 @@ def next_half_hour(clocks: Floats) -> Floats:
     return np.ceil(np.maximum(clocks, 0) / (HOUR / 2)) * (HOUR / 2)
 
 
+def _starts(planned: Floats, clocks: Floats) -> list[int | None]:
+    starts = np.where(planned < clocks, next_half_hour(clocks), planned)
+    return [None if np.isnan(start) else int(start) for start in starts.tolist()]
+
+
 class Estimator:
     """Holds what stays true until the calls, the model or a departed call's moves change."""
 
@@ -88,10 +102,9 @@ class Estimator:
         self._remaining: RemainingTime | None = None
         self._plans: dict[tuple[int, float], tuple[float, float, Floats]] = {}
         calls = history.calls
-        self._open = np.flatnonzero(np.isnan(calls["departure"]) & calls.is_counted)
-        self._uncounted = np.flatnonzero(np.isnan(calls["departure"]) & ~calls.is_counted)
+        self._open = np.flatnonzero(np.isnan(calls["departure"]))
         unfinished = calls.take(self._open)
-        by_norms = unfinished["arrival"] + _LONGEST_STAYS * nominal_hours(unfinished) * HOUR
+        by_norms = unfinished["arrival"] + _LONGEST_STAYS * np.nan_to_num(nominal_hours(unfinished)) * HOUR
         longest = np.fmax(by_norms, unfinished["planned_departure"])
         is_plan = np.isnan(unfinished["arrival"])
         self._lapses = np.where(is_plan, unfinished.anchors + _LATEST_ARRIVAL, longest + _LONGEST_OVERSTAY)
@@ -101,15 +114,10 @@ class Estimator:
     def forget_moves(self) -> None:
         self._remaining = None
 
-    def uncounted(self, tick: int) -> list[int]:
-        """The open calls that have no estimate for want of their move counts. They lapse as plans do."""
-        return self._uncounted[tick <= self._history.calls.anchors[self._uncounted] + _LATEST_ARRIVAL].tolist()
-
     def is_waiting(self, tick: int) -> bool:
         """Whether time alone may yet change an estimate."""
         last_move = self._moves.latest_noticed
-        is_open = bool(len(self._open)) and tick <= max(self._lapses.max(), last_move + DAY)
-        return is_open or bool(self.uncounted(tick))
+        return bool(len(self._open)) and tick <= max(self._lapses.max(), last_move + DAY)
 
     def estimates(self, tick: int) -> list[StayEstimate]:
         """In order of start. A call that is overdue beyond belief, by the clock and by the data, has lapsed."""
@@ -124,13 +132,18 @@ class Estimator:
         is_live = tick <= lapses
         clocks = np.where(is_live, tick, newest)
 
-        at_berth, planned = has_arrived & (clocks <= lapses), ~has_arrived & (clocks <= lapses)
+        is_current = clocks <= lapses
+        at_berth, planned = (is_current & calls.is_counted & each for each in (has_arrived, ~has_arrived))
         self._history.at_arrival(self._open[at_berth])
         found = [
             self._at_berth(int(self._open[place]), clocks[place], bool(is_live[place]))
             for place in np.flatnonzero(at_berth)
         ]
         found += self._planned(self._open[planned], clocks[planned], is_live[planned])
+        found += [
+            self._uncounted(int(self._open[place]), clocks[place], bool(is_live[place]))
+            for place in np.flatnonzero(is_current & ~calls.is_counted)
+        ]
         names = self._history.calls["call"]
         return sorted(found, key=lambda one: (one.start is None, one.start, names[one.row]))
 
@@ -142,14 +155,29 @@ class Estimator:
         if unknown := [place for place, key in enumerate(keys) if key not in self._plans]:
             served, _, naive, drivers = self._history.starting_at(rows[unknown], instants[unknown])
             self._plans |= {keys[place]: (served[at], naive[at], drivers[:, at]) for at, place in enumerate(unknown)}
-        starts = np.where(planned < clocks, next_half_hour(clocks), planned)
-        dated = [None if np.isnan(start) else int(start) for start in starts.tolist()]
-        columns = (keys, dated, is_live.tolist(), clocks.tolist(), calls.take(rows).moves.tolist())
+        columns = (keys, _starts(planned, clocks), is_live.tolist(), clocks.tolist(), calls.take(rows).moves.tolist())
         return [
             StayEstimate(key[0], "plan", start, self._around(hours), naive, drivers, live, clock, moves)
             for key, start, live, clock, moves in zip(*columns, strict=True)
             for hours, naive, drivers in [self._plans[key]]
         ]
+
+    def _uncounted(self, row: int, clock: float, is_live: bool) -> StayEstimate:
+        """Without counts, moves cannot tell how much is left."""
+        calls, (first, moves, driver) = self._history.calls, self._assumptions.of(row)
+        hours, arrival = float(first[MEDIAN]), calls["arrival"][row]
+        if np.isnan(arrival):
+            (start,), elapsed = _starts(calls["planned_arrival"][[row]], np.array([clock])), 0
+        else:
+            start, elapsed = int(arrival), max(0, clock - arrival) / HOUR
+        stays, drivers = given_elapsed(first, elapsed), hours * np.equal(DRIVERS, driver)
+        basis = "plan" if np.isnan(arrival) else "arrival" if stays is first else "elapsed"
+        left = moves * max(0, 1 - elapsed / stays[MEDIAN])
+        return StayEstimate(row, basis, start, stays, hours, drivers, is_live, clock, left, assumed_moves=moves)
+
+    @cached_property
+    def _assumptions(self) -> Assumptions:
+        return Assumptions(self._history.calls)
 
     def _at_berth(self, row: int, clock: float, is_live: bool) -> StayEstimate:
         point = self._history.at_arrival(np.array([row]))

@@ -204,7 +204,7 @@ class Move(Record, kw_only=True):
 class Call(Record, kw_only=True):
     """A ship's visit. `arrival` (the berthing) and `departure` are what happened, never plans.
 
-    It may come before its move counts, and has no estimate until it has both `discharge_moves` and `load_moves`.
+    It may come before its move counts. Its stay is only assumed until it has `discharge_moves` and `load_moves`.
     """
 
     call: Name

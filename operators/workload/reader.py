@@ -11,10 +11,10 @@ from ..core.job import Context
 from ..core.periods import DAY, HOUR, Span
 from ..forecasting.models.ship_work.terminal import SAMPLES, Stays, Terminal
 from ..lineup.line_up import LineUp
-from ..records.columns import counted
+from ..records.types import MOVE_COUNTS
 from .move_counts import MoveCounts
 
-_MOVE_COUNTS = ["discharge_moves", "load_moves", "shift_moves"]
+_MOVE_COUNTS = [*MOVE_COUNTS, "shift_moves"]
 _NUMBERS = ["planned_arrival", "arrival", "departure", "cranes", *_MOVE_COUNTS]
 # Calls are read from this long before the first hour, which is longer than a stay.
 _CALLS_BEFORE = 14 * DAY
@@ -40,17 +40,25 @@ class TerminalReader:
             context, (hours, ships, nodes) = self._context, self._moves.until(origin)
             times = np.arange(hours["time"].iloc[0] if len(hours) else origin - HOUR, origin, HOUR)
             calls = self._calls(int(times[0]) - _CALLS_BEFORE)
+            self._assume_moves(calls, ships, origin)
             every_hour = hours.set_index("time").reindex(times, fill_value=0)
             seed, stays = crc32(context.site.encode()), self._stays(calls, origin)
             self._terminal = Terminal(context.calendar, seed, every_hour, ships, nodes, calls, stays)
         return self._terminal
 
     def _calls(self, since: int) -> pd.DataFrame:
-        table = counted(self._context.facts["calls"].read(since, columns=["call", "berth", *_NUMBERS]))
+        table = self._context.facts["calls"].read(since, columns=["call", "berth", *_NUMBERS])
         calls = pd.DataFrame({name: table[name].cast(pa.float64()).to_numpy() for name in _NUMBERS})
-        calls = calls.assign(moves=calls[_MOVE_COUNTS].sum(axis=1), berth=table["berth"].to_numpy())
+        moves = calls[list(MOVE_COUNTS)].sum(axis=1, skipna=False) + calls["shift_moves"].fillna(0)
+        calls = calls.assign(moves=moves, berth=table["berth"].to_numpy())
         calls = calls.drop(columns=_MOVE_COUNTS).rename(columns={"planned_arrival": "planned"})
         return calls.set_axis(pd.Index(table["call"].to_pylist(), dtype=object))
+
+    def _assume_moves(self, calls: pd.DataFrame, worked: pd.DataFrame, origin: int) -> None:
+        """For calls without counts. Once moves name such a call, its own pace says more."""
+        if calls["moves"].isna().any():
+            assumed = pd.Series({ship.call: ship.stay.assumed_moves for ship in self._line_up.at(origin)}, dtype=float)
+            calls["moves"] = calls["moves"].fillna(assumed.drop(worked["call"].unique(), errors="ignore"))
 
     def _stays(self, calls: pd.DataFrame, origin: int) -> Stays:
         """With the calls that are known to have left since the origin, whose last moves are still to be counted."""

@@ -24,9 +24,8 @@ class CraneAdvice:
         """For each ship that is expected to overrun, the fewest cranes in all that would do, or None if none would."""
         calls = self._history.calls
         limits = calls["planned_departure"] + overrun_minutes * MINUTE
-        late = [
-            ship for ship in ships[:MOST_SHIPS] if ship.departure is not None and ship.leaves_at() > limits[ship.row]
-        ]
+        counted = (ship for ship in ships[:MOST_SHIPS] if ship.stay.is_counted)
+        late = [ship for ship in counted if ship.departure is not None and ship.leaves_at() > limits[ship.row]]
         if not late:
             return {}
         if len(rows := np.array([ship.row for ship in late if ship.row not in self._stays])):

@@ -10,6 +10,7 @@ from ...forecasting.models.handling_rates.drivers import DRIVERS
 from ...forecasting.models.handling_rates.percentiles import MEDIAN
 from ...lineup.call_history import CallHistory
 from ...lineup.line_up import ShipForecast
+from ...records.types import MOVE_COUNTS
 
 # The optional numbers whose effect has to be learnt. Those of a pair are of use only together.
 _PAIRS = (("discharge_40", "load_40"), ("discharge_special", "load_special"))
@@ -36,6 +37,8 @@ class UnusedFields:
     def of(self, ship: ShipForecast) -> dict[str, str]:
         """Each field, with the reason."""
         given = set(compress(NUMBERS, (~np.isnan(self._calls.numbers[:, ship.row])).tolist()))
+        if lacking := " and ".join(name for name in MOVE_COUNTS if name not in given):
+            return {"call": f"until it has {lacking}, it stays as planned, or else as long as is typical"}
         found = {name: reason for name, reason in self._reasons.items() if name in given}
         for one, other in (*_PAIRS, *(pair[::-1] for pair in _PAIRS)):
             if one in given and other not in given:

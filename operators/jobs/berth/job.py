@@ -22,7 +22,7 @@ from .advice import CraneAdvice
 from .announcements import Announcements
 from .conflicts import conflict_warnings
 from .explanations import UnusedFields
-from .messages import expected, uncounted
+from .messages import expected
 from .overruns import overrun_probability, overrun_threshold, overrun_warnings
 from .results import BerthTime
 from .stoppages import silence_warnings, stoppage_warnings
@@ -165,9 +165,8 @@ class BerthJob(Job):
 
     def _berth_times(self, edition: _Edition) -> Iterator[BerthTime]:
         calls = self._line_up.history.calls
-        waiting = [uncounted(self.context, calls, row) for row in self._line_up.estimator.uncounted(self._tick)]
-        yield from self._announcements.close_all_but([each.call for each in (*edition.ships, *waiting)], calls)
-        yield from (*edition.messages, *waiting)
+        yield from self._announcements.close_all_but([each.call for each in edition.ships], calls)
+        yield from edition.messages
 
     def _warnings(self, edition: _Edition) -> list[WarningResult]:
         context, line_up, tick = self.context, self._line_up, self._tick

@@ -9,7 +9,6 @@ from ...core.results import result_key
 from ...forecasting.models.handling_rates.calls import Calls
 from ...forecasting.models.handling_rates.percentiles import MEDIAN
 from ...lineup.line_up import ShipForecast
-from ...records.types import MOVE_COUNTS
 from .explanations import drivers_of
 from .overruns import overrun_probability
 from .results import BerthTime, Progress
@@ -26,7 +25,7 @@ def expected(
         progress = Progress(stay.moves_done, round(calls.take([ship.row]).moves[0]), text(stay.last_move))
     return BerthTime(
         **_particulars(context, calls, ship.row),
-        status="planned" if stay.basis == "plan" else "at_berth",
+        status="uncounted" if not stay.is_counted else "planned" if stay.basis == "plan" else "at_berth",
         arrival=(berthing := _text(context, ship.berths_at())),
         stay_hours=float(stay.stays[MEDIAN]),
         departure=departures.get("0.5"),
@@ -42,16 +41,6 @@ def expected(
         cranes_needed=cranes_needed,
         drivers=drivers_of(ship),
         unused=unused,
-    )
-
-
-def uncounted(context: Context, calls: Calls, row: int) -> BerthTime:
-    lacking = [name for name in MOVE_COUNTS if np.isnan(calls[name][row])]
-    return BerthTime(
-        **_particulars(context, calls, row),
-        status="uncounted",
-        arrival=_text(context, calls["arrival"][row]),
-        unused={"call": f"it has no estimate until it has {' and '.join(lacking)}"},
     )
 
 

@@ -12,7 +12,9 @@ def remarks(view: Mapping[str, Any]) -> Iterator[str]:
     for call in calls[:_CALLS_EXPLAINED]:
         drivers = call["drivers"].items()
         causes = ", ".join(f"{name.replace('_', ' ')} {hours:+}" for name, hours in drivers if name != "norms")
-        parts = [f"Call {call['call']}: {call['drivers'].get('norms', 0)} h by the norms{causes and f'; {causes}'}."]
+        norms = f"{call['drivers'].get('norms', 0)} h by the norms"
+        start = "no move counts" if call["status"] == "uncounted" else norms
+        parts = [f"Call {call['call']}: {start}{causes and f'; {causes}'}."]
         if call["blocked_by"]:
             parts.append(f"It waits for call {call['blocked_by']}.")
         if call["cranes_needed"]:

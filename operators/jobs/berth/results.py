@@ -24,7 +24,7 @@ class BerthTime(Result, kw_only=True):
     an estimate. `arrival` is the berthing, or for a plan the `expected_berthing`. That, `wait_hours`, `stay_hours` and
     `departure` are medians, and the quantiles are keyed by probability, from "0.05" to "0.95". `blocked_by` is the call
     that a plan waits for. `drivers` are hours by cause, and `unused` says why a field that was given had no effect.
-    An open call that lacks its move counts is `uncounted`, and has no estimate yet.
+    An open call that lacks its move counts is `uncounted`. Its stay is its berth window, or else a typical one.
     """
 
     call: str

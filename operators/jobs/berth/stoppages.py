@@ -60,7 +60,7 @@ def silence_warnings(context: Context, line_up: LineUp, tick: int) -> Iterator[W
     last = line_up.moves.last_until(tick) if at_berth else None
     if last is None or not SILENCE <= tick - last <= _LONGEST_SILENCE:
         return
-    working = [ship.call for ship in at_berth if _has_work(ship, last, tick)]
+    working = [ship.call for ship in at_berth if _has_work(line_up, ship, last, tick)]
     if working and Pauses(context, line_up.moves, tick).of_feed(last) >= SILENCE:
         ships = f"call {working[0]} has" if len(working) == 1 else f"{len(working)} ships have"
         why = [
@@ -81,9 +81,12 @@ def _broke_off(times: Seconds, cranes: Collection[Seconds], planned: float) -> b
     )
 
 
-def _has_work(ship: ShipForecast, last_move: int, tick: int) -> bool:
+def _has_work(line_up: LineUp, ship: ShipForecast, last_move: int, tick: int) -> bool:
     """A ship that berthed as the feed fell silent has no moves to show that it is being worked."""
     berthed = ship.stay.start or tick
+    if (assumed := ship.stay.assumed_moves) and line_up.moves.of(ship.call, last_move - SILENCE, last_move):
+        # Without counts, only a ship that is far from the end of its stay is known to have work.
+        return ship.lifts_left >= _LEAST_LEFT * assumed
     is_unheard = ship.stay.basis != "moves" and last_move - LATEST_FEED_START < berthed <= tick - LATEST_FEED_START
     return ship.stay.heard is not None or (is_unheard and ship.lifts_left > 0)
 
