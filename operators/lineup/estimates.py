@@ -1,6 +1,6 @@
 """The present estimate of every open call's stay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -136,7 +136,7 @@ class Estimator:
         at_berth, planned = (is_current & calls.is_counted & each for each in (has_arrived, ~has_arrived))
         self._history.at_arrival(self._open[at_berth])
         found = [
-            self._at_berth(int(self._open[place]), clocks[place], bool(is_live[place]))
+            self._with_new_cranes(self._at_berth(int(self._open[place]), clocks[place], bool(is_live[place])))
             for place in np.flatnonzero(at_berth)
         ]
         found += self._planned(self._open[planned], clocks[planned], is_live[planned])
@@ -202,6 +202,18 @@ class Estimator:
         seen = len(self._moves.by_crane(self._history.calls["call"][row], arrival, clock))
         progress = (done, last_move, heard, seen, min(seen, int(cranes_at_work(ship.moves).sum())))
         return StayEstimate(row, "moves", arrival, stays, naive, drivers, is_live, clock, left, *progress)
+
+    def _with_new_cranes(self, estimate: StayEstimate) -> StayEstimate:
+        """`cranes_from_now` change what is left of the stay in the proportion in which they would the whole."""
+        calls, row, start = self._history.calls, estimate.row, estimate.start or 0
+        if not (cranes := calls["cranes_from_now"][row]) > 0:
+            return estimate
+        choices = np.array([estimate.cranes_at_work or calls["cranes"][row], cranes])
+        before, after = self._history.with_cranes(np.full(2, row), np.full(2, float(start)), choices)
+        known, elapsed = (max(0, until - start) / HOUR for until in (estimate.heard or estimate.clock, estimate.clock))
+        stays = np.maximum(known + (estimate.stays - known) * after / before, elapsed)
+        drivers = estimate.drivers + (stays[MEDIAN] - estimate.stays[MEDIAN]) * np.equal(DRIVERS, "cranes")
+        return replace(estimate, stays=stays, drivers=drivers)
 
     def _around(self, hours: float) -> Floats:
         if self._errors is None:

@@ -235,6 +235,8 @@ class Call(Record, kw_only=True):
     # Metres along the quay, in either order.
     position_from: Reading | None = None
     position_to: Reading | None = None
+    # Of a ship at berth, the quay cranes for the rest of its stay.
+    cranes_from_now: Amount | None = None
 
 
 class Throughput(Record, kw_only=True):

@@ -12,7 +12,7 @@ from .kinds import Kind
 log = logging.getLogger(__name__)
 
 # By kind, the columns that format 3 added.
-_ADDED = {"events": ("factor", "volume", "send_to"), "calls": ("position_from", "position_to")}
+_ADDED = {"events": ("factor", "volume", "send_to"), "calls": ("position_from", "position_to", "cranes_from_now")}
 # Before format 3, an event with one of these in its name closed its nodes.
 _CLOSING_WORDS = ("closure", "closed", "shutdown")
 

@@ -15,7 +15,7 @@ from ..records.types import MOVE_COUNTS
 from .move_counts import MoveCounts
 
 _MOVE_COUNTS = [*MOVE_COUNTS, "shift_moves"]
-_NUMBERS = ["planned_arrival", "arrival", "departure", "cranes", *_MOVE_COUNTS]
+_NUMBERS = ["planned_arrival", "arrival", "departure", "cranes", "cranes_from_now", *_MOVE_COUNTS]
 # Calls are read from this long before the first hour, which is longer than a stay.
 _CALLS_BEFORE = 14 * DAY
 

@@ -39,7 +39,9 @@ class CraneAdvice:
 
     def _fewest(self, ship: ShipForecast, most: float) -> int | None:
         """More cranes shorten what is left of the stay as they would the whole."""
-        calls, stays, working = self._history.calls, self._stays[ship.row], min(ship.stay.cranes_at_work, MOST_CRANES)
+        calls, stays = self._history.calls, self._stays[ship.row]
+        coming = calls["cranes_from_now"][ship.row] if ship.stay.basis != "plan" else 0
+        working = min(round(coming) if coming >= 1 else ship.stay.cranes_at_work, MOST_CRANES)
         start = max(ship.berths_at() or 0, ship.stay.clock)
         left = ((ship.leaves_at() or 0) - start) / HOUR
         counts = np.arange(len(stays))

@@ -48,6 +48,8 @@ class UnusedFields:
             found |= {} if "length" in given else {ends.pop(): "it needs the other end, or the length"}
         if "cranes" in given and 0 < ship.stay.cranes_seen != ship.cranes:
             found["cranes"] = f"the moves show {ship.stay.cranes_seen}, and count for more as the work goes on"
+        if "cranes_from_now" in given and ship.stay.basis == "plan":
+            found["cranes_from_now"] = "the ship has not berthed, so `cranes` holds"
         return found
 
 

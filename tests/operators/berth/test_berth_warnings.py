@@ -8,7 +8,7 @@ import pytest
 from quaycast.daemon.offline.playback import Playback
 from quaycast.daemon.offline.recording import record_rows
 from quaycast.operators.core.settings import SiteSettings
-from quaycast.operators.jobs.berth.remarks import remarks
+from quaycast.operators.jobs.berth.remarks import unused_fields
 
 from benchmarks.berth.line_up import busan_conflicts
 from benchmarks.berth.pauses import minutes_stood, raised, tianjin
@@ -233,7 +233,7 @@ def test_an_estimate_names_what_moved_it_and_what_it_could_not_use(bench, histor
         "load_40": "it needs discharge_40 too",
         "position_from": "it needs the other end, or the length",
     }
-    assert any(line.startswith("`vehicles` was given") for line in remarks(bench.job("berth").view()))
+    assert any(line.startswith("`vehicles` was given") for line in unused_fields(bench.job("berth").view()))
 
 
 def test_the_naive_model_claims_no_driver_that_it_lacks(history):

@@ -20,7 +20,7 @@ BOX_COUNTS = ("discharge_20", "load_20", "discharge_40", "load_40", "discharge_s
 NUMBERS = (
     *("departure", "arrival", "planned_arrival", "planned_departure"),
     *("discharge_moves", "load_moves", "shift_moves", "gross_tonnage", "length"),
-    *("position_from", "position_to"),
+    *("position_from", "position_to", "cranes_from_now"),
     *("cranes", "vehicles", "yard_cranes", "weather", *BOX_COUNTS),
 )
 _NUMBER = {name: place for place, name in enumerate(NUMBERS)}

@@ -90,18 +90,21 @@ class Quay:
         begun = berthing + habits.set_up if first is None else np.full_like(berthing, first)
         start, elapsed = np.maximum(begun, terminal.origin), 0 if first is None else terminal.origin - first
         end = np.maximum(departure - habits.cast_off, start + _LEAST_WORK)
+        so_far = self._gangs_of(pd.Index([call])).iloc[0] if call in self._gangs else self._cranes(call)
+        arrival, coming = terminal.calls.loc[call, ["arrival", "cranes_from_now"]]
+        cranes = coming if coming > 0 and pd.notna(arrival) else so_far
         if elapsed >= HOUR and call in self._paces:
-            by_pace = _time_to_finish(left / self._paces[call], elapsed)
+            by_pace = _time_to_finish(left / self._paces[call] * (so_far / cranes), elapsed)
             end = start + np.maximum((end - start) * np.sqrt(by_pace / np.median(end - start)), _LEAST_WORK)
         taper = _WINDING_DOWN * (end - begun)
         before_end = end - np.clip(terminal.times(self._horizon + 1), start, end)
         falling = np.minimum(before_end, taper)
         to_come = before_end - falling + falling**2 / (2 * taper)
         expected, later = left * -np.diff(to_come) / to_come[:, :1], left * to_come[:, -1:] / to_come[:, :1]
-        lately = np.clip(self._newest["moves"].get(call, 0) / (expected[:, :1] + 1) - 1, -1, 1) * (elapsed >= HOUR)
+        newest = self._newest["moves"].get(call, 0) * (cranes / so_far)
+        lately = np.clip(newest / (expected[:, :1] + 1) - 1, -1, 1) * (elapsed >= HOUR)
         lifts = expected * self._disturbance(self._random(call), lately)
         lifts *= left / (lifts.sum(axis=1, keepdims=True) + later + TINY)
-        cranes = self._gangs_of(pd.Index([call])).iloc[0] if call in self._gangs else self._cranes(call)
         at_work = cranes * share(falling[:, :-1], falling[:, :1])
         return ShipWork(call, [call], lifts, np.ceil(at_work - TINY) * (expected > 0))
 

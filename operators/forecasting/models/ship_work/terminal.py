@@ -37,7 +37,7 @@ class Terminal:
     ships: pd.DataFrame
     # The `moves` of each crane and block (`node`), by `time` and `call`, which is null for landside moves.
     nodes: pd.DataFrame
-    # By call: `planned`, `arrival`, `departure`, `moves`, `cranes` and `berth`. Numbers are NaN where unknown.
+    # By call: `planned`, `arrival`, `departure`, `moves`, `cranes`, `cranes_from_now` and `berth`, or NaN.
     calls: pd.DataFrame
     # From the berth line-up, which exists for the present only.
     stays: Stays | None = None
