@@ -82,7 +82,16 @@ def _completed(source: RecordSource, base: Site, now: int) -> Iterator[tuple[int
                 if name in row and (instant(row[name]) or 0) > now:
                     row[f"planned_{name}"], row[name] = row[name], None
             known = {name: value for name, value in stored.get(key, [{}])[0].items() if value is not None}
-            row = known | {name: value for name, value in row.items() if value != UNSTATED}
+            row = {name: value for name, value in row.items() if value != UNSTATED}
+            due = instant(row["planned_arrival"]) if "planned_arrival" in row else None
+            if due and "planned_departure" not in row and known.keys() >= {"planned_arrival", "planned_departure"}:
+                # The window's length says how long the stay will be, so it moves whole.
+                row["planned_departure"] = known["planned_departure"] + due - known["planned_arrival"]
+            is_at_berth = "arrival" in known and "departure" not in known and (known | row)["arrival"]
+            if is_at_berth and row.get("cranes") not in (None, known.get("cranes")):
+                # What has been done was done with the cranes that it had.
+                row = {"cranes_from_now": row.pop("cranes")} | row
+            row = known | row
         elif vintage and vintage not in row:
             yield from ((line, row | {vintage: old[vintage]}) for old in stored.get(key, ()) if old[vintage])
         yield line, row

@@ -148,6 +148,33 @@ def test_more_cranes_on_one_ship_bring_the_next_one_forward(calls):
     assert gone["base"] > 0
 
 
+def alongside():
+    """A has had three cranes for six hours, and will overrun. B is due behind it."""
+    a = {"call": "A", "planned_arrival": "2025-03-03 06:00", "planned_departure": "2025-03-04 01:00", "cranes": 3}
+    b = {"call": "B", "planned_arrival": "2025-03-03 13:00", "planned_departure": "2025-03-03 20:00"}
+    calls = table(a | {"arrival": "2025-03-03 06:00", "discharge_moves": 1800}, b | {"discharge_moves": 400})
+    times = pd.date_range("2025-03-03 06:30", "2025-03-03 12:00", freq="48s", inclusive="left")
+    moves = pd.DataFrame({"time": times, "container": range(len(times)), "call": "A", "kind": "discharge"})
+    return calls.assign(berth="B1", load_moves=0), moves.assign(quay_crane=[f"Q{n % 3}" for n in moves.index])
+
+
+@pytest.mark.parametrize("cranes", [2, 3, 6])
+def test_other_cranes_on_a_ship_at_work_change_all_that_is_left_of_its_stay(cranes):
+    change = table({"call": "A", "cranes": cranes})
+    a = forecast(*alongside(), job="berth", scenario=change).iloc[0]
+    assert a["forecast"] - 6 == pytest.approx((a["base"] - 6) * 3 / cranes, rel=0.1)
+    shifts = forecast(*alongside(), job="workload", scenario=change).query("lead == 1").set_index("series")
+    assert shifts.loc["gangs", "forecast"] == pytest.approx(cranes, abs=0.3)
+    assert shifts.loc["lifts", "forecast"] == pytest.approx(8 * 25 * cranes, rel=0.2)
+
+
+@pytest.mark.parametrize("field", ["arrival", "planned_arrival"])
+def test_a_ship_that_is_put_off_past_its_window_takes_the_window_along(field):
+    rows = forecast(alongside()[0], scenario=table({"call": "B", field: "2025-03-05 13:00"}))
+    b = rows.iloc[1]
+    assert (f"{b['expected_berthing']:%d %H:%M}", b["wait_hours"], b["difference"]) == ("05 13:00", 0, 0)
+
+
 def parts_of(rows):
     return rows.loc[:, "level":].select_dtypes(float)
 
