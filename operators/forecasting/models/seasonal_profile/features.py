@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints, filled, weighted
+from ...numerics.arrays import Columns, Floats, Ints, filled, weighted
 from .bounds import Bounds, bounds_of
 from .day_fit import LARGEST_ERROR, DayFit
 from .recent_errors import recent_errors
@@ -42,7 +42,7 @@ class HourlyFeatures(NamedTuple):
         return self.bounds.apply(self.base + self.scale * correction)
 
 
-def _of_short_periods(fit: DayFit, origins: Ints, leads: Ints) -> dict[str, Floats]:
+def _of_short_periods(fit: DayFit, origins: Ints, leads: Ints) -> Columns:
     """How this time of day has lately run, which trees can set against how the hour before the origin had."""
     day, last_week = fit.spans.per_day, over_hours(fit.errors[-7])
     target, before = (origins + leads - 1) % day, (origins - 1 - fit.spans.hour // 2) % day
