@@ -32,6 +32,8 @@ def plain(values):
 
 def test_a_model_stored_with_the_old_feature_names_forecasts_what_it_did():
     ((name, fields),) = read_export(EXPORTS / "format-1.zip")
+    # The reference is from the code that had those names. Routes and events have since changed what they do.
+    fields = {key: value for key, value in fields.items() if "/routes" not in key and "/events" not in key}
     site = Site(name, SETTINGS, now := (END + timedelta(minutes=1)).timestamp(), fields, ["volumes"])
     site.update(now)
     running = site.runners["volumes"].start()
