@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ...core.durations import PATTERN, duration_text, parse_duration
-from ...core.periods import DAY, HOUR, WEEK
+from ...core.periods import DAY, HOUR, MINUTE, WEEK
 from ...records.types import MAX_AMOUNT
 
 Chance = Annotated[float, Meta(gt=0, lt=1)]
 PeriodName = Literal["5min", "10min", "15min", "30min", "1h", "1d"]
 LONGEST_BELOW_A_DAY, _LONGEST = 13 * WEEK, 53 * WEEK
+# Of the shortest period.
+_MOST_PERIODS = LONGEST_BELOW_A_DAY // (5 * MINUTE)
 
 
 class VolumeSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,7 +21,7 @@ class VolumeSettings(Struct, frozen=True, forbid_unknown_fields=True):
         Meta(description="What to forecast by. Left out, it is an hour, or a day while there are only days' totals."),
     ] = None
     horizon: Annotated[
-        Annotated[int, Meta(ge=1)] | Annotated[str, Meta(pattern=PATTERN)] | None,
+        Annotated[int, Meta(ge=1, le=_MOST_PERIODS)] | Annotated[str, Meta(pattern=PATTERN)] | None,
         Meta(
             description="How far ahead to forecast, such as `28d`; by default 48 hours, or 28 days with the period "
             "`1d`. A bare number counts periods, or hours if no period is stated."
