@@ -9,6 +9,8 @@ from .numerics.arrays import TINY, Flags, Floats, Ints, share
 _MOST_WIDENING = 2
 # The medians of busy series nearly add up. Those of sparse ones are mostly zero, and their sum falls below this band.
 _MIDDLE = (0.4, 0.6)
+# A sum below this share of that band is mostly of zeros, as at night.
+_SPARSE = 0.5
 
 
 class Recentred(Forecast):
@@ -57,16 +59,31 @@ def _scale(before: Floats, after: Floats) -> Floats:
     return np.minimum(share(after, before, 1.0), _MOST_WIDENING)
 
 
-class SumOfParts(Recentred):
-    """On the sum of its parts' means. Its median is the sum of theirs too, as far as that lies near its middle."""
+def median_of_sum(forecast: Recentred, medians: Floats) -> Floats:
+    """From the sum of its parts' medians, which is held near the forecast's middle where medians do not add up.
 
-    def __init__(self, forecast: Forecast, means: Floats, medians: Floats) -> None:
+    They do for a series whose sum is near that middle in most periods: a gap in the others is a skew that its parts
+    share, as on a holiday. A gap that lasts comes from parts that are skewed each in its own way, or are sparse.
+    """
+    held = np.clip(medians, *(forecast.quantile(level) for level in _MIDDLE))
+    do_add_up = ((held == medians).mean(axis=0) >= 0.5) & (medians >= _SPARSE * held)
+    return np.where(do_add_up, medians, held)
+
+
+class SumOfParts(Recentred):
+    """On the sum of its parts' means, with a median of its own."""
+
+    def __init__(self, forecast: Forecast, means: Floats, median: Floats) -> None:
         super().__init__(forecast, means)
-        self._median = np.clip(medians, *(self._moved(forecast.quantile(level)) for level in _MIDDLE))
+        self._median = median
 
     @property
     def median(self) -> Floats:
         return self._median
+
+    def interval(self) -> tuple[Floats, Floats]:
+        low, high = super().interval()
+        return np.minimum(low, self._median), np.maximum(high, self._median)
 
     def take(self, leads: Ints | slice, series: Ints | slice) -> "SumOfParts":
         sums = (values[leads][:, series] for values in (self.mean, self._median))

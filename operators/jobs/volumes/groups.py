@@ -13,7 +13,7 @@ from ...forecasting.numerics.arrays import Flags, Floats, filled, known_mean, sh
 from ...forecasting.numerics.slicing import slices
 from ...forecasting.panel import ALL_SERIES, ArraySource, Source
 from ...forecasting.predictor import Predictor
-from ...forecasting.reconciliation import SumOfParts
+from ...forecasting.reconciliation import Recentred, SumOfParts, median_of_sum
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
 from ...history.groups import members
@@ -110,7 +110,9 @@ class Groups:
             known += is_known * (size + _FLOOR) @ summing
             due += is_due * (size + _FLOOR) @ summing
             missing += (is_due & ~is_known) @ summing
-        estimate = np.where(missing == 0, summed, summed * share(due, known))
+        # A group of counts stays one of counts.
+        scaled = summed * share(due, known)
+        estimate = np.where(missing == 0, summed, np.where(summed % 1 == 0, scaled.round(), scaled))
         return _Sums(np.where((known > 0) & (known >= _LEAST_KNOWN * due), estimate, np.nan), missing == 0)
 
 
@@ -126,6 +128,9 @@ class GroupForecast(SiteForecast):
         sums = {name: values @ self._summing[:, nodes] for name, values in self._nodes.parts(rows).items()}
         return settled(sums, self.mean[rows, nodes], self.is_counts[nodes])
 
+    def headcount(self, rows: slice, work: float) -> Floats:
+        return self._nodes.headcount(rows, work) @ self._summing
+
     @cached_property
     def roster(self) -> Roster | None:
         """People work at a node, so a group's are the sums of its nodes'."""
@@ -139,7 +144,8 @@ class GroupForecast(SiteForecast):
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         _, own, _ = super()._predict(serving)
-        return SumOfParts(own, self._nodes.mean @ self._summing, self._nodes.median @ self._summing), own, None
+        means, medians = self._nodes.mean @ self._summing, self._nodes.median @ self._summing
+        return SumOfParts(own, means, median_of_sum(Recentred(own, means), medians)), own, None
 
     def _add_pretrained(self) -> None:
         """It is in the nodes' sums already."""

@@ -11,9 +11,11 @@ from ...core.job import Context
 from ...core.periods import HOUR
 from ...forecasting.calibration import LEVELS
 from ...forecasting.distribution import HIGH, LOW, Forecast
+from ...forecasting.events import EVERYWHERE
 from ...forecasting.location_scale import amounts
 from ...forecasting.metrics import WITHOUT_OVERRIDES
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, filled
+from ...forecasting.overrides import Overrides
 from ...forecasting.predictor import Predictor
 from ...forecasting.pretrained.combined import CombinedForecast
 from ...forecasting.reconciliation import Recentred
@@ -116,6 +118,10 @@ class SiteForecast:
             np.maximum(self.rounded(high), mean) * ~self._is_shut[rows].all(axis=0),
         )
 
+    def headcount(self, rows: slice, work: float) -> Floats:
+        """For those periods' total, where each person handles that much."""
+        return np.ceil(self.rounded(self.mean[rows].sum(axis=0)) / work)
+
     def open_periods(self, rows: slice) -> Ints:
         """How many of them each node is expected to report."""
         return (~self._is_shut[rows]).sum(axis=0)
@@ -176,8 +182,11 @@ class SiteForecast:
     def _open(self, openings: list[Opening]) -> Floats:
         """Adds what route plans send to nodes that have had nothing, and gives that."""
         added, deviation = np.zeros(self._is_shut.shape), np.zeros(len(self.names))
+        events = self.history.covariates.overrides.events
+        everywhere = Overrides(events.where(events.node == EVERYWHERE)).factors(self.slots, 1)[:, 0]
         for opening in openings:
-            added[:, self.names == opening.name] += opening.volumes(self.slots)[:, None]
+            volumes = opening.volumes(self.slots, self._of_donors(opening)) * everywhere
+            added[:, self.names == opening.name] += volumes[:, None]
             deviation[self.names == opening.name] = opening.deviation
         factors = np.broadcast_to(1.0 * ~self.is_planned, added.shape)
         own = self.own.adjusted(factors, added, deviation)
@@ -186,6 +195,15 @@ class SiteForecast:
         )
         self.own, self._is_shut = own, self._is_shut & (added == 0)
         return added
+
+    def _of_donors(self, opening: Opening) -> Floats | None:
+        """What they would have without the plan and their own events, while that is known of all of them."""
+        places = pd.Index(self.columns[~self.is_planned]).get_indexer(pd.Index(opening.donors))
+        if opening.start < self.history.end or (places < 0).any():
+            return None
+        parts = self.own.take(slice(None), places).parts()
+        ordinary = np.sum([parts[name] for name in ("level", "trend", "season", "holiday")], axis=0)
+        return np.maximum(ordinary, 0) * ~self._is_shut[:, places]
 
     def _predict(self, serving: Serving) -> tuple[Forecast, VolumeForecast, Flags | None]:
         history, rows = self.history, self._rows

@@ -42,7 +42,7 @@ def totals_of(site: SiteForecast, by: str) -> list[Totals]:
         # A day or a week is staffed in shifts of the usual length.
         usual = np.mean([shift.hours for shift in settings.shifts] or [_DEFAULT_SHIFT_HOURS])
         worked, rate = hours if by in ("hour", "shift") else usual, settings.volumes.rate_per_person
-        people = None if rate is None else np.ceil(mean / (rate * worked))
+        people = None if rate is None else site.headcount(run, rate * worked)
         if roster:
             people = roster.headcount(spans[at, 0], spans[at, 1], names[at] if by == "shift" else None)
         found.append(Totals(names[at], run, hours, mean, low, high, people))

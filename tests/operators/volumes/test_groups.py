@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from quaycast import backtest
+from quaycast import Forecast, backtest
+from quaycast.operators.forecasting.reconciliation import Recentred, SumOfParts, median_of_sum
 
 GROUPS = [
     *({"node": f"n{node}", "group": "north"} for node in (0, 1, 2)),
@@ -73,3 +74,32 @@ def test_a_backtest_keeps_groups_out_of_the_nodes_scores(network):
     assert set(grouped.scores["volumes"]["groups"]["by_series"]) == {"group:all", "group:north"}
     actuals = grouped.forecasts.pivot(index="time", columns="series", values="actual")
     assert actuals["group:all"].tolist() == actuals.filter(regex="^n").sum(axis=1).tolist()
+
+
+def test_a_groups_headcount_is_the_sum_of_its_nodes(network):
+    site = network(volumes={"rate_per_person": 1000})
+    site.send("groups", GROUPS)
+    results = site.load(site.counts(8)).publish("node-forecasts")
+    people = {result["node"]: result["shifts"][0]["headcount"] for result in results}
+    assert people["group:all"] == sum(people[f"n{node}"] for node in range(6))
+
+
+def test_a_group_of_counts_is_forecast_in_counts_though_a_node_has_gaps(network):
+    site = network()
+    site.send("groups", GROUPS)
+    values = site.counts(8)
+    values[::7, 0] = np.nan
+    assert (site.load(values).table("high")["group:all"] % 1 == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("medians", "expected"),
+    [([1000, 990, 700, 1000], [1000, 990, 700, 1000]), ([700] * 4, [975] * 4), ([1000] * 3 + [0], [1000] * 3 + [975])],
+    ids=["a shared skew", "a lasting gap", "a sparse night"],
+)
+def test_a_groups_median_is_its_nodes_sum_wherever_medians_add_up(medians, expected):
+    means = np.full((4, 1), 1000.0)
+    own = Forecast(means, {0.1: means - 128, 0.4: means - 25, 0.5: means, 0.6: means + 25, 0.9: means + 128})
+    median = median_of_sum(Recentred(own, means), np.array(medians, float)[:, None])
+    assert median[:, 0].tolist() == pytest.approx(expected)
+    assert (SumOfParts(own, means, median).interval()[0] <= median).all()

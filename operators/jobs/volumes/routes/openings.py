@@ -25,9 +25,14 @@ class Opening(NamedTuple):
     week: Floats
     # As a share of that.
     deviation: float
+    # The nodes that lose it, and the share of each one's volume that it gets.
+    donors: Ints
+    shares: Floats
 
-    def volumes(self, slots: Ints) -> Floats:
-        return self.week[slots % len(self.week)] * ((self.start <= slots) & (slots < self.end))
+    def volumes(self, slots: Ints, of_donors: Floats | None) -> Floats:
+        """With the donors' forecasts, it follows their trend, seasons and holidays."""
+        volumes = self.week[slots % len(self.week)] if of_donors is None else of_donors @ self.shares
+        return volumes * ((self.start <= slots) & (slots < self.end))
 
     def has_reported(self, history: Panel) -> bool:
         """From then on, it is forecast from its own records."""
@@ -44,15 +49,17 @@ def read_openings(effects: Sequence[Effect], history: Panel) -> Iterator[Opening
         if not effect.openings or effect.start < midnight - _SILENT_DAYS * day:
             continue
         until, is_donor = min(effect.start, midnight), effect.factors < 1
-        past = history.read(until - _SHAPE_WEEKS * week, until, effect.nodes[is_donor])
+        donors, lost = effect.nodes[is_donor], 1 - effect.factors[is_donor]
+        past = history.read(until - _SHAPE_WEEKS * week, until, donors)
         usual = known_mean(past.reshape(_SHAPE_WEEKS, week, -1))
         by_time_of_day = np.tile(known_mean(usual.reshape(7, day, -1), 0), (7, 1))
-        shape = np.roll(filled(usual, by_time_of_day) @ (1 - effect.factors[is_donor]), until % week).astype(float)
+        shape = np.roll(filled(usual, by_time_of_day) @ lost, until % week).astype(float)
         for name, (volume, deviation) in effect.openings.items() if shape.any() else ():
             # One that had routes but no records is outside the network, or does not report.
             if name in history.names or not _receives(effect.plan.before, name):
                 ends = (later.start for later in effects[at + 1 :] if not _receives(later.plan.graph, name))
-                yield Opening(name, effect.start, next(ends, np.inf), 7 * volume * shape / shape.sum(), deviation)
+                scale, end = 7 * volume / shape.sum(), next(ends, np.inf)
+                yield Opening(name, effect.start, end, scale * shape, deviation, donors, scale * lost)
 
 
 def _receives(graph: nx.DiGraph | None, name: str) -> bool:
