@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...operators.core.periods import ALL_TIME, DAY, WEEK, WINDOW, Calendar, Seconds
+from ...operators.core.periods import ALL_TIME, DAY, HOUR, WEEK, WINDOW, Calendar, Seconds
 from ...operators.forecasting.metrics import score
 from ...operators.forecasting.panel import VOLUME_PERIODS
 from ...operators.forecasting.volume_panel import weekday
@@ -20,6 +20,8 @@ from ..files.table import listed
 _COMPARED = "compared:"
 _ERRORS = ("wape", "mape", "mae", "rmse", "bias", "coverage")
 _SECONDS = {period.name: period.seconds for period in VOLUME_PERIODS.values()} | {"window": WINDOW}
+_PERIODS = {period.seconds: period.name for period in VOLUME_PERIODS.values()}
+_TOTALS = {HOUR: "hour", DAY: "day", WEEK: "week"}
 # A file's actual is ours within this share, which allows for rounding.
 _SAME_ACTUAL = 0.01
 
@@ -33,6 +35,7 @@ class Comparison:
         # By model and job: our rows that it has too.
         self._matched: dict[str, dict[str, list[pd.DataFrame]]] = {other.name: {} for other in others}
         self._ours = ""
+        self._summed: set[str] = set()
 
     @property
     def columns(self) -> list[str]:
@@ -45,7 +48,7 @@ class Comparison:
             origins, times = (calendar.texts(np.unique(rows[name])) for name in ("origin", "time"))
             self._ours = _described(rows.loc[:, "series"], times, "origins", origins)
         for other in self._others:
-            theirs = _placed(other, rows, calendar)
+            theirs, shorter = _placed(other, rows, calendar)
             keys = [name for name in ("series", "origin", "time") if name in theirs]
             if theirs.duplicated(keys).any():
                 series, time = theirs.loc[theirs.duplicated(keys), ["series", "time"]].iloc[0]
@@ -53,6 +56,9 @@ class Comparison:
                     f"--compare {other.file} has two forecasts of {series} for {calendar.text(time)}; "
                     "tell them apart with a column `origin`, `cutoff` or `site`."
                 )
+            if shorter:
+                theirs = _totals(theirs, rows, shorter)
+                self._summed.add(other.name)
             found = rows[keys].merge(theirs.astype({"series": object}), on=keys, how="left").set_index(rows.index)
             both = rows.join(found.drop(columns=keys).add_prefix("their_")).dropna(subset=["their_forecast", "actual"])
             if len(both):
@@ -67,7 +73,9 @@ class Comparison:
             if not matched and not any(self._matched[each.name] for each in self._others if each.file == other.file):
                 raise UserError(self._no_match(other))
             rows = pd.concat(matched) if matched else pd.DataFrame({"their_row": []})
-            self._say(f"{other.name}: {rows['their_row'].nunique():,} of its {len(other.rows):,} forecasts match ours.")
+            count, own = rows["their_row"].nunique(), f"its {len(other.rows):,} forecasts"
+            own = f"totals of {own}" if other.name in self._summed else f"of {own}"
+            self._say(f"{other.name}: {count:,} {own} match ours.")
             if not {"origin", "cutoff"} & set(other.rows):
                 self._note(f"{other.name} names no origin, so it is scored against our forecasts from every origin.")
             if "their_actual" in rows:
@@ -119,19 +127,58 @@ def _scores(rows: pd.DataFrame) -> dict[str, Any]:
     return paired(theirs, ours) | {"by_lead": by_lead}
 
 
-def _placed(other: OtherForecasts, ours: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
-    """Their rows for our site, with instants for times, and the origin that follows a cutoff."""
+def _placed(other: OtherForecasts, ours: pd.DataFrame, calendar: Calendar) -> tuple[pd.DataFrame, int | None]:
+    """Their rows for our site, with instants for times, and the origin that follows a cutoff.
+
+    Also gives the seconds in their period, where that is shorter than ours.
+    """
     rows, (site, period, step) = other.rows, ours[["site", "period", "step"]].iloc[0]
     if "site" in rows:
         rows = rows.loc[rows["site"].isin([site, ""])]
     times = {name: _instants(rows.loc[:, name], calendar) for name in ("time", "origin", "cutoff") if name in rows}
-    cutoffs = times.pop("cutoff", None)
+    own, length = _usual_gap(rows.assign(**times)), int(np.median(_lengths(ours)))
+    if own in _TOTALS and period != "shift" and 0 < 2 * length <= own:
+        raise UserError(
+            f"--compare {other.file} forecasts by the {_TOTALS[own]}, and the backtest by shorter periods; "
+            f"add --by {_TOTALS[own]}."
+        )
+    shorter = own if own in _PERIODS and 1.5 * own <= length else None
+    cutoffs, period = times.pop("cutoff", None), _PERIODS[shorter] if shorter else period
     if period in ("week", "month"):
         # pandas labels these by their first day or by their last.
         times["time"] = _start(times["time"], period, calendar, 0)
     if cutoffs is not None and "origin" not in times:
         times["origin"] = _start(cutoffs, step if period == "shift" else period, calendar, 1)
-    return rows.drop(columns=["site", "cutoff"], errors="ignore").assign(**times, row=rows.index)
+    return rows.drop(columns=["site", "cutoff"], errors="ignore").assign(**times, row=rows.index), shorter
+
+
+def _usual_gap(rows: pd.DataFrame) -> int | None:
+    """The commonest number of seconds from one time of a forecast to its next."""
+    same = [name for name in ("series", "origin", "cutoff") if name in rows]
+    gaps = rows.sort_values("time").groupby(same)["time"].diff()
+    return int(modes.iloc[0]) if len(modes := gaps[gaps > 0].mode()) else None
+
+
+def _lengths(ours: pd.DataFrame) -> Seconds:
+    """Of our rows of volumes, in seconds. Other jobs' forecasts do not add up, and have 0."""
+    period = ours["period"].iloc[0]
+    if "periods" in ours:
+        return (ours["end"] - ours["time"]).to_numpy()
+    return np.full(len(ours), _SECONDS[period] if period in _PERIODS.values() else 0)
+
+
+def _totals(theirs: pd.DataFrame, ours: pd.DataFrame, seconds: int) -> pd.DataFrame:
+    """Their sums over each of our rows of which they have every period. Intervals do not add up."""
+    spans = pd.DataFrame({"start": ours["time"].to_numpy(), "length": _lengths(ours)}).drop_duplicates()
+    times = np.unique(theirs["time"])
+    within = np.searchsorted(times, [spans["start"], spans["start"] + spans["length"]]).T
+    spans = spans.assign(time=[times[first:end] for first, end in within]).explode("time").dropna().astype(np.int64)
+    keys = [name for name in ("series", "origin") if name in theirs]
+    parts = theirs.merge(spans, on="time").groupby([*keys, "start", "length"])
+    sums = parts[[name for name in ("forecast", "actual") if name in theirs]].sum().assign(count=parts.size())
+    sums = sums.reset_index().rename(columns={"start": "time"})
+    sums = sums.loc[sums["count"] == (sums["length"] / seconds).round()].drop_duplicates([*keys, "time"], keep=False)
+    return sums.drop(columns=["count", "length"]).assign(low=np.nan, high=np.nan, row=sums.index)
 
 
 def _instants(texts: pd.Series, calendar: Calendar) -> Seconds:

@@ -96,16 +96,25 @@ def check_totals(by: str | None, jobs: Iterable[str]) -> None:
 
 
 def final_forecasts(
-    playbacks: Iterable[Playback], question: Question, of_site: Callable[[Playback, Question], Iterable[ForecastTable]]
+    playbacks: Iterable[Playback],
+    question: Question,
+    of_site: Callable[[Playback, Question], Iterable[ForecastTable]],
+    note: Callable[[str, str], object],
 ) -> list[ForecastTable]:
     """Each site's and job's forecasts from the end of the history. Says why, if there is none."""
     tables: list[ForecastTable] = []
     reasons: dict[str, None] = {}
+    skipped: dict[str, str] = {}
     for playback in playbacks:
+        if reason := playback.why_no_totals("shift" if question.roster else question.by):
+            skipped[playback.site.name], reasons[reason] = reason, None
+            continue
         tables += of_site(playback, question)
         reasons |= dict.fromkeys(_why_none(playback, question))
     if not tables:
         raise UserError(f"There is nothing to forecast: {'; '.join(reasons) or 'every row was left out'}.")
+    for site, reason in skipped.items():
+        note(site, f"This site is left out: {reason}.")
     return tables
 
 

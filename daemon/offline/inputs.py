@@ -240,11 +240,15 @@ class Inputs:
     ) -> Iterator[tuple[str, pd.DataFrame, Calendar]]:
         """Each job's rows at each site. `start_bar` gets a title and a count, and gives what to call at each origin."""
         is_empty, has_origins, ends = True, False, []
+        skipped: dict[str, str] = {}
         if note := _known_ahead(self.recording.sites.values()):
             self._reporter.note(note)
         overrides = self._overrides(jobs, horizon, model)
         for job in jobs:
             for playback in self._playbacks([job], overrides, horizon):
+                if reason := playback.why_no_totals(by):
+                    skipped[playback.site.name] = reason
+                    continue
                 start = instant_of(since, playback.calendar)
                 count = len(spans.origins(playback, job, start, every))
                 advance, has_origins = start_bar(f"{playback.site.name}: {job}", count), has_origins or count > 0
@@ -254,6 +258,10 @@ class Inputs:
                     yield job, rows, playback.calendar
                 elif len(steps := playback.steps()):
                     ends += playback.calendar.texts(steps[[0, -1]] - 1)
+        for site, reason in skipped.items():
+            if is_empty:
+                raise UserError(f"There is nothing to score: {reason}.")
+            self.note(site, f"This site is left out: {reason}.")
         if is_empty and has_origins and by:
             raise UserError(f"There is nothing to score: {no_whole_total(by)}.")
         if is_empty:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+import pandas as pd
+
 from ...operators.core.warnings import WarningResult
 from ...operators.jobs.catalogue import JOBS
 from ..errors import UserError
@@ -29,7 +31,7 @@ def answer(
     if inputs.scenarios is not None:
         of_site = partial(_under_scenario, inputs, Scenario(inputs.scenarios, inputs.site_names))
     playbacks = inputs.playbacks(jobs, horizon, model)
-    tables = final_forecasts(track(playbacks, len(sites)), question, of_site)
+    tables = final_forecasts(track(playbacks, len(sites)), question, of_site, inputs.note)
     for table in tables:
         for note in _notes_on(table):
             inputs.note(table.forecasts["site"].iloc[0], note)
@@ -77,6 +79,15 @@ def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question
     copy = SiteCopy(site.name, dict(site.store.fields), now)
     branch = Branch(copy, recording.sites[site.name], base.settings, list(site.runners))
     changed = {table.job: table for table in site_tables(branch, question)}
+    warnings = {job: _warnings(base, job) for job in bases}
+    if "groups" in recording.sites[site.name] and "volumes" in bases:
+        # A group that only the scenario defines is compared with what its nodes have in the base.
+        grouped = Branch(copy, {"groups": recording.sites[site.name]["groups"]}, base.settings, ["volumes"])
+        rows = bases["volumes"].forecasts
+        for table in site_tables(grouped, question):
+            added = table.forecasts.loc[~table.forecasts["series"].isin(rows["series"])]
+            bases["volumes"], new = table._replace(forecasts=pd.concat([rows, added])), set(added["series"])
+            warnings["volumes"] += [warning for warning in _warnings(grouped, "volumes") if warning.subject in new]
     inputs.report([*recording.rejections, *branch.rejections])
     tables = []
     for job, before in bases.items():
@@ -84,7 +95,7 @@ def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question
             changed.get(job, before._replace(forecasts=before.forecasts[:0])),
             JOBS[job].period == "arrival",
         )
-        overloads = changed_overloads(_warnings(base, job), _warnings(branch, job))
+        overloads = changed_overloads(warnings[job], _warnings(branch, job))
         rows = with_base(after.forecasts, before.forecasts, "people" if question.roster else "forecast", are_calls)
         tables.append(after._replace(forecasts=marked(rows, overloads, are_calls), overloads=overloads))
     series = {name for table in tables for name in table.forecasts["series"].unique()}

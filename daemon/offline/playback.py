@@ -79,15 +79,15 @@ class Playback:
 
     def totals_by(self, job: str, by: str | None) -> str | None:
         """The totals that the user's `by` asks of the job, or None for its own periods."""
-        if not JOBS[job].has_totals or by is None or by == "hour" == self.period(job):
+        return by if JOBS[job].has_totals and not (by == "hour" and self.period(job) in ("hour", "day")) else None
+
+    def why_no_totals(self, by: str | None) -> str | None:
+        """The reason, if the site's periods are too long for those totals."""
+        if not any(JOBS[job].has_totals and self.period(job) == "day" for job in self.site.runners):
             return None
-        if self.period(job) == "day" and by in ("hour", "shift"):
-            if by == "hour" and not self._stated:
-                return None
-            need = f"the period is a day, and {by}s need a shorter one"
-            reason = need if self._stated else "the volumes are days' totals, so shifts need a file of hours too"
-            raise UserError(f"There is nothing to forecast: {reason}.")
-        return by
+        if self._stated and by in ("hour", "shift"):
+            return f"the period is a day, and {by}s need a shorter one"
+        return "the volumes are days' totals, so shifts need a file of hours too" if by == "shift" else None
 
     def labelled(self, job: str, rows: pd.DataFrame, by: str | None) -> pd.DataFrame:
         """With the `period` that a row covers and the `step` that its lead counts: hours, unless a period is stated."""

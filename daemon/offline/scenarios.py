@@ -12,8 +12,8 @@ from ...operators.core.periods import DAY, HOUR
 from ...operators.core.site import Site
 from ...operators.core.warnings import LOAD_PEAK, WarningResult, scored_kind, span_of
 from ...operators.history.spelling import with_column
+from ...operators.records.kinds import KINDS
 from ...operators.records.times import parse_time
-from ...operators.records.types import GROUP_PREFIX
 from ..errors import UserError
 from ..files.scenarios import FROM_THE_ORIGIN, UNSTATED
 from ..files.source import RecordSource
@@ -44,7 +44,7 @@ class Scenario:
     def over(self, base: Site, now: int) -> Recording:
         """Its records for that site, completed from the site's own."""
         sources = [replace(source, rows=list(_completed(source, base, now))) for source in self._sources]
-        recording = record_sources(sources, base.name)
+        recording = record_sources([each for source in sources for each in _set_by_hand(source, base, now)], base.name)
         tables = recording.sites.setdefault(base.name, {})
         for kind, rows in tables.items():
             tables[kind] = with_column(rows, "sent", pa.array(rows["sent"].to_numpy() + _HEAD_START))
@@ -97,6 +97,35 @@ def _completed(source: RecordSource, base: Site, now: int) -> Iterator[tuple[int
         yield line, row
 
 
+def _set_by_hand(source: RecordSource, base: Site, now: int) -> Iterator[RecordSource]:
+    """Volumes that lie ahead become events that state them. As history, they would move the forecast's origin."""
+    if source.kind.name != "volumes":
+        yield source
+        return
+    calendar, origin = base.history.calendar, _origin(base, now)
+    seconds, past = min(base.history.settings.volumes.step_seconds, HOUR), []
+    events: dict[tuple[str, int, int], tuple[int, Record]] = {}
+    for line, row in source.rows:
+        try:
+            stamp, node, volume = parse_time(row["time"]), row["node"], float(row["volume"])
+        except (KeyError, TypeError, ValueError):
+            past.append((line, row))
+            continue
+        start = int(calendar.from_wall([stamp.seconds])[0]) if stamp.is_local else stamp.seconds
+        if row.get("period", "day" if stamp.is_date else None) == "day":
+            start, end = calendar.from_wall((calendar.wall([start]) // DAY + [0, 1]) * DAY).tolist()
+        else:
+            length = HOUR if row.get("period") else seconds
+            end = (start := int(calendar.floor(np.array([start]), length)[0])) + length
+        if end <= origin or row.get("deleted"):
+            past.append((line, row))
+        else:
+            event = {"site": base.name, "name": "set by hand", "node": node, "from": start, "to": end, "volume": 0}
+            events.setdefault((node, start, end), (line, event))[1]["volume"] += volume
+    yield replace(source, rows=past)
+    yield RecordSource(source.name, KINDS["events"], list(events.values()))
+
+
 def _origin(base: Site, now: int) -> int:
     runner = base.runners.get("volumes")
     return (runner and runner.running and runner.running.job.watermark) or now
@@ -111,9 +140,8 @@ def with_base(rows: pd.DataFrame, base: pd.DataFrame, figure: str, are_calls: bo
         rows = pd.concat([rows, base.loc[is_gone].filter(_LABELS)], ignore_index=True)
     rows = rows.merge(base.filter([*keys, *shown]).rename(columns=shown), on=keys, how="left")
     if not are_calls:
-        # A node that only the scenario has gets nothing in the base. Of such a group, the base says nothing.
-        is_new = ~rows["series"].isin(base["series"]) & ~rows["series"].str.startswith(GROUP_PREFIX)
-        rows["base"] = rows["base"].mask(is_new, 0)
+        # A node that only the scenario has gets nothing in the base.
+        rows["base"] = rows["base"].mask(~rows["series"].isin(base["series"]), 0)
     rows["difference"] = (rows[figure] - rows["base"]).round(6)
     if "base_departure" in rows:
         later = pd.to_datetime(rows["departure"], utc=True) - pd.to_datetime(rows["base_departure"], utc=True)

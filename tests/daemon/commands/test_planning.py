@@ -358,3 +358,61 @@ def test_a_plan_that_begins_at_the_origin_is_a_reason():
     )
     rows = days(before, scenario=table({"origin": "A", "destination": "C"}), explain=True)
     assert rows["route_change"].to_numpy() == pytest.approx(rows["difference"].to_numpy(), abs=150)
+
+
+def test_a_group_that_only_the_scenario_defines_has_its_nodes_base():
+    groups = table(*({"node": node, "group": "coast"} for node in "AB"))
+    campaign = table({"name": "campaign", **TUESDAY, "node": "A", "factor": 2})
+    rows = days(table({"node": "A", "capacity": 10**6}), scenario=[groups, campaign])
+    figures = ["base", "difference"]
+    sums = rows.loc["A", figures] + rows.loc["B", figures]
+    pd.testing.assert_frame_equal(rows.loc["group:coast", figures], sums, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("time", "by", "volume"), [("2025-04-01", "day", 5000), ("2025-04-01 10:00", None, 900), ("2025-03-31", "day", 0)]
+)
+def test_a_scenarios_volume_that_lies_ahead_is_a_figure_set_by_hand(time, by, volume):
+    rows = forecast(volumes(), scenario=table({"node": "C", "time": time, "volume": volume}), by=by, **QUICK)
+    (changed,) = rows.loc[rows["difference"] != 0].itertuples()
+    assert (changed.series, changed.time) == ("C", pd.Timestamp(time, tz="UTC"))
+    assert changed.mean == pytest.approx(volume, rel=1e-3)
+
+
+@pytest.mark.parametrize(("by", "count"), [("day", 6), ("shift", 15)])
+def test_other_forecasts_of_shorter_periods_are_summed_into_our_totals(by, count):
+    # The last of their hours make no whole total.
+    theirs = cross_validation(volumes(), pd.Timedelta(hours=1), ["2025-03-27 23:00"], 50)
+    options = {"since": "2025-03-28", "every": "1d", "horizon": "3d", "by": by}
+    compared = backtest(volumes(), compare=theirs, **QUICK | options).scores["volumes"]["compared"]
+    assert [(own["count"], own["wape"], own["coverage"]) for own in compared.values()] == [
+        (count, 0, None),
+        (count, 10, None),
+    ]
+
+
+def test_other_forecasts_of_days_are_not_scored_against_midnights():
+    theirs = table(*({"node": "A", "time": day, "plan": 9600} for day in ("2025-03-29", "2025-03-30")))
+    with pytest.raises(UserError, match="add --by day"):
+        backtest(volumes(), since="2025-03-29", every="1d", compare=theirs, **QUICK)
+
+
+def test_a_site_of_days_does_not_keep_another_from_its_shifts():
+    daily = table(*({"site": "days", "node": "D", "time": f"2025-03-{day}", "volume": 90} for day in range(10, 31)))
+    sites = volumes().assign(site="hours"), daily
+    with pytest.warns(UserWarning, match="days: This site is left out"):
+        assert set(forecast(*sites, by="shift", **QUICK)["site"]) == {"hours"}
+    with pytest.warns(UserWarning, match="days: This site is left out"):
+        assert set(backtest(*sites, since="2025-03-30", every="1d", by="shift", **QUICK).forecasts["site"]) == {"hours"}
+
+
+def test_a_new_hub_follows_its_donors_season_and_the_events_of_all_nodes():
+    dates = pd.date_range("2022-01-01", "2025-10-31")
+    counts = np.random.default_rng(0).poisson(np.where(dates.month == 12, 3600, 2000))
+    history = pd.DataFrame({"node": "old", "time": dates.strftime("%F"), "volume": counts})
+    before, after = (table({"origin": "depot", "destination": hub, "volume": 2000}) for hub in ("old", "new"))
+    strike = table({"name": "strike", "from": "2025-11-12", "to": "2025-11-12", "factor": 0})
+    rows = forecast(history, before, strike, scenario=after, period="1d", horizon="8w", keep="names", **QUICK)
+    difference = rows.pivot(index="lead", columns="series", values="difference")
+    assert (difference["new"][12], difference["old"][45] < -3000) == (0, True)
+    assert difference["new"].tolist() == pytest.approx((-difference["old"]).tolist(), rel=0.03)
