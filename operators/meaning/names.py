@@ -95,6 +95,8 @@ def _known(records: SiteRecords, kind: str) -> tuple[set[str], str]:
         nodes |= _named(records.tables["routes"], "routes").keys() if "routes" in records.tables else set()
     if nodes and kind in ("capacities", "groups"):
         nodes |= distinct("groups", "group", GROUP_PREFIX)
+    if nodes and kind == "groups":
+        nodes |= distinct("groups", "group")
     return nodes, "node"
 
 

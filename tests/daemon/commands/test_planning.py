@@ -416,3 +416,8 @@ def test_a_new_hub_follows_its_donors_season_and_the_events_of_all_nodes():
     difference = rows.pivot(index="lead", columns="series", values="difference")
     assert (difference["new"][12], difference["old"][45] < -3000) == (0, True)
     assert difference["new"].tolist() == pytest.approx((-difference["old"]).tolist(), rel=0.03)
+
+
+def test_a_member_may_be_a_group_under_its_bare_name():
+    rows = days(table({"node": "A", "group": "coast"}), scenario=table({"node": "coast", "group": "all"}))
+    assert rows.loc["group:all", "mean"].tolist() == rows.loc["A", "mean"].tolist()
