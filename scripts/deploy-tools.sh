@@ -31,7 +31,7 @@ relocate_chromium() {
   fi
 }
 
-# The types of the Grafana release in the compose file, and a compiler to hold the dashboards to them.
+# The types of the Grafana release in the compose file, a compiler to hold the dashboards to them, and its transformations.
 install_grafana_schema() {
   local folder="$tools/grafana-schema"
   cmp -s tests/deploy/grafana/package.json "$folder/installed.json" && return

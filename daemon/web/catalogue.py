@@ -22,18 +22,25 @@ class Metric:
 LABELS = {
     "site": "The terminal, port or network.",
     "job_name": f"One of {', '.join(f'`{name}`' for name in JOBS)}. Prometheus keeps `job` for itself.",
-    "node": "A sorting centre, or for the `equipment` job a crane or block.",
+    "node": "A sorting centre, a group as `group:NAME`, or for the `equipment` job a crane or block.",
+    "period": "`hour`, `day`, or minutes such as `15min`.",
     "lead": "For a forecast, periods from the one that holds the scrape, which is 0. For a score, the lead at issue.",
     "kind": "Of a warning: as on the topic `warnings`. Of a record: its input topic, without the prefix.",
     "rule": "A rule of the [check of meaning](files.md#the-check-of-meaning), such as `names` or `counters`.",
     "scored_kind": "A warning's kind, with `load` split into `load-capacity`, `load-unusual` and `load-peak`.",
     "severity": "`alert` is worth waking someone for, and `notice` is not.",
-    "subject": "The node, network or call that a warning is about.",
+    "subject": "The node, network, call, crane or kind of machine that a warning is about.",
+    "start": "When a warning's trouble starts, by the site's clock, such as `Tue 27 May 14:00 CEST`.",
+    "other_ship": "The ship that is due next after an overrun, or is in the way in a conflict. Otherwise empty.",
+    "shift": "A shift's name. Of warnings, only a shortage has one.",
+    "place": "A shift's place in time among those that have not ended, from 0.",
+    "resource": "`lifts`, `gate` or `rail` for moves, and `gangs`, `vehicles` or `yard_cranes` for machines.",
     "network": "`quay` or `yard`.",
     "measure": "`nodes`, `degree`, `clustering` or `communities`.",
     "call": "A ship's visit.",
     "vessel": "Its ship, or empty.",
     "berth": "Its berth, or empty.",
+    "blocked_by": "The call that it waits for, or empty.",
     "status": "`planned` or `at_berth`.",
     "flow": "A series of monthly throughput, such as `import`.",
     "month": "Such as `2026-03`.",
@@ -61,23 +68,32 @@ _warning = _Group("Warnings", "site", "kind", "severity")
 WARNINGS_OPEN = _warning("warnings_open", "Warnings that are neither cleared nor lapsed. Zero is exported too.")
 WARNING_PROBABILITY = _warning("warning_probability", "The probability of a subject's first open warning.", "subject")
 WARNING_LEAD = _warning("warning_lead_hours", "Hours until that warning's trouble starts; 0 once it has.", "subject")
+WARNING_DURATION = _warning("warning_duration_hours", "Hours from that warning's `from` to its `to`.", "subject")
+WARNING_PEAK = _warning("warning_expected_peak", "Its `expected_peak`, in the unit of its kind.", "subject")
+WARNING_THRESHOLD = _warning("warning_threshold", "Its `threshold`, in the same unit.", "subject")
+WARNING_INFO = _warning(
+    "warning_info", "Always 1: says when, and who.", "subject", "start", "vessel", "berth", "other_ship", "shift"
+)
 
 _node = _Group("Nodes", "site", "job_name", "node")
 NODE_FORECAST = _node("node_forecast", "The median volume of the period `lead` periods from now.", "lead")
 NODE_FORECAST_LOW = _node("node_forecast_low", "The lower end of its 80% interval.", "lead")
 NODE_FORECAST_HIGH = _node("node_forecast_high", "The upper end of its 80% interval.", "lead")
 NODE_ACTUAL = _node("node_actual", "The volume of the newest closed period, if the node has one for it.")
-NODE_ACTUAL_TIME = _Group("Nodes", "site", "job_name")("node_actual_timestamp_seconds", "The start of that period.")
-NODE_PERIOD = _Group("Nodes", "site", "job_name")("node_period_seconds", "The length of a period: by default an hour.")
+_nodes = _Group("Nodes", "site", "job_name")
+NODE_ACTUAL_TIME = _nodes("node_actual_timestamp_seconds", "The start of that period.")
+NODE_PERIOD = _nodes("node_period_seconds", "The length of a period: by default an hour.", "period")
+NODE_LEAD_TIME = _nodes("node_lead_timestamp_seconds", "The start of the period `lead` periods from now.", "lead")
 NODE_CAPACITY = _node("node_capacity", "The stated capacity, for one period. Absent where none is stated.")
 NODE_THRESHOLD = _node("node_threshold", "The volume that counts as a breach: the capacity, or else a learnt level.")
-NODE_BREACH_PROBABILITY = _node("node_breach_probability", "The highest chance of a breach in any coming period.")
+NODE_BREACH_PROBABILITY = _node("node_breach_probability", "The highest chance of a breach at any exported lead.")
 NODE_HOURS_TO_BREACH = _node("node_hours_to_breach", "Hours until the first period that is warned of, if any is.")
 
 _network = _Group("Handling complexity", "site", "network")
 COMPLEXITY = _network("complexity", "A measure of the network over the rolling 20 minutes.", "measure")
 COMPLEXITY_CLASS = _network("complexity_class", "Its class: 0 idle, 1 low, 2 medium, 3 high.")
 COMPLEXITY_TIME = _network("complexity_timestamp_seconds", "The end of those 20 minutes. It stands still in a silence.")
+COMPLEXITY_LEAD_TIME = _network("complexity_lead_timestamp_seconds", "The start of the window at `lead`.", "lead")
 COMPLEXITY_FORECAST = _network("complexity_forecast", "The measure `lead` windows from now.", "measure", "lead")
 COMPLEXITY_FORECAST_LOW = _network("complexity_forecast_low", "The lower end of its 80% interval.", "measure", "lead")
 COMPLEXITY_FORECAST_HIGH = _network("complexity_forecast_high", "The upper end of its 80% interval.", "measure", "lead")
@@ -86,6 +102,8 @@ COMPLEXITY_HIGH_PROBABILITY = _network("complexity_high_probability", "The chanc
 
 CALLS_OPEN = _Group("Berths", "site")("calls_open", "Calls that are planned or at berth.")
 _call = _Group("Berths", "site", "call", "vessel", "berth", "status")
+BERTH_ARRIVAL = _call("berth_arrival_timestamp_seconds", "The berthing, or for a planned call its median.")
+BERTH_WAIT = _call("berth_wait_hours", "The median wait for its place, if it is in the line-up.", "blocked_by")
 BERTH_STAY = _call("berth_stay_hours", "The median of the whole stay.")
 BERTH_DEPARTURE = _call("berth_departure_timestamp_seconds", "The median departure.")
 BERTH_DEPARTURE_LOW = _call("berth_departure_low_timestamp_seconds", "The early end of its 80% interval.")
@@ -93,6 +111,14 @@ BERTH_DEPARTURE_HIGH = _call("berth_departure_high_timestamp_seconds", "The late
 BERTH_PLANNED_DEPARTURE = _call("berth_planned_departure_timestamp_seconds", "The planned departure.")
 BERTH_PROGRESS = _call("berth_progress_ratio", "The share of the planned moves that are done.")
 BERTH_OVERRUN_PROBABILITY = _call("berth_overrun_probability", "The chance of staying beyond the planned departure.")
+
+_shift = _Group("Workload", "site", "shift", "place")
+WORKLOAD_START = _shift("workload_start_timestamp_seconds", "The start of the shift.")
+WORKLOAD_FORECAST = _shift("workload_forecast", "Its expected moves, or most machines at work at once.", "resource")
+WORKLOAD_FORECAST_LOW = _shift("workload_forecast_low", "The lower end of its 80% interval.", "resource")
+WORKLOAD_FORECAST_HIGH = _shift("workload_forecast_high", "The upper end of its 80% interval.", "resource")
+WORKLOAD_AVAILABLE = _shift("workload_available", "The machines stated, or else the most seen at work.", "resource")
+WORKLOAD_SHORTAGE_PROBABILITY = _shift("workload_shortage_probability", "The chance of needing more.", "resource")
 
 _flow = _Group("Throughput", "site", "flow")
 THROUGHPUT_FORECAST = _flow("throughput_forecast_teu", "The median of the month `lead` months on.", "month", "lead")
@@ -116,13 +142,30 @@ ACCURACY_MAE = _score("accuracy_mae", "The mean absolute error, in the job's uni
 ACCURACY_BIAS = _score("accuracy_bias", "The mean of the forecast less the outcome.")
 ACCURACY_COVERAGE = _score("accuracy_coverage_ratio", "The share of outcomes inside the 80% interval.")
 ACCURACY_OUTCOMES = _score("accuracy_outcomes", "How many outcomes these scores rest on, after fading.")
-OVERRIDE_OUTCOMES = _score("override_outcomes", "How many of them an event or a route plan had moved the forecast of.")
+# By a score's field, the gauge of the nodes' or other series' scores, and that of the groups'.
+ACCURACY = {
+    "wape": ACCURACY_WAPE,
+    "baseline_wape": ACCURACY_BASELINE_WAPE,
+    "skill": ACCURACY_SKILL,
+    "mae": ACCURACY_MAE,
+    "bias": ACCURACY_BIAS,
+    "coverage": ACCURACY_COVERAGE,
+    "outcomes": ACCURACY_OUTCOMES,
+}
+GROUP_ACCURACY = {
+    field: _score(metric.name.replace("quaycast_", "group_"), f"As {metric.name}, for groups, which that leaves out.")
+    for field, metric in ACCURACY.items()
+}
+OVERRIDE_OUTCOMES = _score("override_outcomes", "Outcomes whose forecast an event or a route plan had moved.")
 OVERRIDE_SKILL = _score("override_skill_ratio", "The share of their error that this saved. Below 0, it did harm.")
 WARNING_OUTCOMES = _score("warning_outcomes_total", "Scored periods, by how warnings fared.", "outcome", type="counter")
 _record = _Group("Live accuracy", "site", "job_name", "scored_kind")
 WARNINGS_JUDGED = _record("warnings_judged_total", "Warnings whose outcome is known, each once.", type="counter")
 WARNING_PRECISION = _record("warning_precision_ratio", "The share of those that came true.")
-WARNING_RECALL = _record("warning_recall_ratio", "The share of the trouble that came which had been warned of.")
+ALERTS_JUDGED = _record("alerts_judged_total", "The judged warnings that were alerts at any time.", type="counter")
+ALERT_PRECISION = _record("alert_precision_ratio", "The share of those that came true.")
+INCIDENTS = _record("incidents_total", "Times that the trouble came, warned of or not.", type="counter")
+WARNING_RECALL = _record("warning_recall_ratio", "The share of those that had been warned of.")
 WARNING_MEDIAN_LEAD = _record("warning_median_lead_hours", "The median notice that the true warnings gave.")
 
 _task = _Group("Models", "site", "job_name", "task")

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from .catalogue import LABELS, METRICS
 from .curves import MOST_PERIODS, MOST_SERIES
+from .samples import MOST_SHIFTS
 from .status_builder import MOST_WARNINGS
 
 _INTRODUCTION = f"""\
@@ -18,15 +19,15 @@ This page is generated from `daemon/web/catalogue.py` by `python -m quaycast.dae
 ## Drawing the future
 
 Prometheus takes no sample that is dated in the future, so a forecast is one gauge for each `lead`. Leads count from
-the period that holds the scrape, and not from the forecast's origin: `lead="0"` is this hour, window or month. When a
+the period that holds the scrape, and not from the forecast's origin: `lead="0"` is this period, window or month. When a
 feed falls silent the leads therefore run out one by one, and data that ended long ago has no forecast series at all.
 
-On a graph that reaches into the future, this gives the freshest forecast for each coming hour:
+`quaycast_node_lead_timestamp_seconds` gives each lead's time, whatever the site's period. So a curve is a few instant
+queries at the present, joined by `lead`, and nothing is asked about the future, which some stores cut off:
 
 ```promql
-quaycast_node_forecast{{node="hub-2", lead="1"}} offset 1h
-  or ignoring (lead) quaycast_node_forecast{{node="hub-2", lead="2"}} offset 2h
-  or ignoring (lead) quaycast_node_forecast{{node="hub-2", lead="3"}} offset 3h
+max by (lead) (quaycast_node_forecast{{site="north", job_name="volumes", node="hub-2"}})
+max by (lead) (quaycast_node_lead_timestamp_seconds{{site="north", job_name="volumes"}})
 ```
 
 ## The cap on series
@@ -35,18 +36,20 @@ A scrape holds at most `max_series` series (20,000 unless set). A node's curve w
 leads. Where there is too much, series are kept in this order, and `quaycast_series_dropped` counts the rest:
 
 1. The worker's own, then each site's health and its counts of open warnings.
-2. Each alert.
+2. Each alert, and each silence.
 3. Complexity, accuracy and models.
-4. Each node's summary, and each call, notice and flow: the most at risk first.
+4. Each node's summary, and each call, shift, notice and flow: the most at risk first.
 5. Each node's curve, whole or not at all: the most at risk first.
 
 A node with an open alert is most at risk. Next come those that are warned of, by their chance of a breach, where a
 stated capacity counts double. Ties go to the larger node.
 
 Whatever the cap, a site exports at most {MOST_SERIES} nodes or flows for each job, {MOST_PERIODS} leads, \
-{MOST_WARNINGS} warnings and its next 100
-calls. `quaycast_warnings_open` and `quaycast_calls_open` count all, and the output topics carry all. Each call is a new
-series to Prometheus, which ends when the ship leaves.
+{MOST_WARNINGS} warnings, {MOST_SHIFTS} shifts
+and its next 100 calls. Groups count as nodes. With periods of five minutes the leads reach only eight hours, while the
+warnings cover the whole horizon. `quaycast_warnings_open` and `quaycast_calls_open` count all, and the output topics
+carry all. Each call is a new series to Prometheus, which ends when the ship leaves. So is `quaycast_warning_info`
+whenever a warning's start moves.
 """
 
 

@@ -28,6 +28,18 @@ Sample = tuple[c.Metric, Labels, float | None]
 
 _KINDS, _SEVERITIES = (get_args(get_type_hints(WarningResult)[name]) for name in ("kind", "severity"))
 _PERIOD_SECONDS = {period.name: period.seconds for period in VOLUME_PERIODS.values()}
+# By a warning's kind, the details that name the other ship: its vessel, or else its call.
+_OTHER_SHIP = {"overrun": ("next_vessel", "next_call"), "conflict": ("blocking_vessel", "blocked_by")}
+_RESOURCES = ("lifts", "gangs", "vehicles", "yard_cranes", "gate", "rail")
+_WORKLOAD = {
+    "forecast": c.WORKLOAD_FORECAST,
+    "low": c.WORKLOAD_FORECAST_LOW,
+    "high": c.WORKLOAD_FORECAST_HIGH,
+    "available": c.WORKLOAD_AVAILABLE,
+    "probability": c.WORKLOAD_SHORTAGE_PROBABILITY,
+}
+# A week of three shifts a day.
+MOST_SHIFTS = 21
 
 
 class Tier(IntEnum):
@@ -95,9 +107,23 @@ def _warnings(status: SiteStatus, now: float) -> Iterator[Bundle]:
         if instant(warning.valid_until) > now:
             first.setdefault((status.site, warning.kind, warning.severity, warning.subject), warning)
     for labels, warning in first.items():
-        hours = max(0, instant(warning.start) - now) / HOUR
-        samples = [(c.WARNING_PROBABILITY, labels, warning.probability), (c.WARNING_LEAD, labels, hours)]
-        yield _bundle(Tier.ALERTS if warning.severity == "alert" else Tier.NODES, warning.probability, samples)
+        # A silence is never an alert, but has an alert rule.
+        tier = Tier.ALERTS if warning.severity == "alert" or warning.kind == "silence" else Tier.NODES
+        yield _bundle(tier, warning.probability, _warning(labels, warning, ZoneInfo(status.timezone), now))
+
+
+def _warning(labels: Labels, warning: WarningResult, zone: ZoneInfo, now: float) -> Iterator[Sample]:
+    start, details = instant(warning.start), warning.details
+    yield c.WARNING_PROBABILITY, labels, warning.probability
+    yield c.WARNING_LEAD, labels, max(0, start - now) / HOUR
+    yield c.WARNING_DURATION, labels, (instant(warning.end) - start) / HOUR
+    yield c.WARNING_PEAK, labels, warning.expected_peak
+    yield c.WARNING_THRESHOLD, labels, warning.threshold
+    other_ship = next(filter(None, map(details.get, _OTHER_SHIP.get(warning.kind, ()))), None)
+    names = (details.get("vessel"), details.get("berth"), other_ship, details.get("shift"))
+    # Alert rules know no time zones, so the clock time is a label. The end moves too often to be one.
+    local = datetime.fromtimestamp(start, zone)
+    yield c.WARNING_INFO, (*labels, f"{local:%a} {local.day} {local:%b %H:%M %Z}", *(name or "" for name in names)), 1
 
 
 def _quality(site: str, name: str, job: JobStatus, now: float) -> Iterator[Sample]:
@@ -109,21 +135,21 @@ def _quality(site: str, name: str, job: JobStatus, now: float) -> Iterator[Sampl
         yield c.MODEL_CHALLENGE_OVERDUE, labels, model.challenge_overdue_seconds
     for score in job.scores:
         labels = (site, name, str(score.lead))
-        yield c.ACCURACY_WAPE, labels, score.wape
-        yield c.ACCURACY_BASELINE_WAPE, labels, score.baseline_wape
-        yield c.ACCURACY_SKILL, labels, score.skill
-        yield c.ACCURACY_MAE, labels, score.mae
-        yield c.ACCURACY_BIAS, labels, score.bias
-        yield c.ACCURACY_COVERAGE, labels, score.coverage
-        yield c.ACCURACY_OUTCOMES, labels, score.outcomes
+        yield from ((metric, labels, getattr(score, field)) for field, metric in c.ACCURACY.items())
         yield c.OVERRIDE_OUTCOMES, labels, score.overridden or None
         yield c.OVERRIDE_SKILL, labels, score.override_skill
         for outcome, count in (("hit", score.hit), ("missed", score.missed), ("false", score.false)):
             yield c.WARNING_OUTCOMES, (*labels, outcome), count
+    for score in job.group_scores:
+        labels = (site, name, str(score.lead))
+        yield from ((metric, labels, getattr(score, field)) for field, metric in c.GROUP_ACCURACY.items())
     for kind in job.warning_scores:
         labels = (site, name, kind.kind)
         yield c.WARNINGS_JUDGED, labels, kind.warnings
         yield c.WARNING_PRECISION, labels, kind.precision
+        yield c.ALERTS_JUDGED, labels, kind.alerts
+        yield c.ALERT_PRECISION, labels, kind.alert_precision
+        yield c.INCIDENTS, labels, kind.incidents
         yield c.WARNING_RECALL, labels, kind.recall
         yield c.WARNING_MEDIAN_LEAD, labels, kind.lead_hours
 
@@ -132,17 +158,30 @@ def _nodes(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
     if not (curves := status.jobs[name].curves):
         return
     job = (status.site, name)
-    hours_until = (np.array([instant(time) for time in curves.times]) - now) / HOUR
-    seconds = _PERIOD_SECONDS.get(status.jobs[name].period, HOUR)
-    periods_until = hours_until * HOUR / seconds
-    coming = np.flatnonzero(periods_until > -1)
-    leads = dict(zip(coming.tolist(), map(str, np.ceil(periods_until[coming].round(9)).astype(int)), strict=True))
+    starts, period = np.array([instant(time) for time in curves.times]), status.jobs[name].period
+    seconds = _PERIOD_SECONDS.get(period, HOUR)
+    leads = _leads(starts, seconds, now)
+    coming, hours_until = np.array(list(leads), int), (starts - now) / HOUR
     yield _bundle(Tier.JOBS, 0, [(c.NODE_ACTUAL_TIME, job, instant(time)) for time in curves.past[-1:]])
-    yield _bundle(Tier.JOBS, 0, [(c.NODE_PERIOD, job, seconds)])
+    yield _bundle(Tier.JOBS, 0, [(c.NODE_PERIOD, (*job, period), seconds)])
+    # Just ahead of the job's first curve, which cannot be drawn without them.
+    first = max((series.risk for series in curves.series), default=0)
+    yield _bundle(Tier.CURVES, first, [(c.NODE_LEAD_TIME, (*job, lead), starts[at]) for at, lead in leads.items()])
     for series in curves.series:
         labels = (*job, series.name)
         yield _bundle(Tier.NODES, series.risk, _node(labels, series, coming, hours_until))
         yield Bundle(Tier.CURVES, series.risk, 3 * len(leads), partial(_node_curve, labels, series, leads))
+
+
+def _leads(starts: Floats, seconds: int, now: float) -> dict[int, str]:
+    """By its place in `starts`, the lead of each period that has not ended. A day may have 23 or 25 hours."""
+    lengths = np.diff(starts, append=np.inf)
+    coming = np.flatnonzero(starts + np.where(np.round(lengths / seconds) == 1, lengths, seconds) > now)
+    if not len(coming):
+        return {}
+    first = starts[coming[0]]
+    leads = max(0, math.ceil((first - now) / seconds)) + np.round((starts[coming] - first) / seconds).astype(int)
+    return dict(zip(coming.tolist(), map(str, leads), strict=True))
 
 
 def _node(labels: Labels, series: SeriesCurve, coming: np.ndarray, hours_until: Floats) -> Iterator[Sample]:
@@ -173,6 +212,7 @@ def _network_samples(site: str, view: dict[str, Any], now: float) -> Iterator[Sa
         for window in network["forecast"]:
             if (lead := _lead(window["time"], WINDOW, now)) < 0:
                 continue
+            yield c.COMPLEXITY_LEAD_TIME, (site, name, str(lead)), instant(window["time"])
             yield c.COMPLEXITY_FORECAST_CLASS, (site, name, str(lead)), CLASSES.index(window["class"])
             yield c.COMPLEXITY_HIGH_PROBABILITY, (site, name, str(lead)), window["probabilities"]["high"]
             for measure in MEASURES:
@@ -188,6 +228,7 @@ def _calls(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
     for call in view.get("calls", []):
         labels = (site, call["call"], call["vessel"] or "", call["berth"] or "", call["status"])
         times = {
+            c.BERTH_ARRIVAL: call["arrival"],
             c.BERTH_DEPARTURE: call["departure"],
             c.BERTH_DEPARTURE_LOW: call["departure_low"],
             c.BERTH_DEPARTURE_HIGH: call["departure_high"],
@@ -199,7 +240,20 @@ def _calls(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
             c.BERTH_OVERRUN_PROBABILITY: call["overrun_probability"],
         }
         risk = (call["status"] == "at_berth") + (call["overrun_probability"] or 0)
-        yield _bundle(Tier.NODES, risk, ((metric, labels, value) for metric, value in values.items()))
+        wait = (c.BERTH_WAIT, (*labels, call["blocked_by"] or ""), call["wait_hours"])
+        yield _bundle(Tier.NODES, risk, [wait, *((metric, labels, value) for metric, value in values.items())])
+
+
+def _shifts(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
+    shifts = status.jobs[name].view.get("shifts", [])
+    coming = [shift for shift in shifts if instant(shift["time"]) + shift["hours"] * HOUR > now]
+    for place, shift in enumerate(coming[:MOST_SHIFTS]):
+        labels = (status.site, shift["name"], str(place))
+        figures = {resource: shift[resource] for resource in _RESOURCES if shift[resource]}
+        samples: list[Sample] = [(c.WORKLOAD_START, labels, instant(shift["time"]))]
+        for resource, figure in figures.items():
+            samples += [(metric, (*labels, resource), figure.get(field)) for field, metric in _WORKLOAD.items()]
+        yield _bundle(Tier.NODES, max(figure.get("probability", 0) for figure in figures.values()), samples)
 
 
 def _flows(status: SiteStatus, name: str, now: float) -> Iterator[Bundle]:
@@ -228,5 +282,6 @@ _FAMILIES: dict[MetricFamily, Callable[[SiteStatus, str, float], Iterator[Bundle
     "nodes": _nodes,
     "networks": _networks,
     "calls": _calls,
+    "shifts": _shifts,
     "flows": _flows,
 }

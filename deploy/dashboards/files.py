@@ -4,13 +4,13 @@ from pathlib import Path
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from . import berths, health, models, network, terminal
+from . import berths, health, models, network, terminal, workload
 
 FOLDER = Path(__file__).parents[1] / "chart" / "dashboards"
 
 
 def rendered() -> dict[str, str]:
-    boards = [module.build().build() for module in (network, terminal, berths, models, health)]
+    boards = [module.build().build() for module in (network, terminal, berths, workload, models, health)]
     for board in boards:
         for variable in board.templating.list_val or []:
             # The SDK gives every variable these fields of an interval, which Grafana's schema does not know.

@@ -25,7 +25,7 @@ def build() -> Dashboard:
     memory = Line("{{instance}}", DEPLOYMENT.by("instance", "process_resident_memory_bytes"))
     panels = [
         _workers(),
-        alert_list('job="$job", audience="service"'),
+        alert_list('job=${job:doublequote}, audience="service"'),
         _sites(),
         chart("Age of the newest data", "By the records' own times.", [ages], "s"),
         chart("Lag", "Messages on the input topics, and batches on each internal partition.", lags, width=8),
@@ -41,7 +41,7 @@ def build() -> Dashboard:
         chart("Cores", "Without the trainer's process.", [processor], width=6),
         chart("Memory", "Without the trainer's process.", [memory], "bytes", 6),
     ]
-    return board("health", "service health", ("now-6h", "now"), [], panels)
+    return board("health", "service health", "now-6h", [], panels)
 
 
 def _rate(labels: str, counter: Metric | str) -> str:

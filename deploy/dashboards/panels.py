@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries, trend
 from grafana_foundation_sdk.models import common as look
 from grafana_foundation_sdk.models.dashboard import (
     DataTransformerConfig,
@@ -26,6 +26,8 @@ PLAIN: Colours = ((None, "text"),)
 RISK: Colours = ((None, "green"), (0.2, "yellow"), (0.5, "red"))
 NONE_IS_GOOD: Colours = ((None, "green"), (1, "red"))
 DASHED = {"fill": "dash", "dash": [10, 10]}
+_CHART_HEIGHT = 9
+_X = "From now"
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,11 @@ class Value:
 class Line:
     legend: str
     query: str
-    # The least step, where the query depends on it.
-    step: str | None = None
     style: Mapping[str, Any] = field(default_factory=dict)
+
+
+def moment(title: str, seconds: str) -> Value:
+    return Value(title, f"1000 * {seconds}", "time:ddd D MMM HH:mm")
 
 
 def figure(value: Value, description: str, width: int = 4, legend: str = "") -> Panel:
@@ -71,19 +75,8 @@ def listing(
     width: int = 24,
     height: int = 8,
 ) -> Panel:
-    """A table, with a row for each set of `labels` (label to heading). A `-` before `sort` puts the highest first."""
-    queries = [_query(value.query).format(PromQueryFormat.TABLE) for value in values]
-    panel = _present(table.Panel(), title, description, width, height, queries)
-    # Grafana names a value's column after its query, unless there is only one.
-    columns = [f"Value #{_reference(place)}" for place in range(len(values))] if len(values) > 1 else ["Value"]
-    headings = {**labels, **{column: value.title for column, value in zip(columns, values, strict=True)}}
-    arrangement = {
-        "excludeByName": {"Time": True},
-        "indexByName": {name: place for place, name in enumerate(headings)},
-        "renameByName": headings,
-    }
-    panel.with_transformation(DataTransformerConfig("merge", options={}))
-    panel.with_transformation(DataTransformerConfig("organize", options=arrangement))
+    """A table of `labels` (label to heading), and then the values. A `-` before `sort` puts the highest first."""
+    panel = _joined(table.Panel(), title, description, width, height, labels, {v.title: v.query for v in values})
     for value in values:
         style: dict[str, Any] = {"unit": value.unit}
         if value.decimals is not None:
@@ -99,10 +92,31 @@ def listing(
 
 def chart(title: str, description: str, lines: Sequence[Line], unit: str = "short", width: int = 12) -> Panel:
     queries = [_query(line.query).range().legend_format(line.legend) for line in lines]
-    panel = _panel(timeseries.Panel(), title, description, width, 9, queries)
-    for line, query in zip(lines, queries, strict=True):
-        if line.step:
-            query.interval(line.step)
+    return _drawn(_panel(timeseries.Panel(), title, description, width, _CHART_HEIGHT, queries), lines, unit)
+
+
+def curves(title: str, description: str, x: str, lines: Sequence[Line], width: int = 12) -> Panel:
+    """Draws the future from queries of the present, which give `x` and each line for each lead."""
+    columns = {_X: x} | {line.legend: line.query for line in lines}
+    panel = _joined(trend.Panel(), title, description, width, _CHART_HEIGHT, {}, columns)
+    return _drawn(_along(panel), lines, "short")
+
+
+def curves_by(label: str, title: str, description: str, x: str, y: str, unit: str) -> Panel:
+    """As `curves`, with a line for each value of the label."""
+    panel = _joined(trend.Panel(), title, description, 12, _CHART_HEIGHT, {label: label}, {_X: x, "y": y})
+    pivot = {"rowField": _X, "columnField": label, "valueField": "y", "emptyValue": "null"}
+    panel.with_transformation(DataTransformerConfig("groupingToMatrix", options=pivot))
+    return _drawn(_along(panel), [], unit)
+
+
+def _along(panel: Panel) -> Panel:
+    panel.with_transformation(DataTransformerConfig("sortBy", options={"sort": [{"field": _X}]}))
+    return restyle(panel.x_field(_X), _X, {"unit": "none", "decimals": 1})
+
+
+def _drawn(panel: Panel, lines: Sequence[Line], unit: str) -> Panel:
+    for line in lines:
         if line.style:
             restyle(panel, line.legend, line.style)
     legend = common.VizLegendOptions().show_legend(True).display_mode(look.LegendDisplayMode.LIST)
@@ -116,13 +130,13 @@ def chart(title: str, description: str, lines: Sequence[Line], unit: str = "shor
     )
 
 
-def band(median: str, low: str, high: str, step: str) -> list[Line]:
+def band(median: str, low: str, high: str) -> list[Line]:
     """A forecast inside its 80% interval."""
     edge = coloured("blue") | {"custom.lineWidth": 0, "custom.showPoints": "never"}
     return [
-        Line("High", high, step, edge | {"custom.fillBelowTo": "Low", "custom.fillOpacity": 20}),
-        Line("Low", low, step, edge),
-        Line("Forecast", median, step, coloured("blue")),
+        Line("High", high, edge | {"custom.fillBelowTo": "Low", "custom.fillOpacity": 20}),
+        Line("Low", low, edge),
+        Line("Forecast", median, coloured("blue")),
     ]
 
 
@@ -157,9 +171,32 @@ def _panel(panel: Panel, title: str, description: str, width: int, height: int, 
 
 
 def _present(panel: Panel, title: str, description: str, width: int, height: int, queries: Sequence[Any]) -> Panel:
-    # An instant query is asked at the end of the panel's range, and the dashboard's may end in the future.
-    panel.time_from("5m").hide_time_override(True)
     return _panel(panel, title, description, width, height, [query.instant() for query in queries])
+
+
+def _joined(
+    panel: Panel,
+    title: str,
+    description: str,
+    width: int,
+    height: int,
+    labels: Mapping[str, str],
+    queries: Mapping[str, str],
+) -> Panel:
+    """Joins the queries (by heading) on all their labels, into one table that shows only `labels` of those."""
+    _present(
+        panel, title, description, width, height, [_query(q).format(PromQueryFormat.TABLE) for q in queries.values()]
+    )
+    # Grafana names a value's column after its query, unless there is only one.
+    columns = [f"Value #{_reference(place)}" for place in range(len(queries))] if len(queries) > 1 else ["Value"]
+    headings = {**labels, **dict(zip(columns, queries, strict=True))}
+    arrangement = {
+        "includeByName": dict.fromkeys(headings, True),
+        "indexByName": {name: place for place, name in enumerate(headings)},
+        "renameByName": headings,
+    }
+    panel.with_transformation(DataTransformerConfig("merge", options={}))
+    return panel.with_transformation(DataTransformerConfig("organize", options=arrangement))
 
 
 def _query(expression: str) -> prometheus.Dataquery:

@@ -3,12 +3,12 @@
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 from quaycast.daemon.web import catalogue as metrics
 
-from .boards import SITE_ALERTS, board, choice, freshness, warning_count
-from .panels import RISK, Colours, Line, Panel, Value, alert_list, band, chart, coloured, figure, listing
-from .queries import DEPLOYMENT, SITE, future_curve
+from .boards import SITE_ALERTS, board, choice, freshness, open_warnings, warning_count
+from .panels import RISK, Colours, Line, Panel, Value, alert_list, band, chart, curves, figure, listing, moment
+from .queries import DEPLOYMENT, SITE, chosen
 
-NETWORK = SITE.where('network="$network"')
-_WINDOWS, _WINDOW_MINUTES = 7, 20
+NETWORK = SITE.where(chosen("network"))
+_STARTS = NETWORK.by("lead", metrics.COMPLEXITY_LEAD_TIME)
 _CLASSES = ("idle", "low", "medium", "high")
 _CLASS_COLOURS: Colours = ((None, "text"), (1, "green"), (2, "yellow"), (3, "red"))
 _MEASURES = {
@@ -21,8 +21,8 @@ _MEASURES = {
 
 def build() -> Dashboard:
     variables = [
-        choice("site", "Site", DEPLOYMENT(metrics.COMPLEXITY)),
-        choice("network", "Network", SITE(metrics.COMPLEXITY)),
+        choice("site", "Site", DEPLOYMENT, metrics.COMPLEXITY),
+        choice("network", "Network", SITE, metrics.COMPLEXITY),
     ]
     present = Value("Complexity", SITE.by("network", metrics.COMPLEXITY_CLASS), "none", _CLASS_COLOURS, _CLASSES)
     age = Value("Measured", f"1000 * {SITE.by('', metrics.COMPLEXITY_TIME)}", "dateTimeFromNow")
@@ -34,13 +34,15 @@ def build() -> Dashboard:
         *freshness(4),
         _coming_windows(),
         alert_list(SITE_ALERTS),
-        *map(_measure, _MEASURES),
+        *(panel for measure in _MEASURES for panel in _measure(measure)),
+        open_warnings("Warnings of complexity", "complexity", {"subject": "Network", "start": "From"}, {}),
     ]
-    return board("terminal", "terminal", ("now-6h", "now+2h"), variables, panels)
+    return board("terminal", "terminal", "now-6h", variables, panels)
 
 
 def _coming_windows() -> Panel:
     values = [
+        moment("From", _STARTS),
         Value(
             "Likeliest class", NETWORK.by("lead", metrics.COMPLEXITY_FORECAST_CLASS), "none", _CLASS_COLOURS, _CLASSES
         ),
@@ -49,19 +51,19 @@ def _coming_windows() -> Panel:
         ),
         Value("Nodes", NETWORK.by("lead", metrics.COMPLEXITY_FORECAST, 'measure="nodes"'), decimals=0),
     ]
-    description = "Windows of 20 minutes. Window 0 is the one under way."
-    return listing("$network: the coming windows", description, {"lead": "Window"}, values, "Window", 16)
+    description = "Windows of 20 minutes."
+    return listing("$network: the coming windows", description, {}, values, "From", 16)
 
 
-def _measure(measure: str) -> Panel:
-    scope = NETWORK.where(f'measure="{measure}"')
-    # At the window's end, where the rolling measure covers the same 20 minutes.
-    median, low, high = (
-        future_curve(scope, metric, "measure", _WINDOWS, _WINDOW_MINUTES, at_end=True)
-        for metric in (metrics.COMPLEXITY_FORECAST, metrics.COMPLEXITY_FORECAST_LOW, metrics.COMPLEXITY_FORECAST_HIGH)
-    )
-    lines = [
-        *band(median, low, high, f"{_WINDOW_MINUTES}m"),
-        Line("Measured", scope.by("measure", metrics.COMPLEXITY), style=coloured("text")),
+def _measure(measure: str) -> list[Panel]:
+    scope, meaning = NETWORK.where(f'measure="{measure}"'), _MEASURES[measure]
+    forecasts = (metrics.COMPLEXITY_FORECAST, metrics.COMPLEXITY_FORECAST_LOW, metrics.COMPLEXITY_FORECAST_HIGH)
+    return [
+        chart(f"$network: {measure}", meaning, [Line("Measured", scope.by("measure", metrics.COMPLEXITY))]),
+        curves(
+            f"$network: {measure}, by minutes from now",
+            f"{meaning} Each window is drawn at its start. Low to high is the 80% interval.",
+            f"({_STARTS} - time()) / 60",
+            band(*(scope.by("lead", metric) for metric in forecasts)),
+        ),
     ]
-    return chart(f"$network: {measure}", f"{_MEASURES[measure]} Low to high is the 80% interval.", lines)

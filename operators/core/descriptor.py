@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from .job import Job
 
-MetricFamily = Literal["nodes", "networks", "calls", "flows"]
+MetricFamily = Literal["nodes", "networks", "calls", "shifts", "flows"]
 
 
 @dataclass(frozen=True, kw_only=True)

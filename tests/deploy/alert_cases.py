@@ -3,6 +3,7 @@
 Series are in promtool's notation, a sample a minute. `quaycast_` and the job's label are left out.
 """
 
+import json
 from typing import NamedTuple
 
 
@@ -15,13 +16,29 @@ class Case(NamedTuple):
     near_misses: list[dict[str, str | None]]
 
 
-def _warning(metric, kind, subject, value, description):
-    def name(of_kind, severity):
-        return f'{metric}{{site="s", kind="{of_kind}", severity="{severity}", subject="{subject}"}}'
+_KINDS = {"load", "complexity", "overrun", "conflict", "stoppage", "silence"}
+# A name must come through the lookups of a description.
+SITE = 'St John\'s "A" \\ (1)+'
 
-    others = {name(other, "alert"): value for other in {"load", "complexity", "overrun"} - {kind}}
-    misses = [{name(kind, "alert"): None, name(kind, "notice"): value} | others]
-    return Case(0, {name(kind, "alert"): value}, {"site": "s", "subject": subject}, description, misses)
+
+def warning_series(kind, subject, severity="alert", values="x20", **details):
+    """One warning, 12 hours ahead and 2.5 long, with a chance of 90% and a peak of 3.6 against 3."""
+    labels = f'site={json.dumps(SITE)}, kind="{kind}", severity="{severity}", subject="{subject}"'
+    figures = {"lead_hours": 12, "probability": 0.9, "duration_hours": 2.5, "expected_peak": 3.6, "threshold": 3}
+    info = "".join(f', {name}="{text}"' for name, text in ({"start": "Tue 14:00 CET"} | details).items())
+    series = {f"warning_{name}{{{labels}}}": f"{figure}{values}" for name, figure in figures.items()}
+    return series | {f"warning_info{{{labels}{info}}}": f"1{values}"}
+
+
+def _warning(kind, subject, description, unlike=None, **details):
+    """`unlike` holds the details of a warning of the same kind that another rule is for."""
+    series = warning_series(kind, subject, **details)
+    others = [warning_series(other, subject, **details) for other in _KINDS - {kind}]
+    others.append(warning_series(kind, subject, "notice", **details))
+    if unlike is not None:
+        others.append(warning_series(kind, subject, **unlike))
+    misses = [dict.fromkeys(series) | other for other in others]
+    return Case(0, series, {"site": SITE, "subject": subject}, description.replace("SITE", SITE), misses)
 
 
 def _accuracy(metric, bad, good, description):
@@ -33,6 +50,9 @@ def _accuracy(metric, bad, good, description):
 _NODE, _JOB = '{site="s", job_name="volumes", node="hub"}', '{site="s", job_name="volumes"}'
 _ACTUAL, _CAPACITY = f"node_actual{_NODE}", f"node_capacity{_NODE}"
 _ACTUAL_TIME = f"node_actual_timestamp_seconds{_JOB}"
+_HOURLY, _DAILY = (f'node_period_seconds{{site="s", job_name="volumes", period="{name}"}}' for name in ("hour", "day"))
+_SHIPS = {"vessel": "Tern", "berth": "B2", "other_ship": "Auk"}
+VOLUMES_AGE = 'site_data_age_seconds{site="s", kind="volumes"}'
 _A, _B = 'up{instance="a"}', 'up{instance="b"}'
 _STALE, _REFUSED = 'site_stale{site="s"}', 'site_refused{site="s", instance="a"}'
 _AGE = 'site_data_age_seconds{site="s", kind="moves"}'
@@ -42,23 +62,50 @@ _FAILED = 'challenges_total{outcome="failed"}'
 
 CASES = {
     "QuaycastOverloadForecast": _warning(
-        "warning_lead_hours", "load", "hub", "12", "hub at s is expected to be overloaded in 12 h."
+        "load",
+        "hub",
+        "hub at SITE is expected to be overloaded in 12 h, from Tue 14:00 CET, for 2.5 h: 4 in a period against 3.",
+        unlike={"shift": "late"},
     ),
     "QuaycastOverCapacity": Case(
         1,
-        {_ACTUAL: "120x5", _CAPACITY: "100x5", _ACTUAL_TIME: "-3600x5"},
-        {"site": "s", "node": "hub"},
-        "hub at s got 120% of its capacity in the last closed hour.",
-        [{_ACTUAL: "100x5"}, {_CAPACITY: None}, {_ACTUAL_TIME: "-14400x5"}],
+        {_ACTUAL: "120x5", _CAPACITY: "100x5", _ACTUAL_TIME: "-86400x5", _DAILY: "86400x5"},
+        {"site": "s", "job_name": "volumes", "node": "hub"},
+        "hub at s got 120% of its capacity in the day from 1969-12-31 00:00:00 +0000 UTC.",
+        [
+            {_ACTUAL: "100x5"},
+            {_CAPACITY: None},
+            {_ACTUAL_TIME: "-259200x5"},
+            {_ACTUAL_TIME: "-14400x5", _DAILY: None, _HOURLY: "3600x5"},
+        ],
     ),
     "QuaycastComplexityHigh": _warning(
-        "warning_probability", "complexity", "yard", "0.7", "The yard network at s has a 70% chance of high complexity."
+        "complexity", "yard", "The yard network at SITE has a 90% chance of high complexity from Tue 14:00 CET."
+    ),
+    "QuaycastShortage": _warning(
+        "load",
+        "yard_cranes",
+        "The shift late from Tue 14:00 CET at SITE has a 90% chance of being short of yard cranes: "
+        "3.6 needed against 3.",
+        unlike={},
+        shift="late",
     ),
     "QuaycastBerthOverrun": _warning(
-        "warning_probability", "overrun", "V17", "0.9", "Call V17 at s has a 90% chance of overrunning."
+        "overrun",
+        "V17",
+        "Call V17 (Tern) at SITE, berth B2, has a 90% chance of overrunning. "
+        "It should leave at Tue 14:00 CET, and is expected 2.5 h later. Auk is due next.",
+        **_SHIPS,
     ),
     "QuaycastBerthConflict": _warning(
-        "warning_probability", "conflict", "V18", "0.8", "Call V18 at s has a 80% chance of waiting."
+        "conflict",
+        "V18",
+        "Call V18 (Tern) at SITE, berth B2, has a 90% chance of waiting for Auk to leave. "
+        "It is due at Tue 14:00 CET, and is expected to wait 3.6 h.",
+        **_SHIPS,
+    ),
+    "QuaycastCraneStopped": _warning(
+        "stoppage", "QC3", "Crane QC3 at SITE has made no move on Tern at berth B2 since Tue 14:00 CET.", **_SHIPS
     ),
     "QuaycastNoSites": Case(
         30,
@@ -81,12 +128,24 @@ CASES = {
         "Nothing has come from s for 13h 0m 0s.",
         [{_STALE: "0x10"}],
     ),
+    "QuaycastMovesSilent": Case(
+        15,
+        warning_series("silence", "moves", "notice"),
+        {"site": SITE, "subject": "moves"},
+        f"No move has come from {SITE} since Tue 14:00 CET, though a ship has work left.",
+        [warning_series("silence", "moves", "notice", "x9 stale")],
+    ),
     "QuaycastFeedStale": Case(
         15,
         {_AGE: "46800x20", 'site_stale_after_seconds{site="s"}': "43200x20", _STALE: "0x20"},
         {"site": "s", "kind": "moves"},
         "The newest moves of s are 13h 0m 0s old.",
-        [{_AGE: "38160x20"}, {_STALE: "1x20"}, {_AGE: "700000x20"}],
+        [
+            {_AGE: "38160x20"},
+            {_STALE: "1x20"},
+            {_AGE: "700000x20"},
+            {_AGE: None, VOLUMES_AGE: "200000x20", _DAILY: "86400x20"},
+        ],
     ),
     "QuaycastRecordsRejected": Case(
         16,

@@ -1,65 +1,86 @@
-"""Asks Prometheus what Grafana would ask it for a dashboard that has just been opened."""
+"""Asks Prometheus what Grafana would ask it for a dashboard that has just been opened, and transforms the answers."""
 
 import json
 import math
+import os
 import re
 import time
 import urllib.request
+from pathlib import Path
 from urllib.parse import urlencode
+
+from .tools import grafana_modules, run
 
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def seconds(text):
-    """Of a duration such as 20m, or from now to a time such as now-24h."""
-    text = text.removeprefix("now")
-    return int(text[:-1]) * {"m": 60, "h": 3600, "d": 86400}[text[-1]] if text else 0
+def filled(text, variables):
+    """Grafana's own variables are numbers, and the format `raw` changes nothing. No other is understood here."""
+    return re.sub(r"\$\{(\w+):raw\}|\$\{(__\w+)\}|\$(__\w+)", lambda match: variables[match[match.lastindex]], text)
 
 
 class OpenDashboard:
-    def __init__(self, board, prometheus_url):
-        self.board, self._url, self._now = board, prometheus_url, time.time()
-        self._start, self._end = (self._now + seconds(board["time"][edge]) for edge in ("from", "to"))
-        self.variables = {"__range_s": str(round(self._end - self._start)), "__rate_interval": "5m"}
+    def __init__(self, board, prometheus_url, **chosen):
+        """A variable that is not `chosen` takes its first option."""
+        self.board, self._url, self.now = board, prometheus_url, time.time()
+        count, unit = re.fullmatch(r"now-(\d+)(\w)", board["time"]["from"]).groups()
+        self.variables = {"__range_s": str(int(count) * {"h": 3600, "d": 86400}[unit]), "__rate_interval": "5m"}
+        self.options = {}
         for variable in board["templating"]["list"]:
             if variable["type"] == "query":
-                self.variables[variable["name"]] = next(iter(self._options(variable)), "")
+                options = self.options[variable["name"]] = self._options(variable)
+                self.variables[variable["name"]] = chosen.get(variable["name"], next(iter(options), ""))
 
-    def points(self, panel, target):
-        """Each series' values by time, without those that are not numbers."""
-        query = self._filled(target["expr"])
+    def answer(self, target):
+        query = filled(target["expr"], self.variables)
         if target.get("instant"):
-            found = self._ask("query", query=query, time=self._now if "timeFrom" in panel else self._end)
-        elif step := seconds(target.get("interval", "")):
-            start, end = (edge // step * step for edge in (self._start, self._end))
-            found = self._ask("query_range", query=query, start=start, end=end, step=step)
-        else:
-            # Grafana's own step for the whole range would pass over a Prometheus that is a minute old.
-            found = self._ask("query_range", query=query, start=self._now - 5, end=self._now, step=1)
-        series = [each.get("values") or [each["value"]] for each in found["result"]]
-        numbers = [{at: float(value) for at, value in each if math.isfinite(float(value))} for each in series]
-        return [each for each in numbers if each]
+            return self._ask("query", query=query, time=self.now)
+        # Grafana's own step for the whole range would pass over a Prometheus that is a minute old.
+        return self._ask("query_range", query=query, start=self.now - 5, end=self.now, step=1)
 
     def empty_queries(self):
-        return [
+        def has_number(series):
+            return any(math.isfinite(float(value)) for _, value in series.get("values") or [series["value"]])
+
+        return {
             (self.board["uid"], panel["title"], target["refId"])
             for panel in self.board["panels"]
             for target in panel.get("targets", [])
-            if not self.points(panel, target)
-        ]
+            if not any(map(has_number, self.answer(target)))
+        }
 
     def _options(self, variable):
-        function, _, argument = self._filled(variable["query"]).removesuffix(")").partition("(")
-        if function == "label_values":
-            selector, _, label = argument.rpartition(", ")
-            return sorted({series[label] for series in self._ask("series", **{"match[]": selector})})
-        found = [each["metric"] for each in self._ask("query", query=argument, time=self._end)["result"]]
-        texts = ["{" + ", ".join(f'{name}="{value}"' for name, value in labels.items()) + "} 1 1" for labels in found]
-        return [re.search(variable["regex"].strip("/"), text)[1] for text in texts]
-
-    def _filled(self, text):
-        return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda match: self.variables[match[1] or match[2]], text)
+        """Each option's text, by its value."""
+        query = filled(variable["query"], self.variables).removeprefix("query_result(").removesuffix(")")
+        pattern, options = variable["regex"].strip("/").replace("(?<", "(?P<"), {}
+        for series in self._ask("query", query=query, time=self.now):
+            labels = ",".join(f'{name}="{value}"' for name, value in series["metric"].items())
+            match = re.search(pattern, f"{{{labels}}} {series['value'][1]} {self.now * 1000:.0f}")
+            options[match.groupdict().get("value", match[1])] = match[1]
+        return dict(sorted(options.items())) if variable.get("sort") else options
 
     def _ask(self, endpoint, **form):
         with _NO_PROXY.open(f"{self._url}/api/v1/{endpoint}", urlencode(form).encode(), timeout=30) as response:
-            return json.load(response)["data"]
+            return json.load(response)["data"]["result"]
+
+
+def transformed(opened):
+    """For each open dashboard (by name), and each panel that has transformations (by title), its columns by heading."""
+    asked = {
+        (name, panel["title"]): {
+            "transformations": panel["transformations"],
+            "answers": {target["refId"]: each.answer(target) for target in panel["targets"]},
+        }
+        for name, each in opened.items()
+        for panel in each.board["panels"]
+        if panel.get("transformations")
+    }
+    script, environment = (
+        Path(__file__).parent / "grafana" / "transform.cjs",
+        {"NODE_PATH": str(grafana_modules("data"))},
+    )
+    results = json.loads(run("node", script, input=json.dumps(list(asked.values())), env=os.environ | environment))
+    tables = {name: {} for name in opened}
+    for (name, title), (table,) in zip(asked, results, strict=True):
+        tables[name][title] = table
+    return tables

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from .alert_cases import CASES
+from .alert_cases import CASES, SITE, VOLUMES_AGE, warning_series
 from .tools import ROOT, RULE_FILE, promtool_test, read_yaml, rules_of, write_yaml
 
 RULES = rules_of(read_yaml(RULE_FILE))
@@ -53,10 +53,30 @@ def test_each_alert_fires_on_time_and_is_silent_on_near_misses(name, tmp_path):
 
 
 def test_an_overload_stays_one_alert_through_a_rebalance_and_ends_once_cleared(tmp_path):
-    name, lead = "QuaycastOverloadForecast", 'warning_lead_hours{site="s", kind="load", severity="alert", subject="hub"'
-    series = {f'{lead}, instance="a"}}': "0x4 stale", f'{lead}, instance="b"}}': "_x8 0x4 stale"}
-    firing = ({"site": "s", "subject": "hub"}, "hub at s is expected to be overloaded now.")
+    name, case = "QuaycastOverloadForecast", CASES["QuaycastOverloadForecast"]
+    series = {
+        short.replace("{", f'{{instance="{worker}", ', 1): f"{before}{values}"
+        for worker, before in (("a", ""), ("b", "_x8 "))
+        for short, values in warning_series("load", "hub", values="x4 stale").items()
+    }
+    firing = (case.labels, case.description)
     check(tmp_path, name, [scenario(name, series, {4: firing, 7: firing, 10: firing, 20: None})])
+
+
+def test_a_call_with_no_vessel_or_berth_still_reads_well(tmp_path):
+    name = "QuaycastBerthOverrun"
+    text = (
+        f"Call V17 at {SITE} has a 90% chance of overrunning. "
+        "It should leave at Tue 14:00 CET, and is expected 2.5 h later."
+    )
+    check(tmp_path, name, [scenario(name, warning_series("overrun", "V17"), {0: (CASES[name].labels, text)})])
+
+
+def test_a_feed_of_days_goes_stale_two_days_later(tmp_path):
+    name, case = "QuaycastFeedStale", CASES["QuaycastFeedStale"]
+    series = case.series | case.near_misses[-1] | {VOLUMES_AGE: "259200x20"}
+    firing = ({"site": "s", "kind": "volumes"}, "The newest volumes of s are 3d 0h 0m 0s old.")
+    check(tmp_path, name, [scenario(name, series, {15: firing})])
 
 
 def test_workers_that_all_fail_their_scrapes_are_down(tmp_path):

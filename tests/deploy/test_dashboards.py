@@ -1,23 +1,20 @@
-"""The dashboards' files, their fit to Grafana's schema, and the queries that draw the future."""
+"""The dashboards' files, their fit to Grafana's schema, and the chart of what came."""
 
 import json
 
 import pytest
-from quaycast.daemon.web.catalogue import NODE_FORECAST
 
 from deploy.dashboards.files import FOLDER, rendered
-from deploy.dashboards.queries import Scope, future_curve
 
-from .tools import TOOLS, attempt, dashboards, promtool_test
+from .grafana_queries import filled
+from .tools import attempt, dashboards, grafana_modules, promtool_test
 
-_PANEL_TYPES = {"stat": "Stat", "table": "Table", "timeseries": "TimeSeries"}
+_PANEL_TYPES = {"stat": "Stat", "table": "Table", "timeseries": "TimeSeries", "trend": "Trend"}
 
 
 def type_errors(boards, folder):
     """Compiles the JSON as values of Grafana's own types, in which an unknown field is an error too."""
-    modules = TOOLS / "grafana-schema" / "node_modules"
-    if not modules.is_dir():
-        pytest.skip("Grafana's schema is not installed; scripts/check installs it")
+    modules = grafana_modules("schema")
     (folder / "node_modules").symlink_to(modules)
     raw = "@grafana/schema/dist/esm/raw"
     lines = [
@@ -34,7 +31,7 @@ def type_errors(boards, folder):
         for panel in board["panels"]:
             if name := _PANEL_TYPES.get(panel["type"]):
                 lines.append(f"({json.dumps(panel['options'])}) satisfies Json<Partial<{name}.Options>>;")
-            if name in ("Table", "TimeSeries"):
+            if name in ("Table", "TimeSeries", "Trend"):
                 config = panel["fieldConfig"]
                 overridden = [each for override in config["overrides"] for each in override["properties"]]
                 customs = [{each["id"][7:]: each["value"]} for each in overridden if each["id"].startswith("custom.")]
@@ -77,27 +74,37 @@ def test_a_wrong_field_or_value_would_be_caught(tmp_path):
     board = dashboards()["quaycast-network"]
     board["refesh"] = "1m"
     board["panels"][0]["options"]["graphMode"] = "nome"
-    board["panels"][-1]["fieldConfig"]["defaults"]["custom"]["lineWdth"] = 1
+    next(panel for panel in board["panels"] if panel["type"] == "trend")["fieldConfig"]["defaults"]["custom"][
+        "lineWdth"
+    ] = 1
     errors = type_errors([board], tmp_path)
     assert [word for word in ("refesh", "nome", "lineWdth") if word not in errors] == []
 
 
-@pytest.mark.parametrize("at_end", [False, True])
-def test_the_future_curve_has_each_hours_freshest_forecast(tmp_path, at_end):
-    """Worker a is scraped from 10:10 and b from 11:10 until 11:30. A value's digits are the hour, then the scrape."""
-
-    def lead(number, instance, start, first):
-        series = f'quaycast_node_forecast{{node="n", lead="{number}", instance="{instance}"}}'
-        return {"series": series, "values": f"_x{start} {first + 100 * number}+1x2 stale"}
-
-    series = [lead(number, *worker) for number in range(3) for worker in (("a", 61, 1005), ("b", 67, 1101))]
-    query = future_curve(Scope(()), NODE_FORECAST, "node", 3, 60, at_end)
+@pytest.mark.parametrize("minutes", [15, 60])
+def test_what_came_is_drawn_beside_the_forecast_of_the_same_period(tmp_path, minutes):
+    """The periods are forecast as 100, 101 and so on, and come as 200, 201. The third comes late."""
+    (panel,) = [panel for panel in dashboards()["quaycast-network"]["panels"] if "what came" in panel["title"]]
+    variables = {"job": "q", "site": "s", "job_name": "volumes", "node": "n", "period": str(60 * minutes)}
+    queries = {target["legendFormat"]: filled(target["expr"], variables) for target in panel["targets"]}
+    job = 'job="q", site="s", job_name="volumes"'
+    by_period = {
+        f'forecast{{{job}, node="n", lead="0"}}': [100, 101, 102, 103],
+        f'actual{{{job}, node="n"}}': [199, 200, 201, 201],
+        f"actual_timestamp_seconds{{{job}}}": [60 * minutes * start for start in (-1, 0, 1, 1)],
+        f"period_seconds{{{job}}}": [60 * minutes] * 4,
+    }
+    series = [
+        {"series": f"quaycast_node_{name}", "values": " ".join(f"{value}x{minutes - 1}" for value in values)}
+        for name, values in by_period.items()
+    ]
     expected = [
         {
-            "expr": query,
-            "eval_time": f"{hour + at_end}h",
-            "exp_samples": [{"labels": '{node="n"}', "value": value}] if value else [],
+            "expr": queries[line],
+            "eval_time": f"{period * minutes + 5}m",
+            "exp_samples": [{"labels": "{}", "value": value}] if value else [],
         }
-        for hour, value in {9: None, 10: 1007, 11: 1103, 12: 1203, 13: 1303, 14: None}.items()
+        for line, values in {"Forecast": (100, 101, 102), "Actual": (200, 201, None)}.items()
+        for period, value in enumerate(values, 1)
     ]
-    promtool_test(tmp_path, [{"interval": "10m", "input_series": series, "promql_expr_test": expected}])
+    promtool_test(tmp_path, [{"interval": "1m", "input_series": series, "promql_expr_test": expected}])

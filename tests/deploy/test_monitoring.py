@@ -1,9 +1,11 @@
-"""A real Prometheus and Alertmanager, with the compose file's settings, watch a worker with three simulated sites."""
+"""A real Prometheus and Alertmanager, with the compose file's settings, watch a worker with four simulated sites."""
 
 import json
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from operator import itemgetter
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,13 +16,22 @@ from quaycast.daemon.simulator.terminal import simulate_terminal
 from tests.support.deployment import Deployment, http_get
 from tests.support.services import RedisServer, wait_until
 
-from .grafana_queries import OpenDashboard
+from .grafana_queries import OpenDashboard, transformed
 from .tools import COMPOSE, RULE_FILE, Program, dashboards, read_yaml, write_yaml
 
 pytestmark = pytest.mark.xdist_group("monitoring")
 
-HOUR, WINDOW = 3600, 1200
+DAY, HOUR, WINDOW = 86400, 3600, 1200
 CAPACITY, PEAK = 600, 900
+PARCELS, HUB, BERTH = 'St John\'s "north" (1)', 'O\'Hare \\ "hub" [a|b]+', "King's"
+# These need what a Prometheus that is a minute old lacks, a rail terminal, or luck with the time of day.
+MAY_BE_EMPTY = {
+    "$node: what came each ${period:text}": "ABC",
+    "Moves in each shift": "F",
+    "Each kind's record": "ABCDEFG",
+    "Warnings of complexity": "AB",
+    "Stoppages and silences": "AB",
+}
 
 
 def text(instant):
@@ -33,7 +44,7 @@ def parcel_volumes(this_hour):
     return [
         {"node": node, "time": text(this_hour + HOUR * hour), "volume": int(random.poisson(rate))}
         for hour in range(-21 * 24, 0)
-        for node, rate in (("depot", 100), ("hub", PEAK if hour % 24 == 12 else 300))
+        for node, rate in (("depot", 100), (HUB, PEAK if hour % 24 == 12 else 300))
     ]
 
 
@@ -50,6 +61,19 @@ def terminal_records(end):
         kind: [{name: moved(name, value) for name, value in record.items()} for record in records]
         for kind, records in simulate_terminal(0, start, days, quay_cranes=6).items()
     }
+
+
+def crowded_berth(now):
+    """One ship will not be done in time, and another is due in its place."""
+    ship = {"berth": BERTH, "discharge_moves": 1500, "load_moves": 1500}
+    times = {
+        "Tern": {"planned_arrival": -HOUR, "arrival": -HOUR, "planned_departure": HOUR},
+        "Auk": {"planned_arrival": 2 * HOUR, "planned_departure": 4 * DAY},
+    }
+    return [
+        ship | {"call": f"{vessel}-1", "vessel": vessel} | {name: text(now + later) for name, later in plan.items()}
+        for vessel, plan in times.items()
+    ]
 
 
 def send(deployment, site, records_by_kind):
@@ -76,7 +100,9 @@ def watched(tmp_path_factory, kafka):
     folder = tmp_path_factory.mktemp("monitoring")
     with ExitStack() as running:
         redis = running.enter_context(RedisServer(folder / "redis"))
-        deployment = running.enter_context(Deployment(folder / "deployment", kafka, redis.url))
+        deployment = running.enter_context(
+            Deployment(folder / "deployment", kafka, redis.url, sites__days__volumes__period="1d")
+        )
         worker = deployment.start_worker()
         prometheus, alertmanager = start_monitors(running, folder, worker.port)
         worker.wait_ready()
@@ -84,59 +110,140 @@ def watched(tmp_path_factory, kafka):
 
         now = int(time.time())
         volumes = parcel_volumes(now // HOUR * HOUR)
-        send(deployment, "parcels", {"capacities": [{"node": "hub", "capacity": CAPACITY}], "volumes": volumes[:-2]})
-        send(deployment, "terminal", terminal_records(now // WINDOW * WINDOW))
+        limits = [{"node": node, "capacity": CAPACITY} for node in (HUB, "group:all")]
+        groups = [{"node": node, "group": "all"} for node in (HUB, "depot")]
+        send(deployment, PARCELS, {"capacities": limits, "groups": groups, "volumes": volumes[:-2]})
+        days = [{"node": "depot", "time": text(now - ago * DAY)[:10], "volume": 2400} for ago in range(28, 0, -1)]
+        send(deployment, "days", {"volumes": days})
+        terminal = terminal_records(now // WINDOW * WINDOW)
+        terminal["calls"] += crowded_berth(now // HOUR * HOUR)
+        send(deployment, "terminal", terminal | {"capacities": [{"node": "gangs", "capacity": 1}]})
         send(deployment, "port", simulate_port(0, datetime.fromtimestamp(now, UTC)))
         # The last hour follows its forecast, so that there are live scores.
         deployment.wait_for(
             "node-forecasts",
-            lambda sent: any(each["origin"] == volumes[-1]["time"] for each in sent if each["site"] == "parcels"),
+            lambda sent: any(each["origin"] == volumes[-1]["time"] for each in sent if each["site"] == PARCELS),
         )
-        send(deployment, "parcels", {"volumes": volumes[-2:]})
+        send(deployment, PARCELS, {"volumes": volumes[-2:]})
         overload = (now // HOUR + 12) * HOUR
         yield SimpleNamespace(prometheus=prometheus, alertmanager=alertmanager, overload=overload, log=deployment.logs)
 
 
-def test_every_query_of_every_dashboard_returns_data(watched):
+@pytest.fixture(scope="module")
+def opened(watched):
+    """The dashboards as they open, and the network's for the days and for the hub, once every query has data."""
+
+    def open_all():
+        chosen = {"quaycast-models": {"site": PARCELS}}
+        return {uid: OpenDashboard(board, watched.prometheus, **chosen.get(uid, {})) for uid, board in boards.items()}
+
     def empty():
-        return [
-            query
-            for board in dashboards().values()
-            for query in OpenDashboard(board, watched.prometheus).empty_queries()
-        ]
+        found = {query for board in open_all().values() for query in board.empty_queries()}
+        return sorted(query for query in found if query[2] not in MAY_BE_EMPTY.get(query[1], ""))
 
-    wait_until(lambda: not empty(), lambda: f"data for {empty()}\n{watched.log()}", pause=2)
-
-
-def test_the_network_dashboard_opens_on_the_overload_and_draws_it_twelve_hours_out(watched):
-    board = dashboards()["quaycast-network"]
-    (panel,) = [panel for panel in board["panels"] if panel["title"].startswith("$node")]
-
-    def lines():
-        opened = OpenDashboard(board, watched.prometheus)
-        found = {target["legendFormat"]: opened.points(panel, target) for target in panel["targets"]}
-        return (
-            opened.variables["node"] == "hub"
-            and all(found.values())
-            and {name: each for name, (each,) in found.items()}
-        )
-
-    drawn = wait_until(lines, "the hub's curves", pause=1)
-    breaches = [at for at, volume in drawn["Forecast"].items() if volume > drawn["Threshold"][at]]
-    assert breaches == [watched.overload, watched.overload + 24 * HOUR]
-    assert drawn["Low"][watched.overload] < PEAK < drawn["High"][watched.overload]
-    assert set(drawn["Threshold"].values()) == {CAPACITY}
-    assert max(drawn["Actual"]) == watched.overload - 13 * HOUR
+    boards = dashboards()
+    wait_until(lambda: not empty(), lambda: f"data for {empty()}\n{watched.log()}", pause=1)
+    network = partial(OpenDashboard, boards["quaycast-network"], watched.prometheus)
+    return open_all() | {"days": network(site="days"), "hub": network(site=PARCELS, node=HUB)}
 
 
-def test_an_overload_twelve_hours_out_reaches_alertmanager_now(watched):
+@pytest.fixture(scope="module")
+def tables(opened):
+    return transformed(opened)
+
+
+def rows(table):
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def titled(tables, words):
+    (table,) = [table for title, table in tables.items() if words in title]
+    return table
+
+
+def test_the_network_dashboard_opens_on_the_overload_whatever_its_name(opened):
+    network = opened["quaycast-network"]
+    assert network.variables["site"] == PARCELS
+    assert set(list(network.options["node"])[:2]) == {HUB, "group:all"}
+
+
+def test_each_table_has_a_row_for_each_thing_and_the_columns_that_its_panel_names(opened, tables):
+    for name, by_title in tables.items():
+        for panel in opened[name].board["panels"]:
+            if (table := by_title.get(panel["title"])) is None or not rows(table):
+                continue
+            options, styled = panel["options"], panel["fieldConfig"]["overrides"]
+            named = {each["matcher"]["options"] for each in styled}
+            named |= {each["displayName"] for each in options.get("sortBy", [])}
+            assert named <= table.keys(), panel["title"]
+            assert not [heading for heading in table if heading.startswith(("Value", "Time"))], panel["title"]
+            if panel["type"] == "trend":
+                assert table[options["xField"]] == sorted(set(table[options["xField"]])), panel["title"]
+            else:
+                most = max(len(opened[name].answer(target)) for target in panel["targets"])
+                assert len(rows(table)) == most, panel["title"]
+
+
+def test_the_overload_is_drawn_twelve_hours_out(watched, opened, tables):
+    hub, drawn = opened["hub"], tables["hub"]
+
+    def hour_of(row):
+        return round(hub.now + HOUR * row["From now"])
+
+    curve = rows(titled(drawn, "volume each"))
+    breaches = [row for row in curve if row["Forecast"] > row["Threshold"]]
+    assert list(map(hour_of, breaches)) == [watched.overload, watched.overload + DAY]
+    assert breaches[0]["Low"] < PEAK < breaches[0]["High"]
+    assert {row["Threshold"] for row in curve} == {CAPACITY}
+    periods = rows(titled(drawn, "coming periods"))
+    assert {row["From"] / 1000: row["Forecast"] for row in periods} == {hour_of(row): row["Forecast"] for row in curve}
+    assert [row[HUB] for row in rows(titled(drawn, "share"))] == [row["Forecast"] / CAPACITY for row in curve]
+    assert set(drawn["Nodes most at risk"]["Node"]) == {HUB, "depot"}
+    assert (drawn["Groups"]["Group"], drawn["Groups"]["Stated capacity"]) == (["group:all"], [CAPACITY])
+
+
+def test_days_are_drawn_as_days(opened, tables):
+    for name, words in (("days", ["day", "days"]), ("quaycast-network", ["hour", "hours"])):
+        assert [*opened[name].options["period"].values(), *opened[name].options["ahead"].values()] == words
+    days = titled(tables["days"], "volume each")["From now"]
+    assert -1 < days[0] <= 0
+    assert np.diff(days) == pytest.approx([1] * 27)
+
+
+def test_the_line_up_and_the_shifts_say_who_waits_and_what_is_short(tables):
+    berths, workload = tables["quaycast-berths"], tables["quaycast-workload"]
+    tern, auk = sorted((row for row in rows(berths["Calls"]) if row["Berth"] == BERTH), key=itemgetter("Berthing"))
+    assert (tern["Vessel"], auk["Vessel"], auk["Waits for"]) == ("Tern", "Auk", "Tern-1")
+    assert auk["Berthing"] >= tern["Expected departure"] > tern["Planned departure"]
+    (conflict,) = [row for row in rows(berths["Conflicts"]) if row["Berth"] == BERTH]
+    assert (conflict["In the way"], conflict["Wait, hours"]) == ("Tern", auk["Wait, hours"])
+    (shortage,) = rows(workload["Shortages"])
+    assert (shortage["Short of"], shortage["Stated"]) == ("gangs", 1)
+    assert shortage["Needed"] in workload["Gangs"]["Needed"]
+
+
+def test_alerts_reach_alertmanager_now_and_say_what_when_and_where(watched):
     def received():
         alerts = json.loads(http_get(f"{watched.alertmanager}/api/v2/alerts")[1])
-        return [alert for alert in alerts if alert["labels"].get("site") == "parcels"]
+        found = {(alert["labels"]["alertname"], alert["labels"].get("subject")): alert for alert in alerts}
+        return found.keys() >= expected.keys() and found
 
-    (alert,) = wait_until(received, lambda: f"the alert\n{watched.log()}")
-    assert (alert["labels"]["alertname"], alert["labels"]["subject"]) == ("QuaycastOverloadForecast", "hub")
-    assert alert["annotations"]["description"].endswith(("overloaded in 11 h.", "overloaded in 12 h."))
-    assert alert["receivers"] == [{"name": "operations"}]
+    def clock(instant):
+        moment = datetime.fromtimestamp(instant, UTC)
+        return f"{moment:%a} {moment.day} {moment:%b %H:%M} UTC"
+
+    this_hour = watched.overload - 12 * HOUR
+    expected = {
+        ("QuaycastOverloadForecast", HUB): [f"{HUB} at {PARCELS}", clock(watched.overload), f"against {CAPACITY}."],
+        ("QuaycastBerthOverrun", "Tern-1"): ["(Tern)", f"berth {BERTH}", clock(this_hour + HOUR), "Auk is due next."],
+        ("QuaycastBerthConflict", "Auk-1"): ["(Auk)", "for Tern to leave", clock(this_hour + 2 * HOUR)],
+        ("QuaycastShortage", "gangs"): ["short of gangs", "against 1."],
+    }
+    alerts = wait_until(received, lambda: f"the alerts\n{watched.log()}")
+    for key, phrases in expected.items():
+        description = alerts[key]["annotations"]["description"]
+        assert all(phrase in description for phrase in phrases), description
+        assert alerts[key]["receivers"] == [{"name": "operations"}]
+    assert ("QuaycastOverloadForecast", "gangs") not in alerts
     groups = json.loads(http_get(f"{watched.prometheus}/api/v1/rules")[1])["data"]["groups"]
     assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}

@@ -18,6 +18,7 @@ for metric in METRICS:
 
 
 def unknown_names(query, templates=""):
+    query = re.sub(r"`[^`]*`", '""', query)
     selectors = re.findall(r"(\w+)\{([^}]*)\}", query)
     names = {name for name, _ in selectors} | set(re.findall(r"quaycast_\w+", query))
     unknown, available = names - LABELS_OF.keys(), {"job", "instance"}
@@ -45,6 +46,8 @@ def test_a_wrong_name_would_be_caught(query, template, unknown):
 def test_the_rules_use_known_names_and_keep_to_their_job():
     for name, rule in rules_of(read_yaml(RULE_FILE)).items():
         assert (name, unknown_names(rule["expr"], rule["annotations"]["description"])) == (name, set())
+        looked_up = set(re.findall(r"quaycast_\w+", rule["annotations"]["description"]))
+        assert looked_up <= LABELS_OF.keys()
         assert not re.findall(r'\b(?:quaycast_\w+|process_\w+|up)\b(?!\{job="quaycast")', rule["expr"])
 
 
@@ -52,10 +55,20 @@ def test_the_dashboards_use_known_names_and_variables():
     for board in dashboards().values():
         defined = {"__range_s", "__rate_interval"}
         for variable in board["templating"]["list"]:
-            assert unknown_names(variable["query"].replace("${", "$")) == set()
+            assert unknown_names(variable["query"]) == set()
             assert set(re.findall(r"\$\{?(\w+)", variable["query"])) <= defined
             defined.add(variable["name"])
         for panel in board["panels"]:
             for target in panel.get("targets", []):
                 assert unknown_names(target["expr"], target.get("legendFormat", "")) == set(), panel["title"]
                 assert set(re.findall(r"\$\{?(\w+)", target["expr"] + panel["title"])) <= defined
+
+
+def test_no_query_asks_about_the_future_or_lets_grafana_escape_a_name():
+    for board in dashboards().values():
+        assert board["time"]["to"] == "now"
+        queries = [variable["query"] for variable in board["templating"]["list"]]
+        queries += [target["expr"] for panel in board["panels"] for target in panel.get("targets", [])]
+        for query in queries:
+            assert not re.search(r"offset -|@", query)
+            assert "$" not in re.sub(r"=`\$\{\w+:raw\}`|\$\{?__\w+|offset \$\{period:raw\}", "", query)

@@ -22,6 +22,13 @@ def program(name):
     return path or pytest.skip(f"{name} is not installed; scripts/check installs it")
 
 
+def grafana_modules(package):
+    modules = TOOLS / "grafana-schema" / "node_modules"
+    if not (modules / "@grafana" / package).is_dir():
+        pytest.skip(f"@grafana/{package} is not installed; scripts/check installs it")
+    return modules
+
+
 def attempt(name, *arguments, **options):
     return subprocess.run([program(name), *map(str, arguments)], capture_output=True, text=True, timeout=180, **options)
 

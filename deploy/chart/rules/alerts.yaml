@@ -2,24 +2,35 @@
 # A site's alerts drop `instance` and keep firing for five minutes, so that a rebalance neither ends nor repeats them.
 groups:
   # The daemon has already weighed its warnings, so these do not wait.
+  # Times and figures move, so descriptions look them up: as labels, each move would be a new alert.
   - name: quaycast-operations
     rules:
       - alert: QuaycastOverloadForecast
-        expr: min by (job, site, subject) (quaycast_warning_lead_hours{job="quaycast", kind="load", severity="alert"})
+        expr: |
+          min by (job, site, subject) (
+            quaycast_warning_lead_hours{job="quaycast", kind="load", severity="alert"}
+            unless on (job, site, subject) quaycast_warning_info{job="quaycast", kind="load", shift!=""}
+          )
         keep_firing_for: 5m
         labels: {severity: warning, audience: operations}
         annotations:
           summary: A node is expected to get more than it can handle.
           description: >-
+            {{ $of := printf `{job="quaycast", kind="load", severity="alert", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
             {{ $labels.subject }} at {{ $labels.site }} is expected to be overloaded
-            {{ if lt $value 0.5 }}now{{ else }}in {{ printf "%.0f" $value }} h{{ end }}.
+            {{ if lt $value 0.5 }}now{{ else }}in {{ printf "%.0f" $value }} h{{ end }}, from {{ label "start" $it }}, for
+            {{ range print "max(quaycast_warning_duration_hours" $of ")" | query }}{{ value . | printf "%.4g" }}{{ end }} h:
+            {{ range print "max(quaycast_warning_expected_peak" $of ")" | query }}{{ value . | printf "%.0f" }}{{ end }} in a period against
+            {{ range print "max(quaycast_warning_threshold" $of ")" | query }}{{ value . | printf "%.0f" }}{{ end }}.
           runbook_url: docs/runbook.md#quaycastoverloadforecast
 
       - alert: QuaycastOverCapacity
         expr: |
-          max by (job, site, node) (
+          max by (job, site, job_name, node) (
             quaycast_node_actual{job="quaycast"} / quaycast_node_capacity{job="quaycast"} > 1
-            and on (job, site, job_name) time() - quaycast_node_actual_timestamp_seconds{job="quaycast"} < 3 * 3600
+            and on (job, site, job_name) time() - quaycast_node_actual_timestamp_seconds{job="quaycast"}
+              < ignoring (period) 3 * clamp_min(quaycast_node_period_seconds{job="quaycast"}, 3600)
           )
         for: 1m
         keep_firing_for: 5m
@@ -27,8 +38,10 @@ groups:
         annotations:
           summary: A node got more than its stated capacity.
           description: >-
-            {{ $labels.node }} at {{ $labels.site }} got {{ humanizePercentage $value }} of its capacity
-            in the last closed hour.
+            {{ $of := printf `{job="quaycast", site=%q, job_name=%q}` $labels.site $labels.job_name -}}
+            {{ $labels.node }} at {{ $labels.site }} got {{ humanizePercentage $value }} of its capacity in the
+            {{ print "quaycast_node_period_seconds" $of | query | first | label "period" }} from
+            {{ print "quaycast_node_actual_timestamp_seconds" $of | query | first | value | humanizeTimestamp }}.
           runbook_url: docs/runbook.md#quaycastovercapacity
 
       - alert: QuaycastComplexityHigh
@@ -39,9 +52,30 @@ groups:
         annotations:
           summary: Handling is expected to be hard within two hours.
           description: >-
+            {{ $of := printf `{job="quaycast", kind="complexity", severity="alert", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
             The {{ $labels.subject }} network at {{ $labels.site }} has a {{ humanizePercentage $value }} chance
-            of high complexity.
+            of high complexity from {{ label "start" $it }}.
           runbook_url: docs/runbook.md#quaycastcomplexityhigh
+
+      - alert: QuaycastShortage
+        expr: |
+          max by (job, site, subject) (
+            quaycast_warning_probability{job="quaycast", kind="load", severity="alert"}
+            and on (job, site, subject) quaycast_warning_info{job="quaycast", kind="load", shift!=""}
+          )
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: operations}
+        annotations:
+          summary: A shift is expected to need more machines than it has.
+          description: >-
+            {{ $of := printf `{job="quaycast", kind="load", severity="alert", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
+            The shift {{ label "shift" $it }} from {{ label "start" $it }} at {{ $labels.site }} has a
+            {{ humanizePercentage $value }} chance of being short of {{ reReplaceAll "_" " " $labels.subject }}:
+            {{ range print "max(quaycast_warning_expected_peak" $of ")" | query }}{{ value . | printf "%.4g" }}{{ end }} needed against
+            {{ range print "max(quaycast_warning_threshold" $of ")" | query }}{{ value . | printf "%.4g" }}{{ end }}.
+          runbook_url: docs/runbook.md#quaycastshortage
 
       - alert: QuaycastBerthOverrun
         expr: |
@@ -51,7 +85,13 @@ groups:
         annotations:
           summary: A ship is expected to leave late.
           description: >-
-            Call {{ $labels.subject }} at {{ $labels.site }} has a {{ humanizePercentage $value }} chance of overrunning.
+            {{ $of := printf `{job="quaycast", kind="overrun", severity="alert", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
+            Call {{ $labels.subject }}{{ with label "vessel" $it }} ({{ . }}){{ end }} at {{ $labels.site }}
+            {{- with label "berth" $it }}, berth {{ . }},{{ end }} has a {{ humanizePercentage $value }} chance of overrunning.
+            It should leave at {{ label "start" $it }}, and is expected
+            {{ range print "max(quaycast_warning_duration_hours" $of ")" | query }}{{ value . | printf "%.1f" }}{{ end }} h later.
+            {{- with label "other_ship" $it }} {{ . }} is due next.{{ end }}
           runbook_url: docs/runbook.md#quaycastberthoverrun
 
       - alert: QuaycastBerthConflict
@@ -62,8 +102,28 @@ groups:
         annotations:
           summary: A ship is expected to wait for its berth.
           description: >-
-            Call {{ $labels.subject }} at {{ $labels.site }} has a {{ humanizePercentage $value }} chance of waiting.
+            {{ $of := printf `{job="quaycast", kind="conflict", severity="alert", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
+            Call {{ $labels.subject }}{{ with label "vessel" $it }} ({{ . }}){{ end }} at {{ $labels.site }}
+            {{- with label "berth" $it }}, berth {{ . }},{{ end }} has a {{ humanizePercentage $value }} chance of waiting
+            for {{ label "other_ship" $it }} to leave. It is due at {{ label "start" $it }}, and is expected to wait
+            {{ range print "max(quaycast_warning_expected_peak" $of ")" | query }}{{ value . | printf "%.1f" }}{{ end }} h.
           runbook_url: docs/runbook.md#quaycastberthconflict
+
+      - alert: QuaycastCraneStopped
+        expr: |
+          max by (job, site, subject) (quaycast_warning_probability{job="quaycast", kind="stoppage", severity="alert"})
+        keep_firing_for: 5m
+        labels: {severity: warning, audience: operations}
+        annotations:
+          summary: A crane has stopped on a ship that is expected to leave late.
+          description: >-
+            {{ $of := printf `{job="quaycast", kind="stoppage", severity="alert", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
+            Crane {{ $labels.subject }} at {{ $labels.site }} has made no move
+            {{- with label "vessel" $it }} on {{ . }}{{ end }}{{ with label "berth" $it }} at berth {{ . }}{{ end }}
+            since {{ label "start" $it }}.
+          runbook_url: docs/runbook.md#quaycastcranestopped
 
   - name: quaycast-data
     rules:
@@ -98,12 +158,32 @@ groups:
           description: Nothing has come from {{ $labels.site }} for {{ humanizeDuration $value }}.
           runbook_url: docs/runbook.md#quaycastsitestale
 
-      # After a week the feed is taken to have been retired.
+      # The warning is only ever a notice, since all work may have paused.
+      - alert: QuaycastMovesSilent
+        expr: |
+          max by (job, site, subject) (quaycast_warning_probability{job="quaycast", kind="silence"})
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: info, audience: service}
+        annotations:
+          summary: No moves come, though a ship has work left.
+          description: >-
+            {{ $of := printf `{job="quaycast", kind="silence", site=%q, subject=%q}` $labels.site $labels.subject }}
+            {{- $it := print "quaycast_warning_info" $of | query | first -}}
+            No move has come from {{ $labels.site }} since {{ label "start" $it }}, though a ship has work left.
+          runbook_url: docs/runbook.md#quaycastmovessilent
+
+      # After a week the feed is taken to have been retired. A day's volume is dated by its start, so it gets two more days.
       - alert: QuaycastFeedStale
         expr: |
           max by (job, site, kind) (quaycast_site_data_age_seconds{job="quaycast", kind=~"volumes|moves"}) < 7 * 86400
           > on (job, site) group_left max by (job, site) (quaycast_site_stale_after_seconds{job="quaycast"})
           unless on (job, site) quaycast_site_stale{job="quaycast"} == 1
+          unless on (job, site, kind) max by (job, site, kind) (quaycast_site_data_age_seconds{job="quaycast", kind="volumes"})
+          <= on (job, site) group_left max by (job, site) (
+            quaycast_site_stale_after_seconds{job="quaycast"}
+            + ignoring (job_name, period) 2 * quaycast_node_period_seconds{job="quaycast", job_name="volumes", period="day"}
+          )
         for: 15m
         keep_firing_for: 5m
         labels: {severity: warning, audience: service}

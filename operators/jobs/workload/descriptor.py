@@ -38,5 +38,6 @@ DESCRIPTORS = (
         runs_unasked=False,
         no_forecast_reason="no shift begins within the horizon",
         remarks=_fleet,
+        metric_families=("shifts",),
     ),
 )

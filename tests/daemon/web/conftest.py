@@ -21,6 +21,7 @@ def simulated():
         "port": simulate_port(3, present, months=48),
     }
     records["parcels"]["events"].append({"name": "fair", "from": now - 2 * HOUR, "to": now, "factor": 1.05})
+    records["parcels"]["groups"] = [{"node": records["parcels"]["volumes"][0]["node"], "group": "north"}]
     # Too few gangs for the early shift, so that a warning has been judged by the present.
     records["terminal"]["capacities"] = [
         {"node": "gangs", "capacity": 1},

@@ -1,13 +1,17 @@
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from quaycast.daemon.web import catalogue as c
 from quaycast.daemon.web import counters
 from quaycast.daemon.web.reference import reference_page
 from quaycast.daemon.web.scrape import scrape
+from quaycast.daemon.web.status import instant
 from quaycast.daemon.web.status_builder import StatusBuilder
 from quaycast.operators.core.periods import DAY, HOUR, MINUTE
 from quaycast.operators.core.results import Message
+from quaycast.operators.jobs.volumes.settings import VolumeSettings
 
 from tests.daemon.web.support import MARKUP, Partition, overloaded, parsed, values
 from tests.support.sites import NOW
@@ -26,6 +30,7 @@ def test_the_reference_page_is_the_catalogues():
 
 def test_what_is_exported_is_what_the_catalogue_lists(simulated):
     sites, now = simulated
+    counters.PASSED_OVER.labels("orders")
     own = [(c.READY, (), 1), (c.PARTITION_LAG, ("0",), 0)]
     metrics = parsed(scrape([(StatusBuilder(site).build(), now) for site in sites], own, 100_000).decode())
     exported = {name: {tuple(sorted(labels)) for labels, _ in found} for name, found in metrics.items()}
@@ -63,6 +68,50 @@ def test_a_breach_twelve_hours_out_shows_now_and_comes_nearer_with_the_scrapes_h
         assert values(metrics, c.NODE_ACTUAL_TIME, "site") == {"test": origin - HOUR}
 
 
+def test_days_keep_their_leads_when_the_clocks_change():
+    def midnight(day):
+        return int(datetime(2025, 3, day, tzinfo=ZoneInfo("Europe/Berlin")).timestamp())
+
+    partition = Partition(midnight(29), timezone="Europe/Berlin", volumes=VolumeSettings(period="1d"), training=False)
+    partition.send("volumes", [{"node": "hub", "time": midnight(day), "volume": 100} for day in range(1, 29)])
+    partition.settle()
+    # 30 March has 23 hours.
+    for now, today in ((midnight(30) - 30 * MINUTE, 29), (midnight(30), 30), (midnight(31), 31)):
+        metrics = partition.metrics(now)
+        starts = values(metrics, c.NODE_LEAD_TIME, "lead")
+        assert [labels["lead"] for labels, _ in metrics[c.NODE_FORECAST.name]] == list(map(str, range(len(starts))))
+        assert (starts["0"], starts[str(31 - today)]) == (midnight(today), midnight(31))
+        assert values(metrics, c.NODE_PERIOD, "period") == {"day": DAY}
+
+
+def test_a_warning_says_when_by_the_sites_clock_and_by_how_much():
+    origin = int(datetime(2025, 3, 3, 9, tzinfo=ZoneInfo("Asia/Kolkata")).timestamp())
+    metrics = overloaded(now=origin, timezone="Asia/Kolkata").metrics()
+    assert values(metrics, c.WARNING_INFO, "start", severity="alert") == {"Mon 3 Mar 21:00 IST": 1}
+    of_alert = [c.WARNING_DURATION, c.WARNING_THRESHOLD, c.WARNING_PEAK]
+    found = [values(metrics, metric, "subject", severity="alert")["hub"] for metric in of_alert]
+    assert found == [1, 300, pytest.approx(400, rel=0.05)]
+
+
+def test_shifts_and_groups_are_exported_as_the_status_has_them_and_shifts_run_out(simulated):
+    (parcels, terminal, _), now = simulated
+    statuses = [StatusBuilder(site).build() for site in (parcels, terminal)]
+
+    def metrics(at):
+        return parsed(scrape([(status, at) for status in statuses], [], 100_000).decode())
+
+    first, second, *_ = statuses[1].jobs["workload"].view["shifts"]
+    present = metrics(now)
+    assert values(present, c.WORKLOAD_FORECAST, "resource", place="0")["lifts"] == first["lifts"]["forecast"]
+    assert values(present, c.WORKLOAD_AVAILABLE, "resource", place="0")["gangs"] == 20
+    begins = instant(second["time"])
+    assert values(metrics(begins), c.WORKLOAD_START, "place")["0"] == begins
+    assert c.WORKLOAD_START.name not in metrics(now + 4 * DAY)
+    volumes = statuses[0].jobs["volumes"]
+    for metric, scores in ((c.GROUP_ACCURACY["mae"], volumes.group_scores), (c.ACCURACY_MAE, volumes.scores)):
+        assert values(present, metric, "lead", site="parcels")["1"] == scores[0].mae
+
+
 def test_a_silent_site_goes_stale_and_its_warnings_and_forecasts_run_out():
     partition = overloaded(stale_seconds=3 * HOUR)
     assert values(partition.metrics(NOW + 3 * HOUR), c.SITE_STALE, "site") == {"test": 0}
@@ -78,14 +127,14 @@ def test_a_silent_site_goes_stale_and_its_warnings_and_forecasts_run_out():
 def test_the_cap_holds_and_keeps_the_node_most_at_risk_and_whole_curves():
     partition = overloaded(["z-hub", *(f"depot-{number}" for number in range(20))])
     whole = size(partition.metrics())
-    for cap in (150, 450, 1_000, whole - 1):
+    for cap in (160, 500, 1_000, whole - 1):
         metrics = partition.metrics(max_series=cap)
         assert cap - 144 < size(metrics) <= cap
         assert size(metrics) + metrics[c.SERIES_DROPPED.name][0][1] == whole
         assert values(metrics, c.WARNING_LEAD, "subject", severity="alert").keys() == {"z-hub"}
         assert "z-hub" in values(metrics, c.NODE_HOURS_TO_BREACH, "node")
         drawn = values(metrics, c.NODE_FORECAST, "node")
-        assert ("z-hub" in drawn) == (cap > 150)
+        assert ("z-hub" in drawn) == (cap > 160)
         assert len(metrics.get(c.NODE_FORECAST_HIGH.name, [])) == 48 * len(drawn)
 
 

@@ -7,7 +7,7 @@ datasources:
     url: http://prometheus:9090
     isDefault: true
     jsonData:
-      # The queries for future curves are too long for a URL.
+      # Some queries are too long for a URL.
       httpMethod: POST
       timeInterval: 15s
       # Shows Prometheus's rules in Grafana's alert list.
