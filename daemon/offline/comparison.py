@@ -156,7 +156,7 @@ def _usual_gap(rows: pd.DataFrame) -> int | None:
     """The commonest number of seconds from one time of a forecast to its next."""
     same = [name for name in ("series", "origin", "cutoff") if name in rows]
     gaps = rows.sort_values("time").groupby(same)["time"].diff()
-    return int(modes.iloc[0]) if len(modes := gaps[gaps > 0].mode()) else None
+    return int(modes.iloc[0]) if len(modes := gaps.where(gaps > 0).mode()) else None
 
 
 def _lengths(ours: pd.DataFrame) -> Seconds:
