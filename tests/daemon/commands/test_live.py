@@ -39,7 +39,8 @@ def test_a_scenario_on_a_live_site_changes_and_publishes_nothing(deployment, mon
     redis, settings = open_redis(deployment.settings), deployment.settings
 
     def everything():
-        topics = {name: list(read_topic(settings, settings.topic(name))) for name in ALL_TOPICS}
+        # Partitions are read in no fixed order.
+        topics = {name: sorted(read_topic(settings, settings.topic(name))) for name in ALL_TOPICS}
         return {key: redis.dump(key) for key in redis.scan_iter()}, topics
 
     before, live = everything(), {"live": "north", "config": deployment.config}
