@@ -219,7 +219,8 @@ def test_the_line_up_and_the_shifts_say_who_waits_and_what_is_short(tables):
     assert (conflict["In the way"], conflict["Wait, hours"]) == ("Tern", auk["Wait, hours"])
     (shortage,) = rows(workload["Shortages"])
     assert (shortage["Short of"], shortage["Stated"]) == ("gangs", 1)
-    assert shortage["Needed"] in workload["Gangs"]["Needed"]
+    assert shortage["Needed"] > 1
+    assert set(workload["Gangs"]["Available"]) == {1}
 
 
 def test_alerts_reach_alertmanager_now_and_say_what_when_and_where(watched):
