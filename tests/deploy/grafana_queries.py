@@ -42,12 +42,12 @@ class OpenDashboard:
         def has_number(series):
             return any(math.isfinite(float(value)) for _, value in series.get("values") or [series["value"]])
 
-        return {
-            (self.board["uid"], panel["title"], target["refId"])
+        return (
+            (panel["title"], target["refId"])
             for panel in self.board["panels"]
             for target in panel.get("targets", [])
             if not any(map(has_number, self.answer(target)))
-        }
+        )
 
     def _options(self, variable):
         """Each option's text, by its value."""

@@ -66,18 +66,15 @@ def test_no_panel_needs_a_plug_in_and_rows_are_full():
         assert sum(panel["gridPos"]["w"] for panel in board["panels"]) % 24 == 0
 
 
-def test_the_dashboards_pass_grafanas_schema(tmp_path):
-    assert type_errors(dashboards().values(), tmp_path) == ""
-
-
-def test_a_wrong_field_or_value_would_be_caught(tmp_path):
+def test_the_dashboards_pass_grafanas_schema_which_catches_a_wrong_field_or_value(tmp_path):
     board = dashboards()["quaycast-network"]
     board["refesh"] = "1m"
     board["panels"][0]["options"]["graphMode"] = "nome"
     next(panel for panel in board["panels"] if panel["type"] == "trend")["fieldConfig"]["defaults"]["custom"][
         "lineWdth"
     ] = 1
-    errors = type_errors([board], tmp_path)
+    errors = type_errors([*dashboards().values(), board], tmp_path)
+    assert errors.count("error TS") == 3, errors
     assert [word for word in ("refesh", "nome", "lineWdth") if word not in errors] == []
 
 

@@ -133,18 +133,22 @@ def watched(tmp_path_factory, kafka):
 def opened(watched):
     """The dashboards as they open, and the network's for the days and for the hub, once every query has data."""
 
-    def open_all():
-        chosen = {"quaycast-models": {"site": PARCELS}}
-        return {uid: OpenDashboard(board, watched.prometheus, **chosen.get(uid, {})) for uid, board in boards.items()}
+    def opening(uid):
+        return OpenDashboard(boards[uid], watched.prometheus, **({"site": PARCELS} if "models" in uid else {}))
 
-    def empty():
-        found = {query for board in open_all().values() for query in board.empty_queries()}
-        return sorted(query for query in found if query[2] not in MAY_BE_EMPTY.get(query[1], ""))
+    def empty(uid):
+        return (query for query in opening(uid).empty_queries() if query[1] not in MAY_BE_EMPTY.get(query[0], ""))
 
     boards = dashboards()
-    wait_until(lambda: not empty(), lambda: f"data for {empty()}\n{watched.log()}", pause=1)
+    for uid in boards:
+        wait_until(
+            lambda uid=uid: not any(empty(uid)), lambda uid=uid: f"data for {[*empty(uid)]}\n{watched.log()}", pause=1
+        )
     network = partial(OpenDashboard, boards["quaycast-network"], watched.prometheus)
-    return open_all() | {"days": network(site="days"), "hub": network(site=PARCELS, node=HUB)}
+    return {uid: opening(uid) for uid in boards} | {
+        "days": network(site="days"),
+        "hub": network(site=PARCELS, node=HUB),
+    }
 
 
 @pytest.fixture(scope="module")
