@@ -72,6 +72,13 @@ def quay_ratios(log: Log, rows: pd.DataFrame) -> list[float]:
     return [float(ours[band].mean() / baseline[band].mean()) for band in _bands(quay["lead"])]
 
 
+def series_ratios(rows: pd.DataFrame) -> list[float]:
+    """By band, the error of the series' own forecasts over that of their baseline."""
+    rows = rows.dropna(subset="baseline")
+    ours, baseline = ((rows[name] - rows["actual"]).abs() for name in ("forecast", "baseline"))
+    return [float(ours[band].mean() / baseline[band].mean()) for band in _bands(rows["lead"])]
+
+
 def _bands(leads: pd.Series) -> Iterator[pd.Series]:
     return (leads.between(*band) for band in BANDS)
 
@@ -104,6 +111,10 @@ def main() -> None:
     if rough := [] if options.no_real else list(map(tianjin_with_calls, _ROUGH_SEEDS)):
         ratios = [quay_ratios(log, backtested(log, "equipment", 2)[0]) for log in rough]
         print_row(rough[0].name, *np.mean(ratios, axis=0).tolist())
+    print_header("log", "series", *(f"leads {first}-{last}" for first, last in BANDS))
+    for name, (rows, _) in equipment.items():
+        for series, own in rows.groupby(rows["series"].str.partition(":")[0]):
+            print_row(name, series, *series_ratios(own))
 
     stated = WorkloadSettings(gangs=_STATED_GANGS)
     shifts = {log.name: backtested(log, "workload", every, workload=stated) for log, every in logs}

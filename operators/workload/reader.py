@@ -56,9 +56,9 @@ class TerminalReader:
 
     def _assume_moves(self, calls: pd.DataFrame, worked: pd.DataFrame, origin: int) -> None:
         """For calls without counts. Once moves name such a call, its own pace says more."""
-        if calls["moves"].isna().any():
-            assumed = pd.Series({ship.call: ship.stay.assumed_moves for ship in self._line_up.at(origin)}, dtype=float)
-            calls["moves"] = calls["moves"].fillna(assumed.drop(worked["call"].unique(), errors="ignore"))
+        named, ships = set(worked["call"]), self._line_up.at(origin) if len(calls) else []
+        assumed = {ship.call: ship.stay.assumed_moves for ship in ships if ship.call not in named}
+        calls["moves"] = calls["moves"].fillna(pd.Series(assumed, dtype=float))
 
     def _stays(self, calls: pd.DataFrame, origin: int) -> Stays:
         """With the calls that are known to have left since the origin, whose last moves are still to be counted."""

@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 
 from ....core.periods import DAY, HOUR, MINUTE
 from ...numerics.arrays import TINY, Floats, share
-from .bootstrap import SeasonalBootstrap
+from .bootstrap import SeasonalBootstrap, combined_with_median_day
 from .habits import AUTOCORRELATION, Habits
 from .terminal import CRANE, NO_CALL, SAMPLES, Stays, Terminal
 
@@ -80,7 +80,8 @@ class Quay:
             if self._left.get(call := stays.calls[at], 0) and stays.berthing[:, at].min() < end:
                 yield self._of_call(call, *(times[:, [at]] for times in stays[1:]))
         if usual.any():
-            lifts = switched * bootstrap.paths(self._horizon, random)
+            hour_of_day = int(terminal.calendar.wall(terminal.times(1))[0] % DAY // HOUR)
+            lifts = switched * combined_with_median_day(bootstrap.paths(self._horizon, random), usual, hour_of_day)
             yield ShipWork(None, [], lifts, np.ceil(lifts / self._habits.pace - 0.5).clip(lifts > 0))
 
     def _of_call(self, call: str, berthing: Floats, departure: Floats) -> ShipWork:
