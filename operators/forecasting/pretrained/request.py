@@ -12,12 +12,12 @@ from ..distribution import Forecast
 from ..numerics.arrays import Floats, Ints
 from ..panel import DAYS, MONTHS, Panel
 from .choice import PretrainedModel
-from .inputs import context_of, covariate_columns, digest_of, has_enough, since_first_known
+from .inputs import CONTEXT, context_of, covariate_columns, digest_of, has_enough, since_first_known
 from .weights import combination_weights
 
 # Series that learn from each other, as in the model's own report (Ansari and others, 2025).
 _GROUP = 100
-# These bound what the weights cost: the origins of the hindcasts, their series, and their context.
+# These bound what the weights cost: the origins of the hindcasts, their series, and their least context.
 HINDCAST_SERIES, _ORIGINS, _HINDCAST_CONTEXT = 8, 8, 1024
 # Periods from one such origin to the next. They fall on all weekdays and times of day, and stay for a while, so their
 # hindcasts are worth keeping. By the hour, all of them fit with their context into the twelve weeks that a job holds.
@@ -91,8 +91,10 @@ class PretrainedRequest:
         stride, hindcaster, medians = _STRIDES.get(sample.period.name, _STRIDE), self.hindcaster, {}
         origins = ((sample.end - 1) // stride - np.arange(_ORIGINS)[::-1]) * stride
         said: dict[int, Floats] = {}
+        # With under two weeks it cannot see the week repeat, and would be judged worse than it serves.
+        length = min(max(_HINDCAST_CONTEXT, 2 * sample.period.seasons[-1]), CONTEXT)
         for origin in origins[origins > sample.start].tolist():
-            context = context_of(sample.before(origin), np.arange(len(sample.names)), _HINDCAST_CONTEXT)
+            context = context_of(sample.before(origin), np.arange(len(sample.names)), length)
             if has_enough(context).any():
                 if (key := digest_of(context := since_first_known(context), self.horizon)) not in hindcaster.medians:
                     hindcaster.medians[key] = self._layers(context)[1 + LEVELS.tolist().index(0.5)]
