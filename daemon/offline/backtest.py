@@ -95,7 +95,7 @@ def _summed(actuals: pd.DataFrame, totals: pd.DataFrame) -> np.ndarray:
     sums, own = np.full(len(totals), np.nan), actuals.sort_values("time").groupby("series")
     for series, rows in totals.groupby("series").indices.items():
         if series in own.groups:
-            known, wanted = own.get_group(series), totals.iloc[rows]
+            known, wanted = pd.DataFrame(own.get_group(series)), totals.iloc[rows]
             times: Seconds = known["time"].to_numpy()
             first, end = (np.searchsorted(times, wanted[name].to_numpy()) for name in ("time", "end"))
             running = np.append(0, known["actual"].to_numpy().cumsum())

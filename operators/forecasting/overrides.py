@@ -10,12 +10,14 @@ from .events import EVERYWHERE, Events
 from .numerics.arrays import Flags, Floats, Ints, share
 
 if TYPE_CHECKING:
-    from .panel import Source
+    from .panel import Panel, Source
 
 # A period with a lower factor says nothing of the usual volume.
 _SHUT = 0.2
 # A stated volume over this many times the forecast is spread evenly, since the node is usually shut then.
 _MOST_FACTOR = 50
+# Volume is followed through this many closed nodes, which also ends a cycle.
+_LONGEST_CHAIN = 8
 
 
 class Transfer(NamedTuple):
@@ -48,40 +50,65 @@ class Overrides:
         entries = [*self.volumes, *(transfer.receiver for transfer in self.transfers)]
         return self.events.where(np.array(entries, np.intp)).are_on(slots, nodes)
 
-    def applied(self, forecast: Forecast, origin: int) -> Forecast:
-        """A volume or a transfer that is yet to begin is met exactly, as far as the forecast reaches."""
+    def applied(self, forecast: Forecast, history: "Panel") -> Forecast:
+        """A volume that ends within the forecast, and a transfer that is yet to begin, are met exactly."""
         (horizon, nodes), events = forecast.mean.shape, self.events
+        origin = history.end
         slots, own = origin + np.arange(horizon), events.factor.copy()
         if not len(events.overlapping(origin, origin + horizon)):
             return forecast
         added, is_ahead = np.zeros((horizon, nodes)), events.start >= origin
         transfers = [transfer for transfer in self.transfers if is_ahead[transfer.receiver]]
         own[[transfer.receiver for transfer in transfers]] = 1
-        exact = [entry for entry in self.volumes if is_ahead[entry] and events.end[entry] <= origin + horizon]
-        own[exact] = 1
+        left = {
+            entry: volume - float(history.read(min(events.start[entry], origin), origin, events.node[[entry]]).sum())
+            for entry, volume in self.volumes.items()
+            if origin < events.end[entry] <= origin + horizon
+        }
+        exact = [entry for entry, volume in left.items() if not np.isnan(volume)]
+        sent = [entry for transfer in transfers for entry in transfer.sources.tolist() if entry not in self.volumes]
+        stays = events.diluted(own.copy())
+        own[[*exact, *sent]] = 1
         factors = self.factors(slots, nodes, own).astype(float)
 
         def cells(entry: int) -> tuple[slice, slice]:
             node = events.node[entry]
-            rows = slice(events.start[entry] - origin, events.end[entry] - origin)
+            rows = slice(max(events.start[entry] - origin, 0), events.end[entry] - origin)
             return rows, slice(None) if node == EVERYWHERE else slice(node, node + 1)
 
         for entry in exact:
             at, on = cells(entry), events.share[entry]
-            wanted = self.volumes[entry] + (1 - on) * (usual := forecast.mean[at].sum())
+            usual = (forecast.mean[at] * factors[at]).sum()
+            wanted = max(left[entry], 0) + (1 - on) * usual
             is_shut = wanted >= _MOST_FACTOR * usual
-            factors[at], added[at] = (0, wanted / len(added[at])) if is_shut else (wanted / usual, 0)
-        for sources, receiver in transfers:
+            stays[entry] = share(np.array(wanted), usual, 1.0)
+            factors[at], added[at] = (0, wanted / len(added[at])) if is_shut else (factors[at] * stays[entry], 0)
+        for sources, receiver in self._upstream_first(transfers):
             lost, (rows, column) = np.zeros((horizon, nodes)), cells(receiver)
             for entry in sources.tolist():
-                at, stays = cells(entry), events.diluted(own)[entry]
-                whole = forecast.mean[at] * share(factors[at], np.array(stays), 1.0)
-                lost[at] = forecast.mean[at] * (1 - factors[at]) if entry in exact else whole * (1 - stays)
-            if events.node[sources[0]] == EVERYWHERE:
-                added[rows, column] += lost[rows, column]
-                lost[:, column] = 0
+                at = cells(entry)
+                if entry in self.volumes:
+                    whole = forecast.mean[at] * share(factors[at], np.array(stays[entry]), 1.0)
+                    lost[at] = whole * (1 - stays[entry])
+                else:
+                    # Of what is still there, so that nothing is sent twice, and what was received is passed on.
+                    lost[at] = (forecast.mean[at] * factors[at] + added[at]) * (1 - stays[entry])
+                    factors[at] *= stays[entry]
+                    added[at] *= stays[entry]
             added[rows, column] += np.maximum(lost[rows], 0).sum(axis=1, keepdims=True)
         return forecast.adjusted(factors, added)
+
+    def _upstream_first(self, transfers: list[Transfer]) -> list[Transfer]:
+        """By the length of the chain of transfers that leads to each."""
+        node, depth = self.events.node, dict[int, int]()
+
+        def depth_of(transfer: Transfer) -> int:
+            return max(depth.get(source, 0) for source in node[transfer.sources].tolist())
+
+        for transfer in transfers * _LONGEST_CHAIN:
+            receiver = int(node[transfer.receiver])
+            depth[receiver] = max(depth.get(receiver, 0), depth_of(transfer) + 1)
+        return sorted(transfers, key=depth_of)
 
 
 class RestatedSource(NamedTuple):

@@ -46,7 +46,7 @@ class Predictor:
             self.label = self._task.default
             return self._stand_in.predict(history, future, horizon)
         self.label = self.model.label
-        return future.overrides.applied(forecast, history.end)
+        return future.overrides.applied(forecast, history)
 
     def _calibrated(self, forecast: Forecast, history: Panel, future: Covariates) -> Forecast:
         """A series that the model has no answer for gets the seasonal naive forecast."""

@@ -93,7 +93,7 @@ def _known(records: SiteRecords, kind: str) -> tuple[set[str], str]:
         # A plan may open a node.
         nodes |= {*records.known_names.get("routes", ())}
         nodes |= _named(records.tables["routes"], "routes").keys() if "routes" in records.tables else set()
-    if nodes and kind in ("capacities", "groups"):
+    if nodes and kind in ("capacities", "events", "groups"):
         nodes |= distinct("groups", "group", GROUP_PREFIX)
     if nodes and kind == "groups":
         nodes |= distinct("groups", "group")

@@ -1,5 +1,7 @@
 """A site's events as the forecaster takes them: those whose effect is learnt, and those that state it."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,8 @@ from ...forecasting.events import EVERYWHERE, Events
 from ...forecasting.numerics.arrays import Floats, Ints, filled, known_mean, share
 from ...forecasting.overrides import Overrides, Transfer
 from ...forecasting.panel import Panel
+from ...history.groups import members
+from ...records.types import GROUP_PREFIX
 
 # Events at all nodes are learnt node by node up to this many entries. Earlier ones then move all nodes alike.
 MOST_SITE_WIDE_ENTRIES = 1_000_000
@@ -19,10 +23,14 @@ def read_events(context: Context, history: Panel, first: int, last: int) -> tupl
     """Those that touch the slots from `first` to before `last`."""
     if not context.facts["events"]:
         return Events.none(), Overrides()
-    rows, names, seconds = context.facts["events"].read().to_pandas(), pd.Index(history.names), history.period.seconds
-    since, until = (context.calendar.wall(np.clip(rows[name], -(2**32), 2**32)) for name in ("from", "to"))
-    rows = rows.assign(start=since // seconds, end=-(-until // seconds), is_wide=rows["node"].isna())
-    rows = rows.assign(share=(until - since) / ((rows["end"] - rows["start"]) * seconds))
+    rows, names, seconds = _at_nodes(context, history), pd.Index(history.names), history.period.seconds
+    walls = {name: context.calendar.wall(np.clip(rows[name], -(2**32), 2**32)) for name in ("from", "to")}
+    rows = _cut_at_periods(rows.assign(**walls), seconds)
+    rows = rows.assign(start=rows["from"] // seconds, end=-(-rows["to"] // seconds), is_wide=rows["node"].isna())
+    rows = rows.assign(share=(rows["to"] - rows["from"]) / ((rows["end"] - rows["start"]) * seconds))
+    # Several spells of one event may fall within a period.
+    spells = rows.groupby(["name", "start", "end", "node"], dropna=False)["share"]
+    rows = rows.assign(share=spells.transform("sum").clip(upper=1))
     rows = rows.assign(
         node=names.get_indexer(pd.Index(rows["node"])), send_to=names.get_indexer(pd.Index(rows["send_to"]))
     )
@@ -35,6 +43,37 @@ def read_events(context: Context, history: Panel, first: int, last: int) -> tupl
     earlier = stated.loc[stated["start"] < history.end].groupby("name")["factor"].last()
     learnt = learnt.assign(factor=learnt["name"].map(earlier).astype(float).fillna(1))
     return _by_node(_once_each(learnt), len(names)), _overrides(_own_before_wide(stated, len(names)), history)
+
+
+def _at_nodes(context: Context, history: Panel) -> pd.DataFrame:
+    """An event of a group is one at each of its nodes, which share a volume as they did in the last weeks."""
+    rows, places = context.facts["events"].read().to_pandas(), {name: at for at, name in enumerate(history.names)}
+    if not context.facts["groups"]:
+        return rows
+    groups = members(context.facts["groups"].read(), places)
+    of_groups, midnight = [], history.end // history.period.per_day * history.period.per_day
+    for group, names in groups.items():
+        own = rows.loc[rows["node"] == GROUP_PREFIX + group]
+        if len(own) and GROUP_PREFIX + group not in places and (names := [name for name in names if name in places]):
+            nodes = np.array([places[name] for name in names])
+            sizes = np.nansum(
+                history.read(midnight - _USUAL_WEEKS * 7 * history.period.per_day, midnight, nodes), axis=0, dtype=float
+            )
+            shares = share(sizes, sizes.sum(), 1 / len(names))
+            own = own.merge(pd.DataFrame({"member": names, "part": shares}), how="cross")
+            of_groups.append(own.assign(node=own["member"], volume=own["volume"] * own["part"]).loc[:, rows.columns])
+    # A node's own record comes last, and so wins.
+    return pd.concat([*of_groups, rows], ignore_index=True)
+
+
+def _cut_at_periods(rows: pd.DataFrame, seconds: int) -> pd.DataFrame:
+    """A factor holds in full over the whole periods of its event, and in part only in the first and the last."""
+    is_cut = rows["factor"].notna()
+    cut = rows.loc[is_cut]
+    first = np.minimum(-(-cut["from"] // seconds) * seconds, cut["to"])
+    edges = cut["from"], first, np.maximum(cut["to"] // seconds * seconds, first), cut["to"]
+    pieces = [cut.assign(**{"from": since, "to": until}).loc[since < until] for since, until in pairwise(edges)]
+    return pd.concat([rows.loc[~is_cut], *pieces], ignore_index=True)
 
 
 def _entries(rows: pd.DataFrame) -> Events:

@@ -32,6 +32,8 @@ _LEAST_DAYS, _LEAST_DAYS_BY_DAY = 2, 14
 _PEAK_TOLERANCE, _PEAK_MARGIN, _CHANCE_TOLERANCE = 0.1, 1, 0.2
 # A cause is named once it adds this share.
 _NOTABLE_GAIN = 0.08
+# From this gain on, it is given as an amount.
+_LARGEST_GAIN = 3
 
 
 def high_loads(history: VolumePanel) -> Floats:
@@ -180,12 +182,13 @@ class Overloads:
         noun = {DAYS: "day", HOURS: "hour"}.get(site.period, "time of day")
         when, expected = f"on {start:%A}" if noun == "day" else f"at {start:%H:%M}", site.median[row, node]
         limit = f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}"
+        events = covariates.events.names_at(slot, column) + covariates.overrides.events.names_at(slot, column)
         reasons = [
             f"{_amount(expected)} expected {when}, against {limit}"
             if expected >= threshold
             else f"a {chance:.0%} chance of reaching {limit}, though the likely peak {when} is {_amount(expected)}",
             *self._causes(node, row),
-            *(f"the event {name!r} is on" for name in covariates.events.names_at(slot, column)[:_EVENTS_NAMED]),
+            *(f"the event {name!r} is on" for name in list(dict.fromkeys(events))[:_EVENTS_NAMED]),
         ]
         if slot // site.period.per_day in covariates.holidays:
             reasons.append("it is a public holiday")
@@ -206,10 +209,12 @@ class Overloads:
         mean, causes = float(site.own.mean[row, node]), []
         for name, values in parts.items():
             gain = float(values[cell]) / max(mean - float(values[cell]), float(site.traits.unit[node]))
+            # A share of next to nothing says nothing.
+            size = f"{gain:.0%}" if gain < _LARGEST_GAIN else _amount(float(values[cell]))
             if gain >= _NOTABLE_GAIN and name in sentences:
-                causes.append((gain, sentences[name].format(f"{gain:.0%}")))
+                causes.append((gain, sentences[name].format(size)))
             elif gain >= _NOTABLE_GAIN and name.startswith("covariate:"):
-                causes.append((gain, f"the covariate {name.partition(':')[2]!r} adds about {gain:.0%}"))
+                causes.append((gain, f"the covariate {name.partition(':')[2]!r} adds about {size}"))
         return [cause for _, cause in sorted(causes, reverse=True)]
 
 

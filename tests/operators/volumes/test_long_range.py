@@ -220,3 +220,35 @@ def test_a_history_that_repeats_exactly_trains_and_forecasts():
     for rows in (history([1] * 70, True).assign(volume=100 + hours.hour), history([1] * 200).assign(volume=500)):
         said = forecast(rows, horizon="3d", model="boosted")["forecast"]
         assert said.to_numpy() == pytest.approx(rows["volume"].to_numpy()[: len(said)], rel=0.02)
+
+
+def test_a_young_node_is_unsure_of_next_year():
+    days = days_ahead(pd.concat([history([1] * 6), history([1] * 400, node="b")]), horizon="52w")
+    assert days["high"].iloc[-1] - days["low"].iloc[-1] > 0.4
+
+
+def test_a_weekend_is_found_in_noisy_short_periods():
+    times = pd.date_range("2025-03-08", "2025-03-28 23:55", freq="5min")
+    rates = np.array([8, 8, 8, 8, 8, 6.4, 5.6])[times.dayofweek] * SHAPE[times.hour]
+    rows = pd.concat(
+        pd.DataFrame({"node": node, "time": times, "volume": np.random.default_rng(seed).poisson(rates)})
+        for seed, node in enumerate("abc")
+    )
+    days = days_ahead(rows, horizon="2d", period="5min")
+    assert 10_000 * days["forecast"].to_numpy() == pytest.approx([288 * 6.4, 288 * 5.6], rel=0.08)
+
+
+def test_an_old_site_made_afresh_gives_the_same_forecasts(network):
+    site = network(country="DE", volumes={"horizon": 72}, training=False)
+    values = site.counts(92, nodes=2)
+    flags = [
+        {"name": "x", "time": site.at(24 * day), "value": day * 7 % 5, "known_from": "1970-01-01T00:00:00Z"}
+        for day in range(99)
+    ]
+    assert not site.send("covariates", flags)
+    site.load(values[: 90 * 24]).publish()
+    for day in (90, 91):
+        site.load(values[24 * day : 24 * day + 24], 24 * day).publish()
+    before = site.forecasts()
+    site.restart()
+    pd.testing.assert_frame_equal(site.forecasts(), before, check_exact=True)

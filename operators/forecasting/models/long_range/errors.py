@@ -8,12 +8,15 @@ from ...location_scale import HALF_INTERVAL
 from ...numerics.arrays import Floats, Ints, filled, quantile, share
 from ...numerics.smoothing import window_sums
 from .levels import BAND_ENDS, BAND_LEADS, Levels
+from .year import LEAST_DAYS
 
 _COVERAGE = 0.8
 # The prior variance of the level a week on: this share of a day's, plus this. It grows with the root of the lead.
 _LEVEL_SHARE, _LEVEL_VARIANCE = 0.3, 0.01**2
 # Hindcasts come from this many last days and the lead, after a node's first third, within these limits.
 _DAYS, _WARM_UP, _SETTLED_DAYS = 365, 7, 56
+# Added, more and more, past the lead that a node's history spans: its growth and its seasons are yet to be seen.
+_UNSEEN_DEVIATION = 0.2
 # In independent errors: how far a band leans on the band before, and a node on the network.
 _BAND_PRIOR, _NODE_PRIOR = 3, 15
 # Hindcasts share their weekday factors and weights with later days, so they flatter by this, and more when few.
@@ -44,7 +47,9 @@ def relative_deviations(hindcasts: Hindcasts, noise: Floats, variance: Floats) -
     usual = hindcasts.variance[-7:].mean(axis=0)
     day = by_day * (variance + level)
     shared = np.clip((7 * by_week * (usual / 7 + level) - by_day * (usual + level)) / 6, 0, day)
-    return np.sqrt(day - shared), np.sqrt(shared)
+    seen = hindcasts.levels.days_seen[-1]
+    unseen = _UNSEEN_DEVIATION * np.maximum(1 - seen / leads[:, None], 0) * (seen < LEAST_DAYS)
+    return np.sqrt(day - shared), np.sqrt(shared + unseen**2)
 
 
 def _level_variance(levels: Levels, noise: Floats, origins: Ints, leads: Ints) -> Floats:

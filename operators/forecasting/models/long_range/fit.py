@@ -48,6 +48,8 @@ class LongRangeFit(NamedTuple):
 
     # The level that held before any break under way, with the weekday's factor and today's season.
     level: Floats
+    # The same for the week's mean day.
+    flat_level: Floats
     trend: Floats
     # These two begin `KEPT_DAYS` earlier. The season has the rhythms in it.
     season: Floats
@@ -184,6 +186,7 @@ def _extrapolated(
     sides = np.sign(filled(gaps)) * (np.abs(filled(gaps)) > _ODD * limits)
     return {
         "level": np.where(is_seen, level * parts.week[ahead] * parts.season[past - 1], np.nan),
+        "flat_level": filled(level) * parts.week[past : past + 7].mean(axis=0) * parts.season[past - 1],
         "trend": trend,
         "daily": daily,
         "persistent": np.where(is_seen, persistent, _UNSEEN_DEVIATION),

@@ -6,7 +6,7 @@ from ...base import Artifact, Forecaster
 from ...covariates import Covariates
 from ...distribution import Forecast
 from ...location_scale import HALF_INTERVAL, PRIOR_HALF_INTERVAL, ErrorTable, LocationScaleForecast, skewed_cells
-from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, quantile
+from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, quantile, share
 from ...panel import Panel
 from ...volume_forecast import NodeTraits
 from ...volume_panel import own_units, seasonal_values
@@ -46,6 +46,8 @@ class DailyForecaster(Forecaster):
         }
         usual = level * factors["trend"] * factors["season"] * factors["holiday"]
         centre = usual * factors["event"] * factors["route_change"]
+        flat = np.where(fit.flat_level > 0, fit.flat_level, level)
+        level, factors["season"] = flat, factors["season"] * share(level, flat, 1.0)
         for name, (effect, of_usual) in fit.covariates.items():
             centre, level, factors[f"covariate:{name}"] = centre * effect, level / of_usual, effect * of_usual
         planned = usual * np.hypot(

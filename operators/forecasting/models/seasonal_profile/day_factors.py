@@ -79,7 +79,8 @@ class DayFactors:
         history, covariates, per_day = self._history, self._covariates, self._per_day
         if not covariates.series:
             return {}
-        days = np.arange(self.day + (self._start - self.day) // 7 * 7, self.day)
+        first = min(int(history.reported_days().min(initial=self.day)), self.day - 1)
+        days = np.arange(self.day + (first - self.day) // 7 * 7, self.day)
         slots = np.arange(days[0] * per_day, self.day * per_day)
         values = history.read(slots[0], slots[-1] + 1) / covariates.routing(slots, slots[-1] + 1, history.nodes)
         values[covariates.events.are_on(slots, history.nodes)] = np.nan

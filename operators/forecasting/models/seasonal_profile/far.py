@@ -104,9 +104,11 @@ def whole_forecast(
         }
 
     trend = np.where(np.arange(len(slots))[:, None] < count, 1, fit.trend[rows] ** (1 - weights[rows]))
-    level = profile.week_at(slots)
+    flat = profile.week.mean(axis=(0, 1))
+    level = np.tile(flat, (len(slots), 1))
     level[count:] *= (blended[rows] / trend)[count:]
     factors = {"trend": trend, **profile.factors(slots)}
+    factors["season"] = factors["season"] * share(profile.week_at(slots), flat, 1.0)
     for effect in profile.effects.values():
         level /= effect.factors(slots, of_usual=True)
     is_near = np.arange(len(slots))[:, None] < count

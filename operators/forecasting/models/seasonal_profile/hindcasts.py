@@ -13,7 +13,6 @@ from ...volume_panel import VolumePanel
 from .day_factors import weekly_factors
 from .day_fit import DayFit
 from .features import HourlyFeatures, features_of
-from .profile import LOOK_BACK_DAYS
 from .spans import Spans
 
 # These bound the training rows, whatever the size of the site.
@@ -86,6 +85,10 @@ def check_names(names: list[str], columns: Columns) -> None:
 
 def digest_of(history: VolumePanel, day: int, end: int) -> str | None:
     """Of all that the day's fit rests on, and the hours from its midnight to `end`."""
-    first = day - LOOK_BACK_DAYS
-    periods = history.read(first * history.period.per_day, end)
-    return joblib.hash((day, periods, history.day_totals(first, day), history.covariates))
+    periods, totals = (
+        history.read(min(history.start, end), end),
+        history.day_totals(min(history.totals.first, day) if len(history.totals.values) else day, day),
+    )
+    # From the first that is known, so that the window's moving on changes nothing while it is not yet full.
+    known = [values[np.maximum.accumulate(~np.isnan(values).all(axis=1))] for values in (periods, totals)]
+    return joblib.hash((day, end, known, history.covariates))

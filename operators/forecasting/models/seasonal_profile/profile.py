@@ -14,7 +14,7 @@ from .day_factors import SHUT, WHOLE_DAY, DayFactors
 from .days import day_typicality, weekday_similarity
 from .levels import fit_levels, trend_of
 from .shapes import blend_shapes, estimate_shapes
-from .spans import Spans
+from .spans import Spans, whole_hours
 
 LOOK_BACK_DAYS = 56
 # A route change counts as a break on the next day if it starts within this many hours of midnight.
@@ -54,13 +54,14 @@ class Profile:
 
         totals, coverage = day_totals(hours)
         weekdays = weekday(days)
-        similarity = weekday_similarity(hours, trend_of(totals), weekdays)
-        self.typicality = typicality = day_typicality(hours, totals, weekdays, similarity)
+        by_hour = whole_hours(hours)
+        similarity = weekday_similarity(by_hour, trend_of(totals), weekdays)
+        self.typicality = typicality = day_typicality(by_hour, totals, weekdays, similarity)
         # For each weekday, how many days of its kind the shapes rest on.
         self.days_alike = similarity[:, weekdays] @ (typicality * (coverage > 0).any(axis=1))
         estimates = estimate_shapes(hours, totals, weekdays, similarity, typicality, self.unit)
         # At a large site, these take hundreds of megabytes, and so do the estimates.
-        del hours
+        del hours, by_hour
         self.noise = estimates.noise
         is_stated = ~np.isnan(stated) & (coverage < WHOLE_DAY)
         totals, coverage = np.where(is_stated, stated, totals), np.where(is_stated, 1, coverage)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints
+from ...numerics.arrays import Floats, Ints, known_mean
 
 # What the correction looks back over, and how far it reaches. Beyond that the long-range model takes over.
 _RECENT_HOURS, _NEAR_HOURS = 36, 48
@@ -47,3 +47,11 @@ def over_hours(values: Floats) -> Floats:
         return values
     weights = {step: (hour - abs(step)) / hour**2 for step in range(1 - hour, hour)}
     return np.sum([weight * np.roll(values, step, axis=-2) for step, weight in weights.items()], axis=0)
+
+
+def whole_hours(periods: Floats) -> Floats:
+    """From days by periods by nodes. Days are compared by these, since shorter periods' noise makes all look alike."""
+    days, per_day, nodes = periods.shape
+    if per_day == 24:
+        return periods
+    return known_mean(np.moveaxis(periods.reshape(days, 24, -1, nodes), 2, 0)) * (per_day // 24)
