@@ -156,6 +156,18 @@ class Job(ABC):
         """For scenarios, once results have been asked for. A job that holds some warnings back gives those too."""
         return list(self.context.warnings.open().values())
 
+    def restated_warnings(self) -> list[WarningResult]:
+        """The open warnings with the current forecast's figures, where a job publishes only their larger changes."""
+        return list(self.context.warnings.open().values())
+
+    def past_days(self, count: int) -> pd.DataFrame | None:
+        """The totals of that many days before the watermark, as local days by series, where the job has totals."""
+        return None
+
+    def particulars(self) -> Mapping[str, Mapping[str, Any]]:
+        """By series, what is worth showing besides its forecast, as JSON-ready data. Unlike `view`, it has no cap."""
+        return {}
+
     def view(self) -> Mapping[str, Any]:
         """Whatever else is worth showing of the present, as small JSON-ready data for the API and metrics."""
         return {}

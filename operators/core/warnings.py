@@ -65,6 +65,11 @@ def scored_kind(warning: WarningResult) -> str:
     return LOAD_UNUSUAL if warning.details.get("unusual") else LOAD_PEAK
 
 
+def chance_text(probability: float) -> str:
+    """As the page writes it. No forecast is certain, however it was rounded."""
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def span_of(warning: WarningResult) -> tuple[int, int]:
     """Its `from` and `to` as instants."""
     return int(datetime.fromisoformat(warning.start).timestamp()), int(datetime.fromisoformat(warning.end).timestamp())

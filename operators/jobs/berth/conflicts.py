@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...core.job import Context
 from ...core.periods import HOUR, MINUTE
 from ...core.results import result_key
-from ...core.warnings import WarningResult
+from ...core.warnings import WarningResult, chance_text
 from ...forecasting.models.handling_rates.calls import Calls
 from ...forecasting.models.handling_rates.percentiles import HIGH, chance_over
 from ...lineup.line_up import ShipForecast
@@ -43,7 +43,7 @@ def _warning(
         expected_peak=ship.wait_hours,
         why=[
             f"{capitalised(named(calls, ship.row))}, due at {clock(context, due)}, "
-            f"has a chance of {chance:.0%} of waiting over {duration(least)} for {place}.",
+            f"has a chance of {chance_text(chance)} of waiting over {duration(least)} for {place}.",
             f"{capitalised(named(calls, blocker.row))} {holding}, and is expected to leave at {clock(context, frees)}.",
             f"The expected wait is {ship.wait_hours} h, and the expected berthing {clock(context, berthing)}.",
         ],

@@ -143,18 +143,11 @@ class BerthJob(Job):
         return outcomes.incidents(self.context, self._line_up, since)
 
     def view(self) -> Mapping[str, Any]:
-        shown = []
-        for result in islice(self._edition.each_message(), _VIEWED_CALLS):
-            departures, progress = result.departure_quantiles or {}, result.progress
-            shown.append(
-                {name: getattr(result, name) for name in _VIEWED_FIELDS}
-                | {
-                    "departure_low": departures.get("0.1"),
-                    "departure_high": departures.get("0.9"),
-                    "progress": progress and round(min(1, progress.moves_done / max(progress.moves_planned, 1)), 3),
-                }
-            )
+        shown = [_shown(result) for result in islice(self._edition.each_message(), _VIEWED_CALLS)]
         return {"open_calls": len(self._edition.ships), "calls": shown}
+
+    def particulars(self) -> Mapping[str, Mapping[str, Any]]:
+        return {result.call: _shown(result) for result in self._edition.messages}
 
     @property
     def _edition(self) -> _Edition:
@@ -177,3 +170,12 @@ class BerthJob(Job):
             *stoppage_warnings(context, line_up, tick, {warning.subject for warning in overruns}),
             *silence_warnings(context, line_up, tick),
         ]
+
+
+def _shown(result: BerthTime) -> dict[str, Any]:
+    departures, progress = result.departure_quantiles or {}, result.progress
+    return {name: getattr(result, name) for name in _VIEWED_FIELDS} | {
+        "departure_low": departures.get("0.1"),
+        "departure_high": departures.get("0.9"),
+        "progress": progress and round(min(1, progress.moves_done / max(progress.moves_planned, 1)), 3),
+    }

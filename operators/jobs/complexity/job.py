@@ -24,7 +24,7 @@ from ...forecasting.numerics.arrays import Flags, Floats
 from ...forecasting.predictor import Predictor
 from ...forecasting.registry import PLUGINS, SEASONAL_NAIVE
 from ...forecasting.selection import TrainingSet
-from ...papers.handling_complexity.classes import HIGH, classify, high_from
+from ...papers.handling_complexity.classes import CLASSES, HIGH, classify, high_from
 from ...papers.handling_complexity.series import MEASURES, NETWORKS, NODES, SERIES, by_network
 from .advice import Advice, advise
 from .drivers import explain
@@ -66,19 +66,23 @@ class _Issue:
             OTHER_BASELINE + "mean": np.resize(np.nanmean(day, axis=0), len(leads)),
         }
         rows = pd.DataFrame(dict(zip(FORECAST_COLUMNS, columns, strict=True)) | others)
+        rows["class"] = np.array(CLASSES, object)[self._chances.argmax(axis=-1)].repeat(len(MEASURES))
         return rows.loc[np.resize(self._is_known.repeat(len(MEASURES)), len(rows))]
+
+    @cached_property
+    def _chances(self) -> Floats:
+        return self._scenarios.chances(self._classes.artifact)
 
     @cached_property
     def newest(self) -> list[ComplexityResult]:
         context, forecast, history = self._context, self._forecast, self.history
-        chances = self._scenarios.chances(self._classes.artifact)
         work = forecast.workload if isinstance(forecast, WorkloadForecast) else Workload.of(history, self._horizon)
         drivers = explain(history, work, self._call_names)
         return [
             msgspec.structs.replace(
                 describe(context, network, history.windows[-1:], self._cache.names)[0],
                 model=self._label,
-                forecast=coming_windows(self._scenarios, chances, network, self.time, context.calendar),
+                forecast=coming_windows(self._scenarios, self._chances, network, self.time, context.calendar),
                 drivers=drivers[network],
             )
             for network in compress(NETWORKS, self._is_known)
@@ -232,9 +236,10 @@ class ComplexityJob(Job):
             end = blocks[-1]["time"][-1].as_py() // MINUTE * MINUTE + MINUTE
         networks = rolling_view(context, self._cache, end)
         for view in networks.values():
-            view["forecast"] = []
+            view["forecast"], view["drivers"] = [], []
         for newest in self._issue.newest if self._issue else []:
             if newest.network in networks:
                 networks[newest.network]["forecast"] = msgspec.to_builtins(newest.forecast)
+                networks[newest.network]["drivers"] = newest.drivers
         span = {"from": context.calendar.text(end - WINDOW), "to": context.calendar.text(end)}
         return {**span, "live": self._live_minute is not None, "networks": networks}

@@ -1,5 +1,6 @@
 """Groups of nodes. Their means are the sums of the nodes', and their spread comes from their own summed history."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -48,7 +49,7 @@ class Groups:
         history, per_day = nodes.history, nodes.history.period.per_day
         self._context, self._midnight = context, history.end // per_day * per_day
         pairs = np.array([(node, group) for group, own in enumerate(named.values()) for node in own]).T
-        self._nodes, self._groups = history.nodes, len(named)
+        self._named, self._nodes, self._groups = named, history.nodes, len(named)
         self._members = csr_array((np.ones(pairs.shape[1]), (pairs[0], pairs[1])), (self._nodes, self._groups))
         self._past = self._sums(history, history.start, self._midnight, per_day).estimate.astype(np.float32)
         days = history.totals.first, max(history.start // per_day, history.totals.first)
@@ -72,6 +73,9 @@ class Groups:
             if GROUP_PREFIX + group not in places and (known := [places[node] for node in own if node in places]):
                 named[GROUP_PREFIX + group] = known
         return cls(context, nodes, named, leads) if named else None
+
+    def members(self, names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+        return ((group, [names[node] for node in own]) for group, own in self._named.items())
 
     def history(self, nodes: VolumePanel) -> VolumePanel:
         today = self._sums(nodes, self._midnight, nodes.end, nodes.period.per_day).estimate

@@ -38,13 +38,13 @@ from .notes import ONLY_DAYS, notes_on, notes_on_breaks
 from .overloads import Overloads, high_loads
 from .rosters.outputs import node_rosters, roster_frame
 from .routes.effects import Effect
-from .routes.impacts import impact_news, impact_summary
+from .routes.impacts import impact_news, impact_of, impact_summary
 from .routes.openings import read_openings
 from .routes.plans import Plan, build_plans
 from .site_forecast import NEAR_SECONDS, DayInputs, Serving, SiteForecast
 from .sources import Readings, read_volumes
 from .table import PeriodTable, VolumeTable
-from .totals import parts_frame, totals_frame
+from .totals import parts_frame, past_days, totals_frame
 
 # Twelve weeks: the profile's eight, before each of the days that models are fitted and calibrated on.
 _WINDOW_DAYS = 84
@@ -226,6 +226,20 @@ class VolumesJob(Job):
         has_only_days = self._kind == "volumes" and cadence.has_only_days(self.context.facts["volumes"])
         return [ONLY_DAYS] if has_only_days and self.period != DAYS else []
 
+    def past_days(self, count: int) -> pd.DataFrame | None:
+        return pd.concat([past_days(each.history, count) for each in self._all()], axis=1) if self._all() else None
+
+    def particulars(self) -> Mapping[str, Mapping[str, Any]]:
+        if self._current() is None:
+            return {}
+        day, found = self._of_day(), {}
+        names = day.inputs.history.names
+        if day.effects and day.effects[-1].plan.before is not None:
+            impact = impact_of(self.context, day.effects[-1], names)
+            for node in (*impact.nodes, *impact.knock_on):
+                found[node.node] = {"route_change": [node.expected_change, node.low, node.high]}
+        return found | {group: {"members": own} for group, own in (day.groups.members(names) if day.groups else ())}
+
     def view(self) -> Mapping[str, Any]:
         view: dict[str, Any] = {"notes": notes} if (notes := self.notes()) else {}
         if self._current() and (day := self._of_day()).effects and day.effects[-1].plan.before is not None:
@@ -246,6 +260,12 @@ class VolumesJob(Job):
 
     def all_warnings(self) -> list[WarningResult]:
         return [warning for forecast in self._all() for warning in Overloads(forecast, self._source, True).current()]
+
+    def restated_warnings(self) -> list[WarningResult]:
+        told = super().restated_warnings()
+        forecasts = self._all() if told else []
+        exact = {one.key: one for each in forecasts for one in Overloads(each, self._source).current(is_exact=True)}
+        return [exact.get(warning.key, warning) for warning in told]
 
     def _overloads(self) -> list[WarningResult]:
         found = [warning for forecast in self._all() for warning in Overloads(forecast, self._source).current()]

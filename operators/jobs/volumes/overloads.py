@@ -69,7 +69,8 @@ class Overloads:
         self._is_unusual = site.median > np.maximum(UNUSUAL_RATIO * self._usual, self._usual + UNUSUAL_ERRORS * noise)
         self._is_alert = ~np.isnan(site.capacity) | self._is_unusual
 
-    def current(self) -> list[WarningResult]:
+    def current(self, is_exact: bool = False) -> list[WarningResult]:
+        """Unless `is_exact`, an open warning whose figures have hardly moved stays as it was told."""
         site, settings = self._site, self._context.settings.volumes
         # A crane or a block at its 90th percentile is simply at work.
         notice = 0 if self._source == "equipment" else _NOTICE // site.period.seconds
@@ -93,7 +94,7 @@ class Overloads:
         episodes.sort(key=self._urgency)
         episodes = episodes[:most]
         self._peaks = [(first + int(site.median[first : last + 1, at].argmax()), at) for at, first, last, _ in episodes]
-        return [self._warning(episode, peak) for episode, (peak, _) in zip(episodes, self._peaks, strict=True)]
+        return [self._warning(each, peak, is_exact) for each, (peak, _) in zip(episodes, self._peaks, strict=True)]
 
     def _urgency(self, episode: _Episode) -> tuple[bool, bool, bool]:
         node, first, last, known = episode
@@ -132,7 +133,7 @@ class Overloads:
         """Negative before the origin. It is rounded, since days differ in length."""
         return round((datetime.fromisoformat(text).timestamp() - self._site.origin) / self._site.period.seconds)
 
-    def _warning(self, episode: _Episode, peak: int) -> WarningResult:
+    def _warning(self, episode: _Episode, peak: int, is_exact: bool) -> WarningResult:
         site, text = self._site, self._context.calendar.text
         node, first, last, known = episode
         cells = np.s_[first : last + 1, node]
@@ -151,7 +152,7 @@ class Overloads:
                 abs(expected - (known.expected_peak or 0)) <= _PEAK_TOLERANCE * expected + _PEAK_MARGIN
                 and abs(chance - known.probability) < _CHANCE_TOLERANCE
             )
-            if is_steady and (known.threshold == threshold or not has_capacity):
+            if is_steady and not is_exact and (known.threshold == threshold or not has_capacity):
                 return known
         name = site.names[node]
         return WarningResult(

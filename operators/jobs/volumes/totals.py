@@ -7,12 +7,15 @@ import pandas as pd
 
 from ...core.periods import DAY, HOUR, WEEK
 from ...forecasting.numerics.arrays import Floats, filled
-from ...forecasting.volume_panel import weekday
+from ...forecasting.numerics.slicing import gathered, slices
+from ...forecasting.volume_panel import VolumePanel, weekday
 from .rosters.roster import do_overlap
 from .site_forecast import SiteForecast
 
 # The length of a shift at a site that names none.
 _DEFAULT_SHIFT_HOURS = 8
+# A past day is shown while no more of it is unknown than this, which allows for the hour that the clock skips.
+_MOST_UNKNOWN = 0.05
 _COLUMNS = ["series", "name", "origin", "time", "lead", "forecast", "low", "high", "mean"]
 
 
@@ -64,6 +67,9 @@ def totals_frame(site: SiteForecast, by: str) -> pd.DataFrame:
     fields = {"forecast": "mean", "low": "low", "high": "high", "mean": "mean"}
     cells = {column: [getattr(total, field) for total in totals] for column, field in fields.items()}
     cells["periods"] = [site.open_periods(total.rows) for total in totals]
+    if not np.isnan(site.capacity).all():
+        chances = np.where(np.isnan(site.capacity), np.nan, site.probability)
+        cells["overload_probability"] = [np.fmax.reduce(chances[total.rows]) for total in totals]
     for column, values in site.baselines.items():
         # As in the periods' own scores, the first baseline stands in for another, and the forecast for that one.
         values = filled(filled(values, site.baselines["baseline"]), site.median)
@@ -84,6 +90,23 @@ def parts_frame(site: SiteForecast, by: str | None) -> pd.DataFrame:
             for name, values in parts.items()
         }
     return pd.DataFrame({name: values.ravel() for name, values in parts.items()})
+
+
+def past_days(history: VolumePanel, count: int) -> pd.DataFrame:
+    """A total that was stated wins over the sum of the day's periods."""
+    per_day = history.period.per_day
+    end = history.end // per_day
+    first = min(max(end - count, history.start // per_day), end)
+
+    def of_nodes(nodes: slice) -> Floats:
+        values = history.read(first * per_day, end * per_day, nodes)
+        values = values.reshape(end - first, per_day, values.shape[1])
+        sums = np.where(np.isnan(values).mean(axis=1) <= _MOST_UNKNOWN, np.nansum(values, axis=1, dtype=float), np.nan)
+        earlier = np.pad(sums, ((count - len(sums), 0), (0, 0)), constant_values=np.nan)
+        return filled(history.day_totals(end - count, end, nodes).astype(float), earlier)
+
+    totals = gathered(of_nodes, slices(history.nodes, (end - first) * per_day))
+    return pd.DataFrame(totals.round(2), pd.RangeIndex(end - count, end), pd.Index(history.names))
 
 
 def _spans(site: SiteForecast, by: str) -> tuple[list[str], np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...core.job import Context
 from ...core.periods import HOUR
 from ...core.results import result_key
-from ...core.warnings import WarningResult, span_of
+from ...core.warnings import WarningResult, chance_text, span_of
 from ...forecasting.models.ship_work.terminal import MACHINES
 from .forecast import ShiftForecast
 from .results import Need
@@ -31,8 +31,8 @@ def shortages(context: Context, forecast: ShiftForecast) -> Iterator[WarningResu
                 continue
             end = context.calendar.text(span.end)
             why = [
-                f"a {need.probability:.0%} chance that the shift {shift.name!r} needs more {name.replace('_', ' ')} "
-                f"than the {need.available:g} that it has: {need.forecast:g} expected, "
+                f"a {chance_text(need.probability)} chance that the shift {shift.name!r} needs more "
+                f"{name.replace('_', ' ')} than the {need.available:g} that it has: {need.forecast:g} expected, "
                 f"from {need.low:g} to {need.high:g}",
                 *(f"call {call.call} brings about {call.lifts:,.0f} lifts" for call in shift.calls[:_CALLS_NAMED]),
             ]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from quaycast import backtest, forecast
 from quaycast.daemon.simulator.terminal import simulate_terminal
 from quaycast.operators.core.periods import DAY, HOUR
+from quaycast.operators.core.warnings import chance_text
 from quaycast.operators.jobs.workload.settings import WorkloadSettings
 from quaycast.operators.records.types import Shift
 
@@ -99,7 +100,7 @@ def test_a_shortage_of_what_is_stated_is_an_alert_that_is_judged_after_its_shift
     raised = bench.publish("warnings")[0]
     assert (raised["subject"], raised["severity"], raised["threshold"]) == ("gangs", "alert", 3)
     assert (raised["from"], raised["lead_hours"]) == (text(4 * DAY + 14 * HOUR), 8)
-    assert f"{raised['probability']:.0%}" in raised["why"][0]
+    assert chance_text(raised["probability"]) in raised["why"][0]
     assert f"the 3 that it has: {raised['expected_peak']:g} expected" in raised["why"][0]
     assert raised["why"][1].startswith("call A brings")
 
