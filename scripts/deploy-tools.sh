@@ -31,12 +31,12 @@ relocate_chromium() {
   fi
 }
 
-# The types of the Grafana release in the compose file, a compiler to hold the dashboards to them, and its transformations.
-install_grafana_schema() {
-  local folder="$tools/grafana-schema"
-  cmp -s tests/deploy/grafana/package.json "$folder/installed.json" && return
-  echo "Installing Grafana's schema into .tools" >&2
-  mkdir -p "$folder" && cp tests/deploy/grafana/package.json "$folder" &&
+# install_from_npm NAME FOLDER_WITH_PACKAGE_JSON
+install_from_npm() {
+  local folder="$tools/$1"
+  cmp -s "$2/package.json" "$folder/installed.json" && return
+  echo "Installing $1 into .tools" >&2
+  mkdir -p "$folder" && cp "$2/package.json" "$folder" &&
     npm install --prefix "$folder" --cache "$tools/npm" --silent --ignore-scripts --no-audit --no-fund &&
     cp "$folder/package.json" "$folder/installed.json"
 }
@@ -61,4 +61,6 @@ try_program kube-apiserver - kubernetes-server
 try_program kubectl - kubernetes-client
 try_program docker-compose - docker-compose
 link_unpacked kube-controller-manager kubernetes-server/bin
-install_grafana_schema || true
+# The types of the Grafana release in the compose file, a compiler to hold the dashboards to them, and its transformations.
+install_from_npm grafana-schema tests/deploy/grafana || true
+install_from_npm axe tests/daemon/web/axe || true

@@ -30,6 +30,14 @@ class Keys:
     def statuses(self) -> str:
         return self._key("statuses")
 
+    @property
+    def attended(self) -> str:
+        """It expires soon after the owner stops working."""
+        return self._key("attended")
+
+    def details(self, site: str) -> str:
+        return self._key(f"details:{site}")
+
     def site(self, name: str) -> str:
         return self._key(f"site:{name}")
 

@@ -1,11 +1,14 @@
 """Owning a partition in Redis: the claim, the load, and the one fenced commit."""
 
 import secrets
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
+from redis.exceptions import OutOfMemoryError
 
 from ..operators.core.arrow import pack, unpack
 from ..operators.core.results import Message
@@ -17,10 +20,21 @@ from .reading import StoredPartition
 
 COMMIT_SCRIPT = Path(__file__).with_name("commit.lua").read_text("utf-8")
 _MESSAGES_AN_ENTRY = 1000
+# Half the usual session, so that a page tells of a lost owner before the group does.
+_ATTENDED_SECONDS = 15
 
 
 class FencedError(Exception):
     """Another worker has claimed the partition, or Redis no longer holds this worker's last commit."""
+
+
+@dataclass
+class Shown:
+    """What the API serves of a partition, as it changes: by site, its status and the fields of its details."""
+
+    statuses: dict[str, bytes | None] = field(default_factory=dict)
+    details: dict[str, Writes] = field(default_factory=dict)
+    cleared: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -33,9 +47,12 @@ class Commit:
     replaced: Iterable[str] = ()
     statuses: Mapping[str, bytes | None] = field(default_factory=dict)
     outbox: Sequence[Message] = ()
+    details: Mapping[str, Writes] = field(default_factory=dict)
+    # Sites whose details are removed before any is written.
+    cleared: Iterable[str] = ()
 
     def __bool__(self) -> bool:
-        return any((self.own, self.sites, self.replaced, self.statuses, self.outbox))
+        return any((self.own, self.sites, self.replaced, self.statuses, self.outbox, self.details))
 
 
 class Lease(StoredPartition):
@@ -47,7 +64,7 @@ class Lease(StoredPartition):
     def __init__(self, client: Client, keys: Keys, partitions: int) -> None:
         super().__init__(client, keys)
         self._script = client.register_script(COMMIT_SCRIPT)
-        self._owner = secrets.token_hex(16)
+        self._owner, self._attend_at = secrets.token_hex(16), 0.0
         self.check_partitions(partitions)
         client.hset(keys.head, mapping={"owner": self._owner, "partitions": partitions})
         owner, commit, sequence = client.hmget(keys.head, "owner", "commit", "sequence")
@@ -62,6 +79,17 @@ class Lease(StoredPartition):
         if owner != self._owner.encode() or (commit or b"").decode() != self.last_commit:
             raise FencedError
 
+    @property
+    def is_due_to_attend(self) -> bool:
+        return time.monotonic() >= self._attend_at
+
+    def attend(self) -> None:
+        """Tells readers for a while that the partition has an owner at work. A full Redis may refuse even this."""
+        self._attend_at = time.monotonic() + _ATTENDED_SECONDS / 5
+        with suppress(OutOfMemoryError):
+            self._client.hset(self._keys.attended, "owner", self._owner)
+            self._client.expire(self._keys.attended, _ATTENDED_SECONDS)
+
     def commit(self, commit: Commit) -> None:
         """Stores state, offsets and the outputs still to publish, or nothing."""
         keys = self._keys
@@ -72,6 +100,8 @@ class Lease(StoredPartition):
                 stored = {name: None if value is None else checked(name, value) for name, value in changed.items()}
                 writes += _hash_writes(key, stored | {SEAL: seal(commit.counts[name])})
         writes += _hash_writes(keys.statuses, commit.statuses)
+        writes += [("UNLINK", keys.details(name), "", b"") for name in commit.cleared]
+        writes += [write for name, own in commit.details.items() for write in _hash_writes(keys.details(name), own)]
         for start in range(0, len(commit.outbox), _MESSAGES_AN_ENTRY):
             columns = zip(*commit.outbox[start : start + _MESSAGES_AN_ENTRY], strict=True)
             entry = pack(pa.table(list(columns), Message._fields))

@@ -61,6 +61,12 @@ class StoredPartition:
     def status(self, site: str) -> bytes | None:
         return self._client.hget(self._keys.statuses, site)
 
+    def detail(self, site: str, name: str) -> bytes | None:
+        return self._client.hget(self._keys.details(site), name)
+
+    def is_attended(self) -> bool:
+        return self._client.hget(self._keys.attended, "owner") is not None
+
     def upload(self, command_id: str, fields: Mapping[str, bytes]) -> None:
         """Leaves a site's state where its owner will look when the command to import it arrives."""
         key = self._keys.upload(command_id)
@@ -80,6 +86,7 @@ class StoredPartition:
     def discard_ahead_of(self, command_id: str, site: str) -> None:
         """Frees the memory of a site whose drop waits on the topic, since its owner cannot commit to a full Redis."""
         commit = self._client.hget(self._keys.head, "commit") or b""
+        self._client.unlink(self._keys.details(site))
         if command_id not in self.ledger().replies:
             self._client.register_script(_DISCARD_SCRIPT)([self._keys.head, self._keys.site(site)], [commit])
 

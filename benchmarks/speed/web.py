@@ -20,7 +20,7 @@ from quaycast.operators.records.kinds import KINDS
 
 from .ratio import Figure, cpu_seconds
 
-_NOW = 1_767_225_600
+NOW = 1_767_225_600
 _HOURS = 8 * 24
 _NODES = (57, 570, 10_000)
 _SITES = (1, 10, 100)
@@ -39,26 +39,27 @@ def growth() -> list[Figure]:
 
 
 def _costs_of_site(nodes: int) -> Iterator[tuple[str, str]]:
-    site = _warned_site(nodes)
+    site = warned_site(nodes)
     yield "Making and packing a status", _cost(lambda: to_stored(StatusBuilder(site).build()))
     with serve_sites(Settings(), port=0) as page:
-        page.show(site, _NOW)
+        page.show(site, NOW)
         yield from _costs_of_routes(page)
 
 
 def _costs_of_fleet(count: int) -> Iterator[tuple[str, str]]:
-    site = _warned_site(_NODES[0])
+    site = warned_site(_NODES[0])
     with serve_sites(Settings(), port=0) as page:
         for number in range(count):
             site.name = f"site-{number}"
-            page.show(site, _NOW)
+            page.show(site, NOW)
         yield from _costs_of_routes(page)
 
 
 def _costs_of_routes(page: LocalPage) -> Iterator[tuple[str, str]]:
     status = msgspec.json.decode(page.status_json("site-0") or b"")
     node = status["jobs"]["volumes"]["curves"]["series"][-1]["name"]
-    queries = {"/api/status": "?site=site-0", "/api/forecast": f"?site=site-0&series={node}"}
+    queries = dict.fromkeys(("/api/status", "/api/site", "/api/listing"), "?site=site-0&job=volumes")
+    queries |= dict.fromkeys(("/api/forecast", "/api/series"), f"?site=site-0&series={node}")
     for path in (*ROUTES, "/metrics"):
         yield f"GET {path}", _cost(partial(_get, f"{page.url}{path[1:]}{queries.get(path, '')}"))
 
@@ -77,19 +78,19 @@ def _cost(work: Callable[[], object]) -> str:
     return f"{1000 * seconds:.1f} ms, {peak / 1e6:.1f} MB"
 
 
-def _warned_site(nodes: int) -> Site:
+def warned_site(nodes: int) -> Site:
     """Simulated, with a daily peak that passes the capacity of every tenth node."""
-    site, random = Site("site-0", SiteSettings(training=False), _NOW), np.random.default_rng(0)
+    site, random = Site("site-0", SiteSettings(training=False), NOW), np.random.default_rng(0)
     names, sizes = [f"node-{number}" for number in range(nodes)], random.lognormal(5, 0.5, nodes)
 
     def send(kind: str, records: list[dict[str, object]]) -> None:
-        decoded = decode_messages(KINDS[kind], kind, 0, [(1000 * _NOW, 0, msgspec.json.encode(records))], site.name)
-        site.add(kind, decoded.sites[site.name], _NOW)
+        decoded = decode_messages(KINDS[kind], kind, 0, [(1000 * NOW, 0, msgspec.json.encode(records))], site.name)
+        site.add(kind, decoded.sites[site.name], NOW)
 
     send("capacities", [{"node": names[at], "capacity": 1.5 * float(sizes[at])} for at in range(0, nodes, 10)])
     for hour in range(-_HOURS, 0):
         volumes = random.poisson(sizes * (1 - 0.7 * np.cos(2 * np.pi * hour / 24))).tolist()
-        time = _NOW + HOUR * hour
+        time = NOW + HOUR * hour
         send("volumes", [{"node": n, "time": time, "volume": v} for n, v in zip(names, volumes, strict=True)])
-    site.publish(_NOW)
+    site.publish(NOW)
     return site

@@ -15,7 +15,7 @@ _OTHER_SCORES = ("mape", "mae", "rmse", "coverage")
 def forecast(
     given: FileOptions,
     out: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Instead of a table, write FILE.csv, or plots as FILE.html.")
+        list[Path] | None, Option(metavar="FILE", help="Instead of a table, write FILE.csv, or a report as FILE.html.")
     ] = None,
     period: Period = None,
     horizon: Horizon = None,
@@ -33,7 +33,7 @@ def forecast(
     roster: Annotated[bool, Option("--roster", help="Give the fewest people for each node and shift.")] = False,
 ) -> None:
     """History in, what comes next out."""
-    from ..files.forecasts import check_target, write_forecasts
+    from ..files.forecasts import check_target, is_page, write_forecasts
     from ..offline.forecast_tables import Question
     from ..offline.planning import answer
     from .console import errors, printable, progress, show_records, show_table
@@ -42,16 +42,25 @@ def forecast(
     if not given.files and live is None:
         raise BadParameter("give the history as one or more files, or name a running site with --live.")
     for path in out or ():
-        check_target(path, [*(given.files or ()), *(scenario or ())], has_plots=not roster)
+        check_target(path, [*(given.files or ()), *(scenario or ())])
     inputs = read_inputs(given, period=period, live=live, scenarios=scenario or (), redis=redis)
+    question, report = Question(by, explain, roster), None
+    if any(map(is_page, out or ())):
+        from ..report.forecast import ForecastReport
+
+        report = ForecastReport(question)
     with progress() as bars:
         tables = answer(
-            *(inputs, Question(by, explain, roster), job, horizon, model),
+            *(inputs, question, job, horizon, model),
             # One site is one step of unknown length, so its bar pulses.
             track=lambda playbacks, sites: bars.track(playbacks, sites if sites > 1 else None, description="Learning"),
+            show=report.add if report else lambda *_: None,
         )
     for path in out or ():
-        write_forecasts(tables, path, inputs.notes)
+        if report and is_page(path):
+            path.write_text(report.render(inputs.about), "utf-8")
+        else:
+            write_forecasts(tables, path)
         count = sum(len(table.forecasts) for table in tables)
         errors.print(printable(f"Wrote {count:,} {'shifts' if roster else 'forecasts'} to {path}."))
     for table in tables:
@@ -72,8 +81,10 @@ def replay(
     given: FileOptions,
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets a .jsonl file for each output topic.")] = None,
     since: Annotated[str | None, Option("--from", metavar="TIME", help="Publish from this time on.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="End at this time, knowing nothing later.")] = None,
     period: Period = None,
     serve: Annotated[bool, Option("--serve", help="Show the status page while playing, and afterwards.")] = False,
+    paused: Annotated[bool, Option("--paused", help="With --serve, wait at the first step for the page.")] = False,
     host: Host = None,
     port: Port = None,
 ) -> None:
@@ -89,9 +100,10 @@ def replay(
 
     if not out and not serve:
         raise UserError("Say where the outputs go: --out DIR writes them, and --serve shows them on the status page.")
-    if (host or port is not None) and not serve:
-        raise UserError("--host and --port belong to --serve.")
+    if (host or port is not None or paused) and not serve:
+        raise UserError("--host, --port and --paused belong to --serve.")
     check_time(since)
+    check_time(until)
     inputs = read_inputs(given, period=period)
     inputs.jobs(None)
     played = 0
@@ -99,24 +111,30 @@ def replay(
         page = None
         if serve:
             from ..web.local import serve_sites
+            from ..web.player import Steering
 
             page = stack.enter_context(serve_sites(inputs.settings, host=host, port=port))
+            if paused:
+                page.player.steer(Steering("step"))
             errors.print(f"Status page: {page.url}")
         with TopicFiles(out) as topics, progress() as bars:
             topics.write(map(rejected_message, inputs.recording.rejections))
             for playback in inputs.playbacks(list(JOBS)):
-                steps = playback.steps()
-                steps = (steps[steps >= instant_of(since, playback.calendar)] if since else steps).tolist()
+                recorded = playback.steps().tolist()
+                first, last = (instant_of(time, playback.calendar) if time else None for time in (since, until))
+                steps = [step for step in recorded if (first or step) <= step <= (last or step)]
                 played += len(steps)
                 for step in bars.track(steps, description=printable(playback.site.name)):
-                    topics.write(playback.publish(step, is_last=step == steps[-1]))
+                    if page:
+                        page.wait_for_turn(step, playback.calendar)
+                    topics.write(playback.publish(step, is_last=step == recorded[-1]))
                     if page:
                         page.show(playback.site, step, is_last=step == steps[-1])
                 topics.write(map(rejected_message, playback.rejections))
         if not played:
-            raise UserError(
-                f"There is nothing to replay: {f'the data ends before {since}' if since else 'every row was left out'}."
-            )
+            span = " ".join(f"{word} {time}" for word, time in (("from", since), ("until", until)) if time)
+            reason = f"no data lies {span}" if until else f"the data ends before {since}" if since else None
+            raise UserError(f"There is nothing to replay: {reason or 'every row was left out'}.")
         if out:
             counts = ", ".join(f"{count:,} {topic}" for topic, count in topics.counts.items())
             errors.print(printable(f"Wrote {counts or 'nothing'} to {out}."))
@@ -164,7 +182,7 @@ def backtest(
             files.add(name, comparison.joined(name, found, calendar), calendar)
         comparison.report()
         bars.add_task("Scoring", total=None)
-        scores = files.write(out, inputs.warnings, comparison, inputs.notes)
+        scores = files.write(out, inputs.warnings, comparison, inputs.about)
     header = ["job", "forecasts", "WAPE %", "baseline's WAPE %", "MAPE %", "MAE", "RMSE", "80% interval covers %"]
     rows = [
         (

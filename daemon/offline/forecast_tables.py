@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...operators.core.job import Job
-from ...operators.core.periods import DAY, HOUR, Calendar
+from ...operators.core.periods import Calendar
 from ...operators.jobs.catalogue import JOBS
 from ..errors import UserError
 from .playback import Playback
@@ -26,8 +25,8 @@ _SHOWN_OF_SCENARIOS = [
     *("base", "difference", "base_expected_berthing", "base_wait_hours", "base_departure", "departure_difference"),
     "overload",
 ]
-# How much history a plot shows, by the job's period. Periods below an hour show a day.
-_RECENT = {"hour": 7 * DAY, "window": 12 * HOUR, "month": 3 * 366 * DAY, "arrival": 0, "day": 91 * DAY}
+# These follow a forecast's own columns. A terminal's table has only those of them that say something there.
+SHOWN_BESIDE = ["capacity", "threshold", "probability", "overload_probability", "class", "model", "baseline"]
 
 
 class Question(NamedTuple):
@@ -37,12 +36,11 @@ class Question(NamedTuple):
 
 
 class ForecastTable(NamedTuple):
-    """One job's forecasts at one site. Both tables have local `time` and its `instant`."""
+    """One job's forecasts at one site. They have local `time` and its `instant`."""
 
     job: str
     calendar: Calendar
     forecasts: pd.DataFrame
-    recent: pd.DataFrame
     # Sentences for what a table of leads cannot hold.
     remarks: Sequence[str] = ()
     # The columns that add up to `mean`.
@@ -54,7 +52,7 @@ class ForecastTable(NamedTuple):
 
     @property
     def shown(self) -> pd.DataFrame:
-        own = _SHOWN_OF_ROSTERS if "people" in self.forecasts else _SHOWN
+        own = _SHOWN_OF_ROSTERS if "people" in self.forecasts else [*_SHOWN, *SHOWN_BESIDE]
         return self.forecasts.filter([*own, *_SHOWN_OF_SCENARIOS, *self.parts])
 
     @property
@@ -71,12 +69,22 @@ class ForecastTable(NamedTuple):
     @property
     def on_screen(self) -> pd.DataFrame:
         """Without what is the same on every row, and with times as a clock or a calendar shows them."""
-        rows = self.shown.drop(columns=["site", "origin"], errors="ignore")
+        rows = self.shown.drop(columns=["site", "origin", "threshold", "model", "baseline"], errors="ignore")
+        if "capacity" in rows and rows["capacity"].notna().any():
+            rows["probability"] = rows["probability"].where(rows["capacity"].notna())
+        else:
+            rows = rows.drop(columns=["capacity", "probability"], errors="ignore")
         period = self.forecasts["period"].iloc[0]
         example = {"month": "2025-03", "day": "2025-03-22", "week": "2025-03-22"}.get(period, "2025-03-22 08:00")
         times = rows.filter(TIME_COLUMNS).items()
         rows = rows.assign(**{str(name): texts.str[: len(example)].str.replace("T", " ") for name, texts in times})
         return rows if period == "shift" else rows.drop(columns="name", errors="ignore")
+
+
+def joined(tables: Iterable[ForecastTable]) -> pd.DataFrame:
+    """Every job's own columns come before any that follow them, so that those keep their places."""
+    rows = pd.concat([table.shown for table in tables], ignore_index=True)
+    return rows.reindex(columns=sorted(rows.columns, key=lambda name: name not in _SHOWN))
 
 
 def with_local_times(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
@@ -122,45 +130,37 @@ def site_tables(playback: Playback, question: Question) -> Iterator[ForecastTabl
     if not len(steps := playback.steps()):
         return
     by = "shift" if question.roster else question.by
-    shown_by = {name: _shown_by(playback, name, by) for name in playback.site.runners}
+    periods = {name: shown_by(playback, name, by) for name in playback.site.runners}
     playback.advance(int(steps[-1]), is_last=True)
     site, calendar = playback.site.name, playback.calendar
     for name, runner in playback.site.runners.items():
         if runner.running and (job := runner.running.job).watermark is not None:
-            period = shown_by[name]
+            period = periods[name]
             totals = job.roster() if question.roster else job.totals(period) if period else None
             if question.roster and totals is None:
                 continue
             if len(rows := job.forecasts() if totals is None else totals):
                 parts = job.parts(period) if question.explain else None
                 rows = rows if parts is None else rows.join(parts)
-                rows = playback.labelled(name, rows.assign(site=site, instant=rows["time"]), period)
+                rows = playback.labelled(
+                    name, rows.assign(site=site, instant=rows["time"], model=job.model_label()), period
+                )
                 rows = with_local_times(rows, calendar)
                 rows = rows.astype({"series": object}).sort_values(["series", "lead"], kind="stable")
-                # Shorter periods are no history for totals.
-                recent = _recent(job, _RECENT.get(runner.period, DAY) if period in (None, runner.period) else 0)
-                recent = recent.assign(site=site, instant=recent["time"], time=calendar.texts(recent["time"]))
                 yield ForecastTable(
                     name,
                     calendar,
                     rows,
-                    recent,
                     list(JOBS[name].remarks(view := job.view())),
                     [] if parts is None else list(parts),
                     assumptions=list(JOBS[name].assumptions(view)),
                 )
 
 
-def _shown_by(playback: Playback, job: str, by: str | None) -> str | None:
+def shown_by(playback: Playback, job: str, by: str | None) -> str | None:
     """Days that nobody has stated as the period are shown as totals."""
     is_unstated = playback.period(job) == "day" and not playback.site.history.settings.volumes.period
     return playback.totals_by(job, by) or ("day" if is_unstated else None)
-
-
-def _recent(job: Job, seconds: int) -> pd.DataFrame:
-    since = (job.watermark or 0) - seconds
-    rows = job.actuals(since).loc[:, ["series", "time", "actual"]].astype({"series": object})
-    return rows.loc[(rows["time"] >= since) & bool(seconds)]
 
 
 def _why_none(playback: Playback, question: Question) -> Iterator[str]:

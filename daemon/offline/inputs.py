@@ -27,6 +27,7 @@ from ..plugins.discovery import register_plugins
 from ..plugins.pretrained import supply_pretrained
 from ..settings import Settings
 from . import spans
+from .about import About
 from .backtest import backtest
 from .backtest_warnings import BacktestWarnings
 from .branches import Branch, read_live
@@ -84,9 +85,9 @@ class Inputs:
         check_rules(reading)
         spans.check_period(period)
         self.period = period
-        # All that was assumed or left out, for a report.
         self.notes: list[str] = []
-        reporter = _keeping(reporter, self.notes)
+        files = [] if live is None else [f"A copy of the running site {live!r}."]
+        self.about, reporter = About(files, self.notes), _keeping(reporter, files, self.notes)
         self.settings, self._reading, self._reporter, self._is_fed = settings, reading, reporter, is_fed
         self.stated = {name: value for name, value in stated.items() if value is not None}
         _check_options(self.stated, settings.site)
@@ -307,7 +308,7 @@ class Inputs:
         return in_file or "absent" in self.settings.as_site_record(site) | self.stated
 
 
-def _keeping(reporter: Reporter, notes: list[str]) -> Reporter:
+def _keeping(reporter: Reporter, files: list[str], notes: list[str]) -> Reporter:
     """Says a note once, though every job of a backtest may give it."""
 
     def note(text: str) -> None:
@@ -319,7 +320,11 @@ def _keeping(reporter: Reporter, notes: list[str]) -> Reporter:
         notes.extend(sentences)
         reporter.rejections(sentences)
 
-    return Reporter(reporter.summary, note, rejections)
+    def summary(text: str) -> None:
+        files.append(text)
+        reporter.summary(text)
+
+    return Reporter(summary, note, rejections)
 
 
 def _check_options(stated: dict[str, Any], site: str | None) -> None:

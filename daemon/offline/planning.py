@@ -16,6 +16,9 @@ from .playback import Playback
 from .scenarios import Scenario, changed_overloads, marked, named_nodes, with_base
 from .spans import Duration
 
+# Takes a site's playback, its tables and, under a scenario, the playback of its base.
+Show = Callable[[Playback, Sequence[ForecastTable], Playback | None], object]
+
 
 def answer(
     inputs: Inputs,
@@ -24,12 +27,13 @@ def answer(
     horizon: Duration | None,
     model: str | None,
     track: Callable[[Iterable[Playback], int], Iterable[Playback]] = lambda playbacks, _: playbacks,
+    show: Show = lambda *_: None,
 ) -> list[ForecastTable]:
-    """`track` gets the sites' playbacks and their count, to show progress."""
+    """`track` gets the sites' playbacks and their count, to show progress. `show` gets each site's results."""
     jobs = _jobs_for(question, inputs.jobs(asked_jobs), inputs)
-    sites, of_site = inputs.sites(jobs), site_tables
+    sites, of_site = inputs.sites(jobs), partial(_as_recorded, show)
     if inputs.scenarios is not None:
-        of_site = partial(_under_scenario, inputs, Scenario(inputs.scenarios, inputs.site_names))
+        of_site = partial(_under_scenario, show, inputs, Scenario(inputs.scenarios, inputs.site_names))
     playbacks = inputs.playbacks(jobs, horizon, model)
     tables = final_forecasts(track(playbacks, len(sites)), question, of_site, inputs.note)
     for table in tables:
@@ -69,7 +73,15 @@ def _notes_on(table: ForecastTable) -> Iterator[str]:
         yield f"The roster covers every shift's hours, but is not proved to be the smallest at {listed(nodes)}."
 
 
-def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question: Question) -> list[ForecastTable]:
+def _as_recorded(show: Show, playback: Playback, question: Question) -> list[ForecastTable]:
+    if tables := list(site_tables(playback, question)):
+        show(playback, tables, None)
+    return tables
+
+
+def _under_scenario(
+    show: Show, inputs: Inputs, scenario: Scenario, base: Playback, question: Question
+) -> list[ForecastTable]:
     """The scenario starts from a copy of the base once that is trained, so they have the same models."""
     if not (bases := {table.job: table for table in site_tables(base, question)}):
         return []
@@ -101,6 +113,7 @@ def _under_scenario(inputs: Inputs, scenario: Scenario, base: Playback, question
     series = {name for table in tables for name in table.forecasts["series"].unique()}
     if strangers := sorted(named_nodes(recording.sites[site.name]) - series):
         inputs.note(site.name, f"The scenario names {listed(strangers)}, of which there is no forecast to change.")
+    show(branch, tables, base)
     return tables
 
 

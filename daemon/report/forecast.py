@@ -1,81 +1,71 @@
-"""A plotted forecast: where capacity will not do, then recent history and the median with its band."""
+"""`forecast`'s page: each site as the status page would show it at the end of the history."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from ...operators.core.job import Job
+from ...operators.core.warnings import LOAD_PEAK, WarningResult, scored_kind
+from ..offline.about import About
+from ..offline.forecast_tables import ForecastTable, Question, shown_by
+from ..offline.playback import Playback
+from ..offline.scenarios import with_base
+from ..web import api
+from ..web.details import WARNINGS, PageReader, listing_field
+from ..web.held import HeldSites
+from ..web.sheets import Sheets, Viewer, listing, sheets_of
+from ..web.status_builder import StatusBuilder
+from .page import Report
 
-from ...operators.core.descriptor import JobDescriptor
-from ...operators.core.periods import HOUR
-from ...operators.forecasting.panel import VOLUME_PERIODS
-from . import charts
-from .page import amount, day, moment, render
-from .series import KEY, described, largest, rows_of
-
-_MOST_CURVES = 60
-_MOST_CALLS = 200
-_MOST_OVERLOADS = 50
-_FEWEST_PAST_PERIODS = 24
-_SECONDS = {period.name: period.seconds for period in VOLUME_PERIODS.values()}
-
-
-def render_forecast(jobs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]], notes: Sequence[str] = ()) -> str:
-    """By job, its history and its forecasts. Both have `site`, `series`, local `time` and its `instant`."""
-    sections = [_section(described(name, frames[1]), *frames) for name, frames in jobs.items() if len(frames[1])]
-    return render("forecast.html", sections=sections, notes=notes)
+# Of a series' line in the base, these are shown beside the scenario's.
+_OF_THE_BASE = ("total", "peak", "probability", "expected_berthing", "wait_hours", "departure")
 
 
-def _section(job: JobDescriptor, history: pd.DataFrame, forecast: pd.DataFrame) -> dict[str, Any]:
-    has_sites = len(forecast["site"].unique()) > 1
-    section = {"job": job, "curves": [], "calls": [], "overloads": None, "has_sites": has_sites}
-    if job.period == "arrival":
-        calls = forecast.sort_values("instant", kind="stable").head(_MOST_CALLS).to_dict("records")
-        which = (
-            f"The first {len(calls)} of {len(forecast):,} open calls" if len(calls) < len(forecast) else "Open calls"
-        )
-        return section | {"calls": calls, "note": f"{which}, in {job.unit}."}
-    chosen, count = largest(forecast, "forecast", _MOST_CURVES)
-    which = f"The {len(chosen)} largest of {count:,} {job.noun}s" if len(chosen) < count else f"Each {job.noun}"
-    if "capacity" in forecast and np.isfinite(forecast["capacity"].to_numpy(float)).any():
-        overloads = _overloads(forecast, _SECONDS[job.period])
-        section |= {"overloads": overloads.head(_MOST_OVERLOADS).to_dict("records"), "overload_count": len(overloads)}
-        overloaded = list(zip(overloads["site"], overloads["series"], strict=True))
-        chosen = list(dict.fromkeys(overloaded + chosen))[:_MOST_CURVES]
-        which += ", with the overloaded first" if overloaded else ""
-    rows = pd.concat([history, forecast]) if len(history) else forecast
-    for (site, series), own in zip(chosen, rows_of(rows.sort_values("instant", kind="stable"), chosen), strict=True):
-        peak = own.iloc[own["forecast"].argmax()]
-        note = f"Peak {amount(peak['forecast'])} ({amount(peak['low'])} to {amount(peak['high'])}), {_when(job, peak)}."
-        section["curves"].append(charts.curve(f"{site}: {series}" if has_sites else series, note, _in_view(own)))
-    start = day(forecast["time"].iloc[forecast["instant"].argmin()])
-    # Only totals have a name.
-    unit = f"each {job.period}'s total" if "name" in forecast else job.unit
-    clock = "in UTC" if all(time.endswith("+00:00") for time in forecast["time"].unique()) else "local"
-    return section | {"note": f"{which} ({unit}). Forecasts start on {start}, and times are {clock}."}
+class ForecastReport:
+    def __init__(self, question: Question) -> None:
+        self._question, self._report, self._sites = question, Report("forecast"), HeldSites("report")
+
+    def add(self, playback: Playback, tables: Sequence[ForecastTable], base: Playback | None = None) -> None:
+        """With a `base`, the playback is a scenario."""
+        site, now, report = playback.site.name, int(playback.steps()[-1]), self._report
+        for runner in playback.site.runners.values():
+            runner.issue(None, now)
+        status = StatusBuilder(playback.site, viewer=_ReportViewer(self._question, playback, base)).build()
+        self._sites.hold(status, now)
+        changes = {table.job: table.overloads for table in tables}
+        report.add("site", api.site(self._sites, {"site": site}) | {"changes": changes}, site=site)
+        report.add("warnings", api.warnings(self._sites, {"site": site, "limit": str(2**53)}), site=site)
+        for job in status.jobs:
+            report.add("listing", api.listing(self._sites, {"site": site, "job": job}), site=site, job=job)
+        for field, data in status.details.items():
+            if field != WARNINGS and field != listing_field(job := field.partition("/")[0]):
+                page = PageReader(data, playback.calendar)
+                for name in page.lines:
+                    report.add("series", page.series(name), site=site, job=job, series=name)
+
+    def render(self, about: About) -> str:
+        self._report.add("overview", api.overview(self._sites, {}))
+        return self._report.render(about, by="roster" if self._question.roster else self._question.by)
 
 
-def _when(job: JobDescriptor, row: pd.Series) -> str:
-    time = str(row["time"])
-    if job.period == "month":
-        return f"{datetime.fromisoformat(time):%b %Y}"
-    return day(time) if job.period in ("day", "week") else moment(time)
+class _ReportViewer(Viewer):
+    def __init__(self, question: Question, playback: Playback, base: Playback | None) -> None:
+        self._question, self._playback, self._base = question, playback, base
 
+    def warnings(self, job: Job, told: Mapping[str, WarningResult]) -> list[WarningResult]:
+        """Every overload within the horizon, and no ordinary daily peak."""
+        return [warning for warning in job.all_warnings() if scored_kind(warning) != LOAD_PEAK]
 
-def _overloads(forecast: pd.DataFrame, seconds: int) -> pd.DataFrame:
-    """Each run of periods that is warned of against a stated capacity, the soonest first."""
-    hours = forecast.loc[forecast["warned"].eq(True) & forecast["capacity"].notna()].sort_values([*KEY, "instant"])
-    runs = np.cumsum((hours.groupby(KEY)["instant"].diff().to_numpy() / seconds).round() != 1)
-    firsts = {name: (name, "first") for name in (*KEY, "time", "instant")}
-    highest = {name: (name, "max") for name in ("forecast", "probability")}
-    found = hours.groupby(runs).agg(**firsts, **highest, capacity=("capacity", "min"), hours=("time", "size"))
-    if seconds != HOUR:
-        found["hours"] = [f"{count * seconds / HOUR:.4g}" for count in found["hours"]]
-    return pd.DataFrame(found).sort_values("instant", kind="stable")
+    def figures(self, name: str, job: Job, period: str) -> tuple[Sheets, list[dict[str, Any]]]:
+        sheets, lines = self._own(name, job, period)
+        if not (running := self._base and self._base.site.runners[name].running):
+            return sheets, lines
+        bases, base_lines = self._own(name, running.job, period)
+        for title in sheets.keys() & bases.keys():
+            if figure := next((column for column in ("forecast", "people") if column in sheets[title]), None):
+                sheets[title] = with_base(sheets[title], bases[title], figure, are_calls=False)
+        before = {line["name"]: {f"base_{k}": line[k] for k in _OF_THE_BASE if k in line} for line in base_lines}
+        return sheets, [line | before.get(line["name"], {}) for line in lines]
 
-
-def _in_view(rows: pd.DataFrame) -> pd.DataFrame:
-    """Leaves the forecast a third of the plot, unless it is very short."""
-    coming = int(rows["forecast"].count())
-    return rows.tail(coming + max(2 * coming, _FEWEST_PAST_PERIODS))
+    def _own(self, name: str, job: Job, period: str) -> tuple[Sheets, list[dict[str, Any]]]:
+        sheets = sheets_of(job, period, shown_by(self._playback, name, self._question.by), self._question.explain)
+        return sheets, listing(sheets, job.particulars(), job.context.calendar)

@@ -1,56 +1,36 @@
-"""What every report shares: the templates, and how figures and times are written."""
+"""A report: the status page's views, with the answers that they would ask for inside the file."""
 
-from datetime import datetime
-from importlib.resources import files
+import gzip
+from base64 import b64encode
+from html import escape
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+import msgspec
 
-_UNKNOWN = "\N{EN DASH}"
-
-
-# What a lead counts, by the job's period.
-PERIOD_NOUNS = {"hour": "hours", "window": "20-minute windows", "month": "months", "arrival": "calls"}
-PERIOD_NOUNS |= {f"{minutes}min": f"{minutes}-minute periods" for minutes in (5, 10, 15, 30)}
-PERIOD_NOUNS |= {total: f"{total}s" for total in ("shift", "day", "week")}
+from ..offline.about import About
+from ..web.front_end import document
+from ..web.status import as_json
 
 
-def render(template: str, **values: Any) -> str:
-    environment = Environment(
-        loader=PackageLoader(str(__package__), "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {each.__name__: each for each in (figure, amount, percent, moment)}
-    here = files(str(__package__))
-    style = "".join(here.joinpath(name).read_text("utf-8") for name in ("theme.css", "report.css"))
-    return environment.get_template(template).render(style=Markup(style), **values)
+class Report:
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._answers: list[tuple[str, dict[str, str], msgspec.Raw]] = []
+        # Most series have the same times, so each distinct column is held once, and the tables hold its number.
+        self._columns: dict[bytes, int] = {}
 
+    def add(self, route: str, answer: dict[str, Any], **query: str) -> None:
+        if "tables" in answer:
+            tables = answer["tables"].items()
+            answer = answer | {"tables": {name: {k: self._number(v) for k, v in own.items()} for name, own in tables}}
+        self._answers.append((route, query, msgspec.Raw(as_json(answer))))
 
-def figure(value: float | None, unit: str = "") -> str:
-    if value is None or value != value:
-        return _UNKNOWN
-    digits = 0 if abs(value) >= 1000 or isinstance(value, int) else 1 if abs(value) >= 100 else 2
-    return f"{value:,.{digits}f}{unit}"
+    def render(self, about: About, **more: Any) -> str:
+        held = {"answers": self._answers, "columns": list(map(msgspec.Raw, self._columns))}
+        data = b64encode(gzip.compress(as_json({"kind": self._kind, **about._asdict(), **more, **held}), 6, mtime=0))
+        plain = "".join(f"<li>{escape(text)}</li>" for text in (*about.files, *about.notes))
+        inside = f'<noscript><ul>{plain}</ul></noscript>\n<script id="data" type="text/plain">{data.decode()}</script>'
+        return document(f"quaycast {self._kind}", inside)
 
-
-def amount(value: float) -> str:
-    """A forecast, without digits that it cannot have right."""
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def percent(share: float | None) -> str:
-    return _UNKNOWN if share is None else f"{share:.0%}"
-
-
-def day(time: str) -> str:
-    date = datetime.fromisoformat(time)
-    return f"{date.day} {date:%b %Y}"
-
-
-def moment(time: str) -> str:
-    clock = datetime.fromisoformat(time)
-    return f"{clock:%a} {clock.day} {clock:%b %H:%M}"
+    def _number(self, column: list[Any]) -> int:
+        return self._columns.setdefault(as_json(column), len(self._columns))

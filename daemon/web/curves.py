@@ -15,7 +15,8 @@ MOST_PERIODS = 96
 _LOOK_BACK = {"hour": 2 * DAY, "window": 6 * HOUR, "month": 731 * DAY, "day": 56 * DAY}
 _LOOK_BACK |= {f"{minutes}min": 48 * minutes * MINUTE for minutes in (5, 10, 15, 30)}
 _COLUMNS = ("forecast", "low", "high", "threshold", "capacity", "probability", "warned")
-_DIGITS = 4
+# As many as are published.
+_DIGITS = 6
 # The most that `_risks` gives, so that a series with an open alert comes before all others.
 _ALERT_RISK = 4
 

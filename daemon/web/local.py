@@ -9,60 +9,59 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Literal
 
+from ...operators.core.periods import Calendar
 from ...operators.core.site import Site
 from ..settings import Settings
 from . import catalogue
+from .held import HeldSites
 from .routes import listening
 from .scrape import scrape
-from .status import SiteStatus
 from .status_builder import StatusBuilder
 
 Mode = Literal["simulated", "replay"]
 
 _PAUSE_SECONDS = 0.5
+_HELD_SECONDS = 0.05
 _OTHER_PORTS = 9
 
 
-class LocalPage:
+class LocalPage(HeldSites):
     def __init__(self, mode: Mode, max_series: int) -> None:
-        self.mode, self.url = mode, ""
-        self._max_series = max_series
+        super().__init__(mode)
+        self.url, self._max_series = "", max_series
         self._builders: dict[str, StatusBuilder] = {}
-        self._shown: dict[str, tuple[SiteStatus, float]] = {}
         self._next_build = 0.0
+        self._skipped: tuple[Site, float] | None = None
 
     def show(self, site: Site, now: float, is_last: bool = True) -> None:
         """Call it from the site's thread after `publish`. Of steps that are not the last, most are skipped."""
+        self._skipped = None if is_last else (site, now)
         if not is_last and time.monotonic() < self._next_build:
             return
         if site.name not in self._builders or self._builders[site.name].site is not site:
             # A replay is done with a site once it turns to the next, and should not keep its history.
             self._builders = {} if self.mode == "replay" else self._builders
             self._builders[site.name] = StatusBuilder(site)
-        self._shown = self._shown | {site.name: (self._builders[site.name].build(), now)}
+        self.hold(self._builders[site.name].build(), now)
         self._next_build = time.monotonic() + _PAUSE_SECONDS
+
+    def wait_for_turn(self, step: int, calendar: Calendar) -> None:
+        """Before each step of a replay. Where that is held, the page shows the step before."""
+        while not self.player.take_turn(step, calendar):
+            if self._skipped:
+                self.show(*self._skipped)
+            time.sleep(_HELD_SECONDS)
 
     def wait(self) -> None:
         """Serves until Ctrl-C or SIGTERM."""
+        self.player.end()
         with until_interrupted():
             print(f"The status page stays at {self.url} until Ctrl-C.", file=sys.stderr, flush=True)
             while True:
                 time.sleep(_PAUSE_SECONDS)
 
-    def site_names(self) -> list[str]:
-        return list(self._shown)
-
-    def status_json(self, site: str) -> bytes | None:
-        return self._shown[site][0].json if site in self._shown else None
-
-    def now(self, site: str) -> float:
-        return self._shown[site][1]
-
     def metrics(self, is_ready: bool) -> bytes:
-        return scrape(self._shown.values(), [(catalogue.READY, (), is_ready)], self._max_series)
-
-    def unready(self) -> list[str]:
-        return [] if self._shown else ["starting"]
+        return scrape(self.shown.values(), [(catalogue.READY, (), is_ready)], self._max_series)
 
 
 @contextmanager

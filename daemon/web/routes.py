@@ -8,34 +8,38 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
 from http import HTTPStatus
-from importlib.resources import files
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 from aiohttp import web
 
-from .. import report
 from ..errors import UserError
 from ..settings import read_secret
-from . import api, page
+from . import api
 from .api import ApiError, StatusSource
+from .front_end import document, policy
+from .player import Player, Steering
+from .status import as_json
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 _JSON = "application/json"
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
-_FILE_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src data:; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": policy(is_live=True),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 
 
+class ServedSource(StatusSource, Protocol):
+    def metrics(self, is_ready: bool) -> bytes: ...
+
+
 @asynccontextmanager
 async def listening(
-    source: StatusSource, host: str, ports: Sequence[int], token_file: Path | None
+    source: ServedSource, host: str, ports: Sequence[int], token_file: Path | None
 ) -> AsyncIterator[int]:
     """Serves on the first of the ports that is free, and gives its number."""
     token = _read_token(token_file)
@@ -47,10 +51,10 @@ async def listening(
     app.router.add_get("/metrics", partial(_guarded, token, partial(_metrics, source, scraper)))
     for path, answer in api.ROUTES.items():
         app.router.add_get(path, partial(_guarded, token, partial(_answer, partial(answer, source), readers)))
+    if source.player and source.mode == "replay":
+        app.router.add_post("/api/replay", partial(_guarded, token, partial(_steer, source.player)))
     # The page holds no data, and has to load before it can ask for the token.
-    for file in (*files(page).iterdir(), files(report) / "theme.css"):
-        if kind := _FILE_TYPES.get(file.name.rpartition(".")[2]):
-            app.router.add_get(f"/{file.name}".removesuffix("index.html"), partial(_file, file.read_bytes(), kind))
+    app.router.add_get("/", partial(_page, document()))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -89,19 +93,30 @@ async def _readiness(source: StatusSource, _: web.Request) -> web.Response:
     return web.Response(text="\n".join(reasons or ["ready"]) + "\n", status=503 if reasons else 200)
 
 
-async def _file(body: bytes, kind: str, _: web.Request) -> web.Response:
-    return web.Response(body=body, content_type=kind, charset="utf-8", headers=_HEADERS)
+async def _page(text: str, _: web.Request) -> web.Response:
+    return web.Response(text=text, content_type="text/html", headers=_HEADERS)
 
 
-async def _metrics(source: StatusSource, pool: Executor, request: web.Request) -> web.Response:
+async def _metrics(source: ServedSource, pool: Executor, request: web.Request) -> web.Response:
     return await _made(pool, partial(source.metrics, not source.unready()), _PROMETHEUS_TEXT, request)
 
 
 async def _answer(answer: Callable[[api.Query], object], pool: Executor, request: web.Request) -> web.Response:
     try:
-        return await _made(pool, lambda: msgspec.json.encode(answer(request.query)), _JSON, request)
+        return await _made(pool, lambda: as_json(answer(request.query)), _JSON, request)
     except ApiError as error:
         return web.json_response({"error": str(error)}, status=error.status, headers=_HEADERS)
+
+
+async def _steer(player: Player, request: web.Request) -> web.Response:
+    try:
+        # Another site's page cannot send this type without the server's leave.
+        if request.content_type != _JSON:
+            raise ValueError(f"send {_JSON}")
+        player.steer(msgspec.json.decode(await request.read(), type=Steering))
+    except ValueError as error:
+        return web.json_response({"error": str(error)}, status=HTTPStatus.BAD_REQUEST, headers=_HEADERS)
+    return web.json_response(player.state, headers=_HEADERS)
 
 
 async def _made(pool: Executor, make: Callable[[], bytes], kind: str, request: web.Request) -> web.Response:

@@ -17,7 +17,7 @@ from .api import ApiError
 from .routes import listening
 from .samples import Sample
 from .scrape import scrape
-from .status import stored_json
+from .status import SiteStatus, stored_json
 from .statuses import Statuses
 
 log = logging.getLogger(__name__)
@@ -48,6 +48,7 @@ class _Replica:
     """Exports only the sites that it owns, and answers for the others from what their owners stored."""
 
     mode = "live"
+    player = None
 
     def __init__(self, worker: Served) -> None:
         self._worker = worker
@@ -57,11 +58,22 @@ class _Replica:
             return [name for name in state.site_names() if name != ALL_SITES]
 
     def status_json(self, site: str) -> bytes | None:
-        for statuses in self._worker.statuses():
-            if status := statuses.sites.get(site):
-                return status.json
+        if status := self._own(site):
+            return status.json
         with self._stored() as state:
             return stored_json(state.holding(site).status(site))
+
+    def detail(self, site: str, name: str) -> bytes | None:
+        if status := self._own(site):
+            return status.details.get(name)
+        with self._stored() as state:
+            return state.holding(site).detail(site, name)
+
+    def is_attended(self, site: str) -> bool:
+        if self._own(site):
+            return True
+        with self._stored() as state:
+            return state.holding(site).is_attended()
 
     def now(self, site: str) -> float:
         return time.time()
@@ -76,6 +88,9 @@ class _Replica:
 
     def unready(self) -> list[str]:
         return self._worker.unready()
+
+    def _own(self, site: str) -> SiteStatus | None:
+        return next(filter(None, (statuses.sites.get(site) for statuses in self._worker.statuses())), None)
 
     @contextmanager
     def _stored(self) -> Iterator[StoredState]:

@@ -1,6 +1,7 @@
 """What a site looks like at one moment. It is never changed once made, so any thread may read it."""
 
 import zlib
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -78,9 +79,21 @@ class JobStatus(Struct, frozen=True):
     noun: str = ""
     unit: str = ""
     period: str = ""
+    point_forecast: str = "median"
     failure: str | None = None
     # False until the job has published on this worker, as while its site catches up.
     has_published: bool = False
+    # The end of the data that the forecasts rest on, and the time after which that makes them old.
+    known_until: str | None = None
+    current_until: str | None = None
+    model: str | None = None
+    # Of the job's details: their digest, and how many series they hold, have a capacity, and are warned of reaching it.
+    edition: str = ""
+    count: int = 0
+    with_capacity: int = 0
+    overloaded: int = 0
+    # What it has had to assume or pass over.
+    notes: list[str] = field(default_factory=list)
     curves: Curves | None = None
     view: dict[str, Any] = field(default_factory=dict)
     models: list[ModelStatus] = field(default_factory=list)
@@ -112,10 +125,16 @@ class SiteStatus(Struct, frozen=True, dict=True):
     jobs: dict[str, JobStatus] = field(default_factory=dict)
     # What the check of meaning finds in the stored records.
     doubts: list[Doubt] = field(default_factory=list)
+    # When the present owner loaded the site's stored state, unless the site began with it.
+    taken_over: str | None = None
+    # Changes with the warnings.
+    warnings_edition: str = ""
+    # All that can be looked up. These are stored beside the status, each when it changes.
+    details: Mapping[str, bytes] = field(default_factory=dict)
 
     @cached_property
     def json(self) -> bytes:
-        return as_json(self)
+        return as_json({name: getattr(self, name) for name in self.__struct_fields__ if name != "details"})
 
 
 def instant(text: str) -> float:

@@ -4,12 +4,15 @@ import logging
 import math
 import time
 import weakref
+import zlib
 from collections import Counter
 
 import msgspec
 import pandas as pd
 from msgspec.structs import replace
 
+from ...operators.core.job import Job
+from ...operators.core.periods import DAY, HOUR
 from ...operators.core.runner import LoadedJob, Runner
 from ...operators.core.site import Site
 from ...operators.core.warning_scores import warning_scores
@@ -19,6 +22,9 @@ from ...operators.forecasting.versions import ModelVersions
 from ...operators.jobs.catalogue import HISTORY_KINDS
 from ...operators.meaning.stored import Doubt, doubts
 from .curves import curves_of
+from .details import WARNINGS, Details, details_of, packed
+from .ranking import ranked
+from .sheets import Viewer
 from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json
 
 log = logging.getLogger(__name__)
@@ -30,14 +36,18 @@ DELAY_SECONDS = 1
 _REST_PER_CHECK, _SHORTEST_REST, LONGEST_REST = 1000, 5, 300
 
 _DIGITS = 4
+# By the job's period, how long after its data ends a forecast counts as current. Shorter periods have an hour.
+# Each allows for the period in progress and for the usual delay of its records; a port's month comes weeks late.
+_CURRENT_SECONDS = {"hour": 3 * HOUR, "day": 2 * DAY, "month": 92 * DAY, "arrival": 3 * DAY}
 
 
 class StatusBuilder:
     """Use it only on the thread that drives the site."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self._jobs = {name: _JobStatusBuilder(runner) for name, runner in site.runners.items()}
+    def __init__(self, site: Site, taken_over: float | None = None, viewer: Viewer | None = None) -> None:
+        self.site, self._taken_over = site, taken_over
+        self._warnings: tuple[dict[str, list[WarningResult]], bytes] = {}, packed([])
+        self._jobs = {name: _JobStatusBuilder(runner, viewer or Viewer()) for name, runner in site.runners.items()}
         # The first status is due at once.
         self._news_since: float | None = -math.inf
         self._doubts: list[Doubt] = []
@@ -101,6 +111,9 @@ class StatusBuilder:
         warnings = [warning for job in active.values() for warning in job.warnings]
         warnings.sort(key=lambda warning: (warning.severity != "alert", warning.start, -warning.probability))
         counts = Counter((warning.kind, warning.severity, warning.valid_until) for warning in warnings)
+        if (by_job := {name: job.warnings for name, job in active.items()}) != self._warnings[0]:
+            self._warnings = by_job, packed(ranked(by_job))
+        details = {name: data for job in active.values() for name, data in job.details.fields.items()}
         return SiteStatus(
             site=site.name,
             timezone=history.calendar.zone.key,
@@ -111,15 +124,20 @@ class StatusBuilder:
             warning_counts=[WarningCount(*group, count) for group, count in sorted(counts.items())],
             jobs={name: job.status for name, job in active.items()},
             doubts=self._doubts,
+            taken_over=None if self._taken_over is None else text(self._taken_over),
+            warnings_edition=f"{zlib.crc32(self._warnings[1]):08x}",
+            details=details | {WARNINGS: self._warnings[1]},
         )
 
 
 class _JobStatusBuilder:
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner
+    def __init__(self, runner: Runner, viewer: Viewer) -> None:
+        self.runner, self._viewer = runner, viewer
         job = runner.descriptor
         self.status = JobStatus(title=job.title, noun=job.noun, unit=job.unit, period=job.period)
+        self.details = Details()
         self.warnings: list[WarningResult] = []
+        self._told: dict[str, WarningResult] = {}
         self._edition: int | None = None
         self._failure: str | None = None
         # Weak, so that a large site's last forecasts are gone before the next are made.
@@ -140,10 +158,10 @@ class _JobStatusBuilder:
             self._failure, self.status = runner.failure, replace(self.status, failure=runner.failure)
         self._edition = runner.edition if is_new else self._edition or 0
         try:
-            if is_first or is_new:
-                self.warnings = list(runner.warnings.open().values())
             if is_new and runner.running:
                 self.status = self._described(runner.running)
+            elif is_first:
+                self.warnings = list(runner.warnings.open().values())
         except Exception as error:
             failure = f"its status cannot be made ({type(error).__name__}: {error})"
             if failure != self.status.failure:
@@ -153,7 +171,15 @@ class _JobStatusBuilder:
     def _described(self, running: LoadedJob) -> JobStatus:
         job, curves = running.job, self.status.curves
         forecasts = None if job.watermark is None else job.forecasts()
-        if forecasts is None or self._forecasts is None or forecasts is not self._forecasts():
+        told = self.runner.warnings.open()
+        is_new = forecasts is None or self._forecasts is None or forecasts is not self._forecasts()
+        if is_new or told != self._told:
+            self._told, self.warnings = dict(told), self._viewer.warnings(job, told)
+        if is_new:
+            name, period = self.runner.descriptor.name, self.runner.period
+            self.details = (
+                Details() if forecasts is None else details_of(name, *self._viewer.figures(name, job, period))
+            )
             alerted = {warning.subject for warning in self.warnings if warning.severity == "alert"}
             curves = None if forecasts is None else curves_of(job, forecasts, self.runner.period, alerted)
         status = replace(
@@ -162,9 +188,17 @@ class _JobStatusBuilder:
             has_published=True,
             period=self.runner.period,
             unit=self.runner.descriptor.over(self.runner.period).unit,
+            point_forecast=self.runner.descriptor.point_forecast,
+            **_ages(job, self.runner.period),
+            model=None if forecasts is None else job.model_label(),
+            edition=self.details.edition,
+            count=self.details.count,
+            with_capacity=self.details.with_capacity,
+            overloaded=self.details.overloaded,
             curves=curves,
             # A copy, which the job cannot change under another thread.
-            view=msgspec.json.decode(as_json(job.view())),
+            view=msgspec.json.decode(as_json(view := job.view())),
+            notes=[*job.notes(), *self.runner.descriptor.assumptions(view)],
             models=[_model(running, versions) for versions in running.versions.values()],
             scores=[_score(lead, sums, job.baseline_name) for lead, sums in running.live_scores.leads.items()],
             group_scores=[_score(lead, sums, job.baseline_name) for lead, sums in running.group_scores.leads.items()],
@@ -172,6 +206,13 @@ class _JobStatusBuilder:
         )
         self._forecasts = None if forecasts is None else weakref.ref(forecasts)
         return status
+
+
+def _ages(job: Job, period: str) -> dict[str, str | None]:
+    if job.watermark is None:
+        return dict.fromkeys(("known_until", "current_until"))
+    text, allowed = job.context.calendar.text, _CURRENT_SECONDS.get(period, HOUR) + job.context.settings.grace_seconds
+    return {"known_until": text(job.watermark), "current_until": text(job.watermark + allowed)}
 
 
 def _model(running: LoadedJob, versions: ModelVersions) -> ModelStatus:

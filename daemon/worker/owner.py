@@ -44,6 +44,8 @@ class Owner(Processor):
         lease, shard = await self._claim()
         self.trouble = None
         while not self.is_stopping:
+            if lease.is_due_to_attend:
+                await asyncio.to_thread(lease.attend)
             self._start_training(shard)
             self._correct_warnings(shard)
             fetch = await self.next_fetch(shard.position)

@@ -108,7 +108,8 @@ class Shard:
         counts[None] = len(state.store.fields)
         messages, fresh = [*state.take_final_messages(), *self._messages], self._statuses
         self._messages, self._statuses = [], {}
-        return Commit(own, sites, counts, replaced, self.statuses.update(state, fresh, replaced), messages)
+        shown = self.statuses.update(state, fresh, replaced)
+        return Commit(own, sites, counts, replaced, shown.statuses, messages, shown.details, shown.cleared)
 
     def _read(self, fetch: Fetch, now: float) -> bool:
         """Returns whether the partition was rewound."""

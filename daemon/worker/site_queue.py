@@ -86,7 +86,8 @@ class SiteQueue:
         self._opened_at = self._last_batch_at = now
         self._followed: Snapshot | None = None
         self._sources = site.store.read("sources", StoredSources, StoredSources())
-        self._status_builder = None if site.name == ALL_SITES else StatusBuilder(site)
+        taken_over = None if site.last_heard is None else now
+        self._status_builder = None if site.name == ALL_SITES else StatusBuilder(site, taken_over)
         self._pretrained = PretrainedRuns(site)
         self._may_be_challenged = self._is_in_training = False
 

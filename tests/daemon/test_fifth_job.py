@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from tests.support.deployment import http_get
+from tests.support.reports import Held
 from tests.support.services import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -52,8 +53,9 @@ def test_it_is_backtested_and_every_surface_names_its_baseline(folder):
     assert (scores["count"], scores["baseline"]["name"]) == (4 * 4, "last hour")
     assert scores["mape"] < 1 < scores["baseline"]["mape"]
     assert printed.splitlines()[-1].endswith("last hour")
-    report = (folder / "scores/report.html").read_text()
-    assert all(text in report for text in ("<h2>Network intake", "<span>MAPE", "By network", "baseline (last hour)"))
+    shown = Held(folder / "scores/report.html").answer("backtest")["jobs"]["intake"]
+    assert [shown[name] for name in ("title", "metric", "noun")] == ["Network intake", "mape", "network"]
+    assert shown["scores"]["baseline"]["name"] == "last hour"
 
 
 def test_it_has_its_topic_its_status_and_its_metrics(folder):

@@ -1,121 +1,119 @@
-// Keeps the page in step with the API.
+// Keeps the page in step with its address and with the API.
 
-import { accuracy } from "./accuracy.js";
-import { berths } from "./berths.js";
-import { html, update } from "./dom.js";
-import { curves } from "./forecasts.js";
-import { Clock } from "./format.js";
-import { networks } from "./network.js";
-import { routeChange } from "./reroutes.js";
-import { openCount, troubles, warnings } from "./warnings.js";
+import { backtestView } from "./backtest.js";
+import { address, html, link, section, update } from "./dom.js";
+import { Clock, HOUR, inNaturalOrder } from "./format.js";
+import { troubleCards } from "./health.js";
+import { player } from "./replay.js";
+import { Embedded, Live } from "./source.js";
+import { canWarn, forecastView, jobNames, madeFrom, reportNotes, shownTogether } from "./views.js";
+import { warningCount } from "./warnings.js";
 
-const MOST_SITES_TOGETHER = 4;
-const PAUSE = { live: 5000, simulated: 1000, replay: 1000 };
-const BADGES = { simulated: "Simulated data, at a faster clock", replay: "A replay of recorded history" };
-// The order of the sections. Any other job's curves follow them.
-const SECTIONS = {
-  volumes: curves("volumes", 6),
-  complexity: networks,
-  equipment: curves("equipment"),
-  "route-change": routeChange,
-  berth: berths,
-  throughput: curves("throughput"),
-};
+const PAUSE = { live: 5000, simulated: 1000, replay: 1000 }, SOON = 200, MOST_RETRIES = 20;
+const BADGES = { simulated: "Simulated data, at a faster clock", replay: "A replay of recorded history", forecast: "Forecast report", backtest: "Backtest report" };
 
 const element = (id) => document.getElementById(id);
-const page = {
-  mode: "live",
-  sites: [],
-  unfolded: new Set(),
-  search: "",
-  matches: (...names) => names.some((name) => name?.toLowerCase().includes(page.search)),
-};
-let timer, round = 0, pointer, answeredAt;
-
-async function get(path) {
-  const token = sessionStorage.getItem("token");
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(path, { headers, signal: AbortSignal.timeout(20_000) });
-  const body = await response.json();
-  if (!response.ok) throw Object.assign(new Error(body.error), { status: response.status });
-  return body;
-}
+const source = element("data") ? await Embedded.open(element("data").textContent) : new Live();
+// What the reader has opened or sorted, until the tab is closed.
+const choices = new Map();
+let timer, round = 0, retries = 0, pause = PAUSE.live, pointer, answeredAt, drawnAddress;
 
 async function load() {
-  const { mode, sites: names } = await get("api/sites");
-  const wanted = new URLSearchParams(location.hash.slice(1)).get("site");
-  const shown = names.includes(wanted) ? [wanted] : names.slice(0, names.length > MOST_SITES_TOGETHER ? 1 : undefined);
-  // A new site is listed a moment before it has a status.
-  const statusOf = (site) => get(`api/status?${new URLSearchParams({ site })}`).catch((error) => error.status === 404 ? null : Promise.reject(error));
-  const statuses = (await Promise.all(shown.map(statusOf))).filter(Boolean);
-  return { mode, names, shown, sites: statuses.map((status) => ({ ...status, clock: new Clock(status.timezone, status.now) })) };
+  const query = Object.fromEntries(new URLSearchParams(location.hash.slice(1))), { report } = source;
+  const page = {
+    source, query, report,
+    recall: (name) => choices.get(name),
+    remember: (name, value) => refresh(choices.set(name, value)),
+    missing: (text) => section("missing", "Not found", html("p", { class: "card trouble" }, text, " ", link({}, "Go to the overview"), ".")),
+  };
+  if (report?.kind === "backtest") {
+    const { jobs, zones } = await source.get("backtest");
+    return Object.assign(page, { all: [], sites: [], troubles: [], zones: Object.entries(zones), jobs, view: await backtestView(page) });
+  }
+  const overview = await source.get("overview");
+  const all = overview.sites.map((site) => ({ ...site, clock: new Clock(site.timezone, site.now) }));
+  Object.assign(page, overview, { all, sites: all.filter(({ site }) => site === (query.site ?? site)), zones: all.map((site) => [site.site, site.timezone]) });
+  const together = shownTogether(page);
+  page.jobs = Object.fromEntries(jobNames(together).map((name) => [name, together.find((site) => site.jobs[name]).jobs[name]]));
+  page.view = await forecastView(page).catch((error) => (error.status === 404 ? page.missing(`Nothing is shown here, because ${error.message}.`) : Promise.reject(error)));
+  return page;
 }
 
 async function refresh() {
   clearTimeout(timer);
-  const mine = ++round;
-  const loaded = await load().catch((error) => error);
+  const mine = ++round, page = await load().catch((error) => error);
   if (mine !== round) return;
-  timer = setTimeout(refresh, PAUSE[page.mode = loaded.mode ?? page.mode]);
-  element("login").hidden = loaded.status !== 401;
-  element("problem").hidden = !(loaded instanceof Error) || (loaded.status === 401 && !sessionStorage.getItem("token"));
-  document.body.classList.toggle("outdated", loaded instanceof Error);
-  if (loaded instanceof Error) {
-    element("problem").textContent = loaded.status === 401 ? "That token is not the right one." : outage(loaded);
-    return;
-  }
+  pause = PAUSE[page.mode] ?? pause;
+  retries = page.isOvertaken ? retries + 1 : 0;
+  if (!source.report) timer = setTimeout(refresh, page.isOvertaken ? SOON : pause);
+  if (page.isOvertaken && retries < MOST_RETRIES) return;
+  const hasFailed = page instanceof Error;
+  element("login").hidden = page.status !== 401;
+  element("problem").hidden = !hasFailed || (page.status === 401 && !sessionStorage.getItem("token"));
+  document.body.classList.toggle("outdated", hasFailed);
+  if (hasFailed) return drawFailure(page);
   answeredAt = new Date();
-  Object.assign(page, loaded);
-  drawHeader();
-  draw();
+  source.sweep();
+  drawHeader(page);
+  draw(page);
 }
 
-function outage(error) {
-  const since = answeredAt ? ` What is shown is from ${answeredAt.toLocaleTimeString("en-GB")}.` : "";
-  return `${error.status ? `quaycast cannot answer: ${error.message}.` : "quaycast does not answer."}${since}`;
+function drawFailure(error) {
+  const since = answeredAt && !source.report ? ` What is shown is from ${answeredAt.toLocaleTimeString("en-GB")}, and is not being updated.` : "";
+  const cause = error.status === 0 ? "quaycast does not answer." : `quaycast cannot ${error.status ? "answer" : "draw this view"}: ${error.message}.`;
+  const text = error.status === 401 ? "That token is not the right one." : cause + since;
+  update(element("problem"), [new Text(text)]);
+  if (error.status == null) reportError(error);
 }
 
-function drawHeader() {
-  const { names, shown, sites } = page, clock = sites[0]?.clock, alerts = openCount(sites, "alert");
-  document.title = `${alerts ? `(${alerts}) ` : ""}quaycast${page.mode === "live" ? "" : ` · ${page.mode}`}`;
-  element("mode").hidden = !BADGES[page.mode];
-  element("mode").textContent = BADGES[page.mode] ?? "";
-  const isShared = sites.every((site) => site.timezone === clock.zone && Math.abs(site.clock.now - clock.now) < 3_600_000);
-  element("clock").textContent = !clock ? "" : isShared ? `${clock.date(clock.now)}, ${clock.time(clock.now)} · ${clock.zone}` : "Times are each site's own";
-  const options = names.map((name) => html("option", { value: name }, name));
-  if (names.length <= MOST_SITES_TOGETHER) options.unshift(html("option", { value: "" }, "All sites"));
-  update(element("site"), options);
+function drawHeader(page) {
+  const { all, sites, query, report } = page, [{ clock } = {}] = sites, badge = BADGES[report?.kind ?? page.mode];
+  element("mode").hidden = !badge;
+  element("mode").textContent = badge ?? "";
+  const isShared = sites.every((site) => site.timezone === sites[0].timezone && Math.abs(site.clock.now - clock.now) < HOUR);
+  const zones = [...new Set(page.zones.map(([, zone]) => zone))], present = clock && `${report ? "As of " : ""}${clock.date(clock.now)}, ${clock.time(clock.now)} · ${clock.zone}`;
+  element("clock").textContent = clock && isShared ? present : zones.length > 1 ? "Times are each site's own" : (zones[0] ?? "");
+  const names = all.map(({ site }) => site).sort(inNaturalOrder);
+  update(element("site"), [html("option", { value: "" }, "All sites"), names.map((name) => html("option", { value: name }, name))]);
   element("site").hidden = names.length < 2;
-  element("site").value = shown.length === 1 ? shown[0] : "";
+  element("site").value = query.site ?? "";
+  if (document.activeElement !== element("search")) element("search").value = query.q ?? "";
+
+  const site = all.length ? query.site : null, alerts = warningCount(sites, "alerts");
+  const entry = (to, ...label) => html("a", { href: address({ site, ...to }), "aria-current": query.q == null && to.job === query.job && to.view === query.view ? "page" : null }, label);
+  update(element("contents"), [
+    entry({}, "Overview"),
+    canWarn(page) && entry({ view: "warnings" }, "Warnings", alerts > 0 && html("b", {}, `${alerts}`)),
+    Object.entries(page.jobs).map(([job, { title }]) => entry({ job }, title)),
+    all.length > 0 && !report && [entry({ view: "accuracy" }, "Accuracy"), entry({ view: "health" }, "Sites")],
+  ]);
 }
 
-function draw() {
-  const others = new Set(page.sites.flatMap((site) => Object.keys(site.jobs)).filter((name) => !SECTIONS[name]));
-  const bySite = [...Object.values(SECTIONS), ...[...others].map((name) => curves(name))];
-  const parts = page.sites.length
-    ? [troubles(page), warnings(page), bySite.map((part) => page.sites.map((site) => part(page, site))), accuracy(page)]
-    : [html("p", { class: "card trouble" }, page.mode === "live" ? "No site has sent records yet." : "Learning from history…")];
-  update(element("sections"), parts.flat(2).filter(Boolean));
-  const titles = new Map([...element("sections").querySelectorAll("h2")].map((title) => [title.parentNode.className, title.textContent]));
-  const alerts = openCount(page.sites, "alert");
-  const link = ([name, title]) => html("button", { "data-section": name }, title, name === "warnings" && alerts > 0 && html("b", {}, `${alerts}`));
-  update(element("contents"), [...titles].map(link));
+function draw(page) {
+  const isNew = location.hash !== drawnAddress, alerts = warningCount(page.sites, "alerts");
+  const isHome = !page.query.job && !page.query.view && page.query.q == null;
+  update(element("player"), [player(page, (steering) => source.post("replay", steering).then(refresh, drawFailure))]);
+  update(element("troubles"), troubleCards(page));
+  update(element("view"), [isHome && page.report?.kind === "backtest" && reportNotes(page), page.view, !isHome && reportNotes(page), madeFrom(page)]);
+  const heading = !isHome && element("view").querySelector("h2")?.textContent;
+  document.title = `${alerts && !page.report ? `(${alerts}) ` : ""}${[heading, "quaycast", page.report?.kind ?? (page.mode !== "live" && page.mode)].filter(Boolean).join(" · ")}`;
+  // A change of tab within a view keeps its place.
+  const viewOf = (hash) => hash?.replace(/&by=\w+/, "");
+  if (isNew && drawnAddress != null && viewOf(location.hash) !== viewOf(drawnAddress)) {
+    scrollTo(0, 0);
+    if (!document.activeElement.closest("header")) element("view").focus({ preventScroll: true });
+  }
+  drawnAddress = location.hash;
   drawReadout();
 }
 
-function find(text) {
-  page.search = text.trim().toLowerCase();
-  draw();
-}
-
 function drawReadout() {
-  const chart = pointer && document.elementFromPoint(pointer.x, pointer.y)?.closest("svg"), readout = element("readout");
-  readout.hidden = !chart?.readout;
+  const picture = pointer && document.elementFromPoint(pointer.x, pointer.y)?.closest("svg"), readout = element("readout");
+  readout.hidden = !picture?.readout;
   if (readout.hidden) return;
-  const box = chart.getBoundingClientRect();
-  readout.textContent = chart.readout((pointer.x - box.left) / box.width);
-  const left = Math.max(4, Math.min(pointer.x - readout.offsetWidth / 2, innerWidth - readout.offsetWidth - 20));
-  readout.style.cssText = `left: ${left}px; top: ${pointer.y - 42}px`;
+  const { left, width } = picture.getBoundingClientRect();
+  readout.textContent = picture.readout((pointer.x - left) / width);
+  readout.style.cssText = `left: ${Math.max(4, Math.min(pointer.x - readout.offsetWidth / 2, innerWidth - readout.offsetWidth - 20))}px; top: ${pointer.y - 46}px`;
 }
 
 for (const name of ["pointermove", "pointerdown", "scroll"]) {
@@ -125,20 +123,18 @@ for (const name of ["pointermove", "pointerdown", "scroll"]) {
   });
 }
 addEventListener("hashchange", refresh);
-element("sections").addEventListener("click", ({ target }) => {
-  const id = target.closest("[data-fold]")?.dataset.fold;
-  if (id && !page.unfolded.delete(id)) page.unfolded.add(id);
-  if (id) draw();
-  if (target.dataset.find) find((element("search").value = target.dataset.find));
+element("site").addEventListener("change", ({ target }) => location.assign(address({ site: target.value || null })));
+element("search").addEventListener("input", ({ target }) => {
+  // A search is one step of the history, however many letters it has.
+  const to = address({ q: target.value.trim() ? target.value : null });
+  location.hash.startsWith("#q=") ? location.replace(to) : location.assign(to);
 });
-element("contents").addEventListener("click", ({ target }) => {
-  const name = target.closest("button")?.dataset.section;
-  if (name) document.querySelector(`section.${name}`).scrollIntoView();
+element("finder").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  await refresh();
+  element("search").blur();
+  element("view").querySelector(".found td a")?.click();
 });
-element("site").addEventListener("change", ({ target }) => {
-  location.hash = target.value && new URLSearchParams({ site: target.value });
-});
-element("search").addEventListener("input", ({ target }) => find(target.value));
 element("login").addEventListener("submit", (event) => {
   event.preventDefault();
   sessionStorage.setItem("token", element("token").value.trim());

@@ -1,82 +1,77 @@
-// One series: what happened, then the forecast with its band, against its threshold.
+// The one chart. Its marks stretch with the page and its labels do not, so it suits any width, and paper.
 
-import { svg } from "./dom.js";
-import { amount, compact, percent } from "./format.js";
+import { html, legend, svg } from "./dom.js";
+import { compact } from "./format.js";
 
-const WIDTH = 380, HEIGHT = 150, LEFT = 36, RIGHT = 6, TOP = 8, FLOOR = HEIGHT - 20;
+const SIDE = 1000;
+// A line breaks where its points lie this many usual steps apart. A month or a day may be a little longer than most.
+const GAP = 1.6;
 
-export function chart(curves, series, clock, isMonthly) {
-  const past = curves.past.map(Date.parse), times = curves.times.map(Date.parse);
-  const first = past[0] ?? times[0], last = Math.max(times.at(-1), first + 1);
-  const limits = series.threshold ?? [];
-  const tallest = Math.max(0, ...series.actual, ...series.high);
-  // A limit far above the load would flatten the curve.
-  const levels = levelsUpTo(Math.max(tallest, ...limits.filter((limit) => limit < 2 * tallest)));
-  const x = (instant) => LEFT + ((instant - first) / (last - first)) * (WIDTH - LEFT - RIGHT);
-  const y = (value) => FLOOR - (value / levels.at(-1)) * (FLOOR - TOP);
-  const points = (instants, values) => values.map((value, at) => value == null ? null : [x(instants[at]), y(value)]);
-  const line = (style, spots) => svg("path", { class: `line ${style}`, d: runs(spots).map(stroke).join("") });
-  const lows = runs(points(times, series.low)), highs = runs(points(times, series.high));
-  const step = x(times[1] ?? last) - x(times[0]);
-  const isStated = series.capacity ? "threshold" : "baseline dashed";
-
-  const element = svg(
+// Each mark draws `rows` that have an `x`, by their field `y`, or from `y` to `top`. Its `name` goes in the legend.
+export function chart({ label, marks, span, ticks, now, suffix = "", most, callouts = [], readout, axis, isTall }) {
+  const drawn = marks.filter((mark) => mark && mark.rows.some((row) => row[mark.y] != null));
+  const values = drawn.filter((mark) => !mark.isGuide).flatMap(({ rows, y, top }) => rows.flatMap((row) => [row[y] ?? 0, row[top] ?? 0]));
+  const levels = roundLevels(values.reduce((a, b) => Math.min(a, b), 0), most ?? values.reduce((a, b) => Math.max(a, b), 0) * (callouts.length ? 1.08 : 1));
+  const x = (at) => +((SIDE * (at - span[0])) / (span[1] - span[0] || 1)).toFixed(1);
+  const y = (value) => +((SIDE * (levels.at(-1) - value)) / (levels.at(-1) - levels[0])).toFixed(1);
+  const placed = (style, across, down, text) => html("span", { class: style, style: `left: ${across / 10}%; top: ${down / 10}%` }, text);
+  const points = drawn.flatMap(({ rows }) => rows);
+  const nearest = (share) => points.reduce((best, row) => (Math.abs(x(row.x) - share * SIDE) < Math.abs(x(best.x) - share * SIDE) ? row : best));
+  const picture = svg(
     "svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `Forecast for ${series.name}` },
-    levels.map((level) => [
-      svg("path", { class: "grid", d: `M${LEFT} ${y(level)}H${WIDTH - RIGHT}` }),
-      svg("text", { x: LEFT - 5, y: y(level) + 4, "text-anchor": "end" }, compact(level)),
-    ]),
-    marks([...curves.past, ...curves.times], clock, isMonthly).map(([instant, label]) => [
-      svg("path", { class: "grid", d: `M${x(instant)} ${TOP}V${FLOOR + 4}` }),
-      x(instant) < WIDTH - 6 * label.length && svg("text", { x: x(instant) + 2, y: HEIGHT - 5 }, label),
-    ]),
-    svg("path", {
-      class: series.capacity ? "warned" : "warned mild",
-      d: times.map((time, at) => (series.warned?.[at] ? `M${x(time) - step / 2} ${TOP}h${step}V${FLOOR}h${-step}Z` : "")).join(""),
-    }),
-    svg("path", { class: "band", d: lows.map((run, at) => `${stroke([...run, ...highs[at].reverse()])}Z`).join("") }),
-    line(isStated, points(times, limits.map((limit) => (limit > levels.at(-1) ? null : limit)))),
-    line("actual", points(past, series.actual)),
-    line("forecast", points(times, series.forecast)),
-    first < clock.now && clock.now < last && svg("path", { class: "now", d: `M${x(clock.now)} ${TOP - 4}V${FLOOR}` }),
+    { viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: "none", readout: readout && points.length ? (share) => readout(nearest(share)) : null },
+    svg("path", { class: "grid", d: [...levels.map((level) => `M0 ${y(level)}H${SIDE}`), ...ticks.map(([at]) => `M${x(at)} 0V${SIDE}`)].join("") }),
+    drawn.map((mark) => svg("path", { class: `${mark.kind} ${mark.style}`, d: OUTLINES[mark.kind](mark, x, y) })),
+    span[0] < now && now < span[1] && svg("path", { class: "now", d: `M${x(now)} 0V${SIDE}` }),
   );
-  element.readout = (share) => {
-    const all = [...past, ...times], wanted = share * WIDTH;
-    const distances = all.map((instant) => Math.abs(x(instant) - wanted));
-    const place = distances.indexOf(Math.min(...distances)), lead = place - past.length;
-    const when = isMonthly ? clock.month(all[place]) : clock.moment(all[place]);
-    return `${when}: ${lead < 0 ? amount(series.actual[place]) : expectation(series, lead)}`;
-  };
-  return element;
+  const isSeen = ({ rows, y: field, isGuide }) => !isGuide || rows.some((row) => row[field] != null && row[field] <= levels.at(-1));
+  return [
+    html(
+      "div",
+      { class: isTall ? "chart tall" : "chart", role: "img", "aria-label": label },
+      picture,
+      levels.map((level) => placed("level", 0, y(level), compact(level) + suffix)),
+      html("div", {}, ticks.map(([at, text]) => placed("tick", x(at), SIDE, text))),
+      callouts.map(([at, value, text]) => placed("callout", Math.min(Math.max(x(at), 30), SIDE - 20), y(value), text)),
+    ),
+    axis && html("p", { class: "axis" }, axis),
+    isTall && legend(Object.fromEntries(drawn.filter(isSeen).map(({ kind, style, name }) => [`${kind} ${style}`, name]))),
+  ];
 }
 
-function expectation(series, lead) {
-  const text = `${amount(series.forecast[lead])} (${amount(series.low[lead])} to ${amount(series.high[lead])})`;
-  const chance = series.probability?.[lead];
-  return chance >= 0.01 ? `${text}, ${percent(chance)} to reach ${amount(series.threshold[lead])}` : text;
+export function roundLevels(least, most) {
+  const rough = (most - least) / 4 || 1, power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 2.5, 5, 10].find((factor) => factor * power >= rough * 0.85), first = Math.floor(least / step);
+  return Array.from({ length: Math.max(1, Math.ceil(most / step) - first) + 1 }, (_, place) => (first + place) * step);
 }
 
-function levelsUpTo(most) {
-  const rough = most / 4 || 1, power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.85);
-  return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, place) => place * step);
+export function usualStep(rows) {
+  const steps = rows.slice(1).map((row, at) => row.x - rows[at].x).filter(Boolean).sort((a, b) => a - b);
+  return steps[steps.length >> 1];
 }
 
-// Local midnights, or Januaries. The texts are in the site's own time.
-function marks(texts, clock, isMonthly) {
-  const found = [...new Set(texts)].filter((text) => (isMonthly ? text.slice(5, 7) === "01" : text.slice(11, 13) === "00"));
-  const marked = found.length ? found : texts.slice(0, 1);
-  return marked
-    .filter((_, place) => place % Math.ceil(marked.length / 6) === 0)
-    .map((text) => [Date.parse(text), isMonthly ? text.slice(0, 4) : clock.day(Date.parse(text))]);
+function runs({ rows, y }) {
+  const found = [], longest = GAP * usualStep(rows);
+  rows.forEach((row, at) => {
+    if (row[y] == null) return;
+    if (rows[at - 1]?.[y] == null || row.x - rows[at - 1].x > longest) found.push([]);
+    found.at(-1).push(row);
+  });
+  return found;
 }
 
-function runs(spots) {
-  const found = [[]];
-  for (const spot of spots) spot ? found.at(-1).push(spot) : found.push([]);
-  return found.filter((run) => run.length);
-}
+const known = ({ rows, y }) => rows.filter((row) => row[y] != null);
+const box = (left, right, top, bottom) => `M${left} ${top}H${right}V${bottom}H${left}Z`;
 
-// With round caps, a run of one point is drawn as a dot.
-const stroke = (run) => `M${run.map(([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`).join(" ")}h0`;
+// With round caps, a stroke of no length is drawn as a dot.
+const OUTLINES = {
+  line: (mark, x, y) => runs(mark).map((run) => `M${run.map((row) => `${x(row.x)} ${y(row[mark.y])}`).join(" ")}h0`).join(""),
+  band: (mark, x, y) => runs(mark).map((run) => {
+    const edge = (rows, field) => rows.map((row) => `${x(row.x)} ${y(row[field])}`).join(" ");
+    return `M${edge(run, mark.y)} ${edge(run.toReversed(), mark.top)}Z`;
+  }).join(""),
+  dots: (mark, x, y) => known(mark).map((row) => `M${x(row.x)} ${y(row[mark.y])}h0`).join(""),
+  whiskers: (mark, x, y) => known(mark).map((row) => `M${x(row.x)} ${y(row[mark.y])}V${y(row[mark.top])}`).join(""),
+  bars: (mark, x, y) => known(mark).map((row) => box(x(row.x - mark.width / 2), x(row.x + mark.width / 2), y(row[mark.y]), y(0))).join(""),
+  shade: (mark, x) => known(mark).map((row) => box(x(row.x - mark.width / 2), x(row.x + mark.width / 2), 0, SIDE)).join(""),
+};

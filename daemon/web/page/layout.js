@@ -1,9 +1,10 @@
 // Where a network's machines are drawn. Cranes have fixed places, and each vehicle settles among its links.
 
+import { inNaturalOrder } from "./format.js";
+
 export const WIDTH = 560, HEIGHT = 250;
 
 const MARGIN = 22, ROUNDS = 80, ROOM = 34;
-const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 // Quay cranes stand in a row, as on the quay, and yard cranes in a ring. The same graph always gives the same places.
 export function places(graph, isQuay) {

@@ -1,42 +1,26 @@
 // The newest route change, and what it is expected to do to each node.
 
-import { html, section } from "./dom.js";
-import { counted, duration, signed } from "./format.js";
+import { html, link, note, part } from "./dom.js";
+import { counted, instant, percent, range, signed } from "./format.js";
+import { column, tableCard, textColumn } from "./table.js";
 
-const MOST_NODES = 10;
+const FEW_NODES = 8;
 
-export function routeChange(page, site) {
-  const impact = site.jobs.volumes?.view.route_impact, { clock } = site;
-  const nodes = [...(impact?.nodes ?? []), ...(impact?.knock_on ?? [])]
-    .filter(({ node }) => page.matches(node))
-    .sort((one, other) => Math.abs(other.expected_change) - Math.abs(one.expected_change))
-    .slice(0, MOST_NODES);
-  if (!nodes.length) return null;
-  const start = Date.parse(impact.valid_from);
-  const when = start > clock.now ? `In ${duration(start - clock.now)}, from` : "In force since";
-  const reach = Math.max(0.1, ...nodes.flatMap(({ low, high }) => [Math.abs(low), Math.abs(high)]));
-  const between = (...ends) => {
-    const [from, to] = ends.map((share) => 50 + (50 * share) / reach).sort((a, b) => a - b);
-    return `left: ${from}%; width: ${to - from}%`;
-  };
-  const rows = nodes.map(({ node, expected_change: change, low, high }) =>
-    html(
-      "div",
-      { class: "change" },
-      html("b", {}, node),
-      html(
-        "span",
-        { class: "track" },
-        change != null && [
-          html("i", { class: change > 0 ? "more" : "less", style: between(0, change) }),
-          html("i", { class: "range", style: between(low, high) }),
-        ],
-      ),
-      html("span", {}, change == null ? "no history" : [html("b", {}, signed(change)), html("small", {}, ` ${signed(low)} to ${signed(high)}`)]),
-    ),
+export function routeChange(page, site, impact, lines) {
+  const rows = lines.filter((line) => line.route_change).map(({ name, route_change: [change, low, high] }) => ({ name, change, low, high }));
+  if (!impact || !rows.length) return null;
+  rows.sort((one, other) => Math.abs(other.change) - Math.abs(one.change));
+  const reach = Math.max(0.1, Math.abs(rows[0].change)), share = signed(percent);
+  const edits = Object.entries({ added: impact.routes_added, removed: impact.routes_removed }).map(([edit, count]) => (count ? `, ${counted(count, "route")} ${edit}` : ""));
+  const withBar = (change) => (change == null ? "no history" : [html("i", { class: change < 0 ? "share less" : "share", style: `width: ${(6 * Math.abs(change)) / reach}em` }), share(change)]);
+  return part(
+    "Route change",
+    note(`${instant(impact.valid_from) >= site.clock.now ? "From" : "In force since"} ${site.clock.moment(impact.valid_from)}${edits.join("")}.`),
+    tableCard(page, `route change of ${site.site}`, [
+      textColumn("Node", "name", (series) => link({ site: site.site, job: "volumes", series }, series)),
+      column("Expected change", "change", withBar),
+      column("80% interval", "low", (low, row) => range(low, row.high, share)),
+      column(null, "high"),
+    ], rows, FEW_NODES),
   );
-  const edits = Object.entries({ added: impact.routes_added, removed: impact.routes_removed })
-    .map(([edit, count]) => (count ? `, ${counted(count, "route")} ${edit}` : ""));
-  const note = `${site.site} · ${when} ${clock.moment(start)}${edits.join("")}. The expected change in each node's volume, and its range.`;
-  return section("reroutes", "Route change", note, html("div", { class: "card" }, rows));
 }

@@ -1,26 +1,18 @@
-// A stretch of a site's time, as tracks with bars on them.
+// A stretch of a site's time, as named tracks with bars on them.
 
-import { html } from "./dom.js";
-import { HOUR, MINUTE } from "./format.js";
+import { html, scrolling } from "./dom.js";
+import { instant } from "./format.js";
 
 // A label needs the rest of the track to its right.
-const LAST_LABEL = 88, MARKED_HOURS = [0, 6, 12, 18];
+const LAST_LABEL = 94;
 
-export function timeline(clock, behind, ahead) {
-  const first = clock.now - behind;
-  const x = (instant) => Math.min(Math.max((100 * (instant - first)) / (behind + ahead), 0), 100);
-  const bar = (style, from, to) => from <= to && x(to) > 0 && x(from) < 100 &&
-    html("i", { class: style, style: `left: ${x(from)}%; width: ${x(to) - x(from)}%` });
-  const firstHour = first - (first % MINUTE) - (clock.wall(first) % HOUR) + HOUR;
-  const marks = Array.from({ length: (behind + ahead) / HOUR }, (_, hours) => firstHour + hours * HOUR)
-    .map((at) => ({ at, hour: clock.wall(at).getUTCHours() }))
-    .filter(({ hour }) => MARKED_HOURS.includes(hour));
-  const label = ({ at, hour }) =>
-    x(at) < LAST_LABEL && html("small", { class: hour ? "hour" : "", style: `left: ${x(at)}%` }, hour ? clock.time(at) : clock.day(at));
-  const midnights = () => marks.map(({ at, hour }) => !hour && bar("midnight", at, at));
-  return {
-    bar,
-    days: () => html("span", { class: "track" }, marks.map(label)),
-    track: (...bars) => html("span", { class: "track" }, midnights(), bars, bar("present", clock.now, clock.now)),
-  };
+// `tracks` is given `bar`, which gives nothing for a span out of sight, and returns each track's name and lanes.
+export function timeline(label, clock, first, last, tracks) {
+  const x = (time) => Math.min(Math.max((100 * (instant(time) - first)) / (last - first), 0), 100);
+  const bar = (style, from, to, attributes = {}, ...children) => instant(from) <= instant(to) && x(to) > 0 && x(from) < 100 &&
+    html(attributes.href ? "a" : "i", { ...attributes, class: style, style: `left: ${x(from)}%; width: ${x(to) - x(from)}%` }, children);
+  const ticks = clock.ticks(first, last, 12), lines = () => [ticks.map(([at]) => bar("rule", at, at)), bar("present", clock.now, clock.now)];
+  const labels = ticks.map(([at, text]) => x(at) < LAST_LABEL && html("small", { style: `left: ${x(at)}%` }, text));
+  const row = ([name, lanes]) => html("div", {}, html("span", {}, name), html("div", {}, lanes.map((bars) => html("div", { class: "track" }, lines(), bars))));
+  return scrolling(label, html("div", { class: "timeline" }, html("div", {}, html("span", {}), html("div", { class: "track days" }, labels)), tracks(bar).map(row)));
 }

@@ -1,122 +1,148 @@
-// What needs attention: trouble with a site's feed or jobs, then alerts, then notices.
+// What needs action: what, when, by how much, how likely and why.
 
-import { folded, html, legend, section } from "./dom.js";
-import { HOUR, amount, chance, counted, duration, sentence } from "./format.js";
+import { address, html, legend, link, note, section } from "./dom.js";
+import { DAY, HOUR, amount, capitalised, chance, counted, duration, hours, instant, percent, sentence, words } from "./format.js";
+import { dataAge, isOld, troublesOf } from "./health.js";
+import { column, figure, tableCard, textColumn } from "./table.js";
 import { timeline } from "./timeline.js";
 
-const FEW_ALERTS = 8, FEW_SUBJECTS = 6, BEHIND = 4 * HOUR, AHEAD = 48 * HOUR;
+const CARDS = 6, TRACKS = 8;
+// The server ranks a peak that comes most days lowest. It needs no action.
+const DAILY_PEAK = 5;
 
-const isOpen = (site, { valid_until }) => Date.parse(valid_until) > site.clock.now;
-
-export function openCount(sites, severity) {
-  const groups = sites.flatMap((site) => site.warning_counts.filter((group) => isOpen(site, group)));
-  return groups.reduce((sum, group) => sum + (group.severity === severity ? group.count : 0), 0);
+export async function openWarnings(page, sites) {
+  const own = async (site) => {
+    const { warnings } = await page.source.get("warnings", { site: site.site, limit: Number.MAX_SAFE_INTEGER }, site.warnings_edition);
+    return warnings.filter((warning) => instant(warning.valid_until) > site.clock.now).map((warning) => [site, warning]);
+  };
+  return mostPressing((await Promise.all(sites.filter((site) => site.alerts + site.notices).map(own))).flat());
 }
 
-export function troubles(page) {
-  return page.sites.flatMap((site) => {
-    const found = [], jobs = Object.entries(site.jobs);
-    if (site.refused) found.push(`its stored state is refused: ${site.refused}`);
-    if (site.stale) found.push(`the feed is stale. Nothing has arrived for ${duration(site.clock.now - Date.parse(site.last_heard))}`);
-    for (const [name, job] of jobs) if (job.failure) found.push(`the ${name} job failed: ${job.failure}`);
-    if (jobs.some(([, job]) => !job.has_published && !job.failure)) found.push("catching up. Forecasts follow once it has");
-    const ends = jobs.filter(([, job]) => job.curves).map(([, job]) => Date.parse(job.curves.times.at(-1)));
-    if (ends.length && Math.max(...ends) < site.clock.now) {
-      const newest = Math.max(...Object.values(site.newest).map(Date.parse));
-      found.push(`the newest data is from ${site.clock.date(newest)}, so these forecasts lie in the past`);
-    }
-    return found.map((text) => html("p", { class: "card trouble" }, html("b", {}, site.site), `: ${text}.`));
-  });
-}
+const mostPressing = (pairs) =>
+  pairs.sort(([, one], [, other]) => one.rank - other.rank || instant(one.from) - instant(other.from) || other.probability - one.probability);
 
-export function warnings(page) {
-  const all = page.sites
-    .flatMap((site) => site.warnings.map((warning) => ({ site, warning })))
-    .filter(({ warning }) => page.matches(warning.subject, warning.details.vessel))
-    .sort((one, other) => Date.parse(one.warning.from) - Date.parse(other.warning.from));
-  const open = all.filter(({ site, warning }) => isOpen(site, warning));
-  const of = (severity) => open.filter(({ warning }) => warning.severity === severity);
-  const [alerts, moreAlerts] = folded(page, "alerts", of("alert"), FEW_ALERTS, "alerts");
-  const [notices, moreNotices] = folded(page, "notices", of("notice"), 0, "notices");
-  const [subjects, moreSubjects] = folded(page, "subjects", bySubject([...of("alert"), ...of("notice")]), FEW_SUBJECTS, "rows");
-  const [lapsed, moreLapsed] = folded(page, "lapsed", all.filter((each) => !open.includes(each)), 0, "that have lapsed");
-  const counts = ["alert", "notice"].map((severity) => openCount(page.sites, severity));
-  const list = (items) => items.length > 0 && html("div", { class: "card notices" }, items.map((each) => row(page, each)));
+export const warningCount = (sites, severity) => sites.reduce((sum, site) => sum + site[severity], 0);
+
+export async function needsAction(page) {
+  const { sites } = page, leading = mostPressing(sites.flatMap((site) => site.warnings.map((warning) => [site, warning])));
+  const pressing = leading.filter(([, warning]) => warning.rank !== DAILY_PEAK);
+  const [alerts, notices] = ["alerts", "notices"].map((severity) => warningCount(sites, severity));
+  const overloads = sites.flatMap((site) => Object.entries(site.jobs).filter(([, job]) => job.overloaded).map(([name, job]) => [
+    " ",
+    link({ site: site.site, job: name }, `${counted(job.overloaded, job.noun)} may reach capacity${sites.length > 1 ? ` at ${site.site}` : ""}`),
+    ".",
+  ]));
+  const shown = new Set(pressing.slice(0, TRACKS).map(([site]) => site));
   return section(
-    "warnings",
-    "Open warnings",
-    counts.some(Boolean) && `${counted(counts[0], "alert")} and ${counted(counts[1], "notice")}, the soonest first.`,
-    !counts.some(Boolean) && html("p", { class: "card calm" }, "No warning is open."),
-    html("div", { class: "plots alerts" }, alerts.map((each) => card(page, each))),
-    moreAlerts,
-    subjects.length > 0 && agenda(subjects),
-    html("div", { class: "foot" }, open.length > 0 && legend({ "block threshold": "alert", "block notice": "notice" }), html("span", {}, moreSubjects, moreNotices, moreLapsed)),
-    list(notices), list(lapsed),
+    "action",
+    "Needs action",
+    alerts + notices > 0 && note(link({ site: page.query.site, view: "warnings" }, [alerts && counted(alerts, "alert"), notices && counted(notices, "notice")].filter(Boolean).join(" and ")), ", the most pressing first.", overloads.slice(0, CARDS)),
+    !pressing.length && allClear(page, notices),
+    warningCards(page, pressing.slice(0, CARDS)),
+    pressing.length > 1 && agenda(page, pressing.slice(0, TRACKS), await openWarnings(page, [...shown])),
   );
 }
 
-function bySubject(items) {
-  const groups = new Map();
-  for (const { site, warning } of items) {
-    const id = JSON.stringify([site.site, warning.kind, warning.subject]);
-    groups.set(id, { site, warnings: [...(groups.get(id)?.warnings ?? []), warning] });
+function allClear(page, notices) {
+  if (troublesOf(page, page.sites).some(({ isSevere, isDoubt }) => isSevere || isDoubt)) {
+    return html("p", { class: "card trouble" }, "There is no all-clear: the trouble above may hide what needs action.");
   }
-  return [...groups.values()];
+  const jobs = page.sites.map((site) => site.jobs.volumes).filter(Boolean), sum = (field) => jobs.reduce((all, job) => all + job[field], 0);
+  const unchecked = sum("count") - sum("with_capacity");
+  const limits = !unchecked ? "" : sum("with_capacity") ? ` For ${counted(unchecked, "node")}, no capacity is stated.` : " No node has a stated capacity, so no overload can be foreseen.";
+  return html("p", { class: unchecked && !sum("with_capacity") ? "card quiet" : "card quiet calm" }, notices ? "Only the usual daily peaks are expected." : "No warning is open.", limits, page.report?.notes.length > 0 && " Mind the notes on the input.");
 }
 
-// One row for each subject, so that what falls in the same shift is seen together.
-function agenda(subjects) {
-  let shownDays, line;
-  const rows = subjects.map(({ site: { clock }, warnings }) => {
-    // Sites in another zone, or at another point of a replay, have other days.
-    const ownDays = `${clock.zone} ${Math.floor(clock.now / HOUR)}`, isNew = ownDays !== shownDays;
-    if (isNew) [shownDays, line] = [ownDays, timeline(clock, BEHIND, AHEAD)];
-    const { bar, days, track } = line, [{ kind, subject, details }] = warnings;
-    const bars = warnings.map((warning) => bar(`warning-${warning.severity}`, Date.parse(warning.from), Date.parse(warning.to)));
-    const name = details.vessel ?? subject;
-    const heading = isNew && html("div", { class: "days" }, html("span", {}), days());
-    const label = kind === "complexity" ? html("b", {}, `${name} network`) : html("button", { class: "find", "data-find": name, title: `Show only ${name}` }, name);
-    return [heading, html("div", {}, label, track(bars))];
+export const warningCards = (page, pairs) => pairs.length > 0 && html("div", { class: "plots cards" }, pairs.map((pair) => warningCard(page, ...pair)));
+
+function warningCard(page, site, warning) {
+  const job = site.jobs[warning.job];
+  return html(
+    "article",
+    { class: `card warning ${warning.severity}` },
+    html("p", { class: "headline" }, html("b", {}, link(warningAddress(site, warning), headline(warning))), html("b", { class: "chance" }, likelihood(warning))),
+    html("p", { class: "when" }, `${capitalised(warning.severity)} · ${warningTime(page, site, warning)}`, page.all.length > 1 && ` · ${site.site}`),
+    html("p", {}, html("b", {}, extent(warning)), " ", warning.why.map(sentence).join(" ")),
+    isOld(site, job) && dataAge(page, site, job),
+  );
+}
+
+export function warningTable(page, name, pairs) {
+  const rows = pairs.map(([site, warning]) => ({ ...warning, at: site, what: headline(warning), extent: extent(warning), why: warning.why.map(sentence).join(" ") }));
+  return tableCard(page, name, [
+    textColumn("What", "what", (text, row) => link(warningAddress(row.at, row), text)),
+    textColumn(page.sites.length > 1 && "Site", "site"),
+    textColumn("When", "from", (_, row) => [warningTime(page, row.at, row), isOld(row.at, row.at.jobs[row.job]) && " (from old data)"]),
+    textColumn("How much", "extent"),
+    column("Chance", "probability", (_, row) => likelihood(row)),
+    textColumn("Severity", "severity"),
+    ["subject", "to", "expected_peak", "threshold", "why"].map((key) => column(null, key)),
+  ], rows);
+}
+
+export async function warningsView(page) {
+  const pairs = await openWarnings(page, page.sites);
+  return section("warnings", "Warnings", note(`${counted(pairs.length, "warning")}, the most pressing first.`), !pairs.length && allClear(page, 0), warningTable(page, "warnings", pairs));
+}
+
+// A warning is shown with its subject, so its address still leads somewhere once it has ended.
+function warningAddress(site, { job, subject, kind, details, key }) {
+  const series = { stoppage: details.call, silence: null, complexity: null }[kind];
+  return { site: site.site, job, series: series === undefined ? subject : series, warning: key };
+}
+
+export const concerns = (warning, job, series) => warning.job === job && [warning.subject, warning.details.call].includes(series);
+
+// One track for each subject, so that what falls in the same shift is seen together.
+function agenda(page, leading, all) {
+  const groups = Map.groupBy(leading, ([{ clock }]) => `${clock.zone} ${Math.floor(clock.now / HOUR)}`);
+  const ofSubject = ([site, first]) => all.filter(([at, warning]) => at === site && warning.job === first.job && warning.subject === first.subject).map(([, warning]) => warning);
+  const drawn = [...groups.values()].map((pairs) => {
+    const { clock } = pairs[0][0], last = Math.max(clock.now + 2 * DAY, ...pairs.map(([, warning]) => instant(warning.to) + HOUR));
+    return timeline(`Time line of warnings, ${clock.zone}`, clock, clock.now - 3 * HOUR, last, (bar) => pairs.map(([site, first]) => [
+      link({ ...warningAddress(site, first), warning: null }, subjectOf(first)),
+      [ofSubject([site, first]).map((warning) => bar(`span ${warning.severity}`, warning.from, warning.to, { href: address(warningAddress(site, warning)), "aria-label": `${headline(warning)}, ${clock.span(warning.from, warning.to)}`, tabindex: -1 }))],
+    ]));
   });
-  return html("div", { class: "card agenda" }, rows);
+  const columns = ["site", "subject", "severity", "from", "to"].map((key) => textColumn(capitalised(key), key));
+  const about = { name: "warnings by time", title: "When", columns: [...columns, column("Chance", "probability", chance)], rows: leading.flatMap(ofSubject) };
+  return figure(page, about, drawn, legend({ "bars alert": "alert", "bars notice": "notice" }));
 }
 
-function card(page, { site, warning }) {
-  return html(
-    "article",
-    { class: "card alert" },
-    html("p", { class: "headline" }, html("b", {}, headline(warning)), html("b", { class: "bad" }, chance(warning.probability))),
-    html("p", { class: "when" }, when(site.clock, warning), page.sites.length > 1 && ` · ${site.site}`),
-    html("p", {}, warning.why.map(sentence).join(" ")),
-  );
+const subjectOf = ({ kind, subject, details, job }) =>
+  kind === "complexity" || job === "workload" ? capitalised(words(subject)) : kind === "stoppage" ? subject : (details.vessel ?? subject);
+
+export function headline(warning) {
+  const { kind, details, threshold, expected_peak: peak } = warning, name = subjectOf(warning), verb = (sure, unsure) => (warning.probability >= 0.5 ? sure : unsure);
+  if (kind === "overrun") return `${name} ${verb("will likely", "may")} leave late`;
+  if (kind === "conflict") return `${name} ${verb("will likely", "may")} wait for ${details.berth ? `berth ${details.berth}` : "its berth"}`;
+  if (kind === "stoppage") return `Crane ${name} has stopped on ${details.vessel ?? details.call}`;
+  if (kind === "silence") return "No moves are arriving";
+  if (kind === "complexity") return `${name} ${verb("will likely", "may")} be hard to run`;
+  if (kind !== "load") return `${name}: ${kind}`;
+  if (warning.job === "workload") return `${name} ${verb("will likely", "may")} run short`;
+  if (details.against === "capacity") return `${name} ${peak > threshold ? "over" : "may reach"} capacity`;
+  return `${name} ${details.unusual ? "unusually busy" : "at its usual peak"}`;
 }
 
-function row(page, { site, warning }) {
-  const id = `warning/${warning.key}`, isUnfolded = page.unfolded.has(id);
-  return html(
-    "article",
-    {},
-    html(
-      "button",
-      { "data-fold": id, "aria-expanded": isUnfolded },
-      html("b", {}, headline(warning)),
-      html("span", { class: "when" }, when(site.clock, warning), page.sites.length > 1 && ` · ${site.site}`),
-      html("b", { class: "chance" }, chance(warning.probability)),
-    ),
-    isUnfolded && html("p", {}, warning.why.map(sentence).join(" ")),
-  );
+const isObserved = ({ kind }) => kind === "stoppage" || kind === "silence";
+const likelihood = (warning) => (isObserved(warning) ? "seen" : chance(warning.probability));
+
+function extent({ kind, details, threshold, expected_peak: peak, from, to }) {
+  const late = (instant(to) - instant(from)) / HOUR;
+  if (kind === "overrun") return `${hours(Math.abs(late))} ${late < 0 ? "to spare" : "late"}.`;
+  if (kind === "conflict") return `${hours(peak)} wait.`;
+  if (kind === "complexity") return `${amount(peak)} machines.`;
+  if (kind !== "load") return "";
+  if (details.against !== "capacity") return peak <= threshold ? "" : `${percent(peak / threshold - 1)} above its busy level.`;
+  return peak > threshold ? `${amount(peak - threshold)} over${threshold ? ` (${percent(peak / threshold - 1)})` : ""}.` : `${amount(threshold - peak)} to spare.`;
 }
 
-function headline({ kind, subject, details, threshold }) {
-  if (kind === "overrun") return `${details.vessel ?? subject} leaves late`;
-  if (["conflict", "stoppage", "silence"].includes(kind)) return `${details.vessel ?? subject}: ${kind}`;
-  if (kind === "complexity") return `High complexity in the ${subject} network`;
-  if (details.against === "capacity") return `${subject} over capacity`;
-  return details.unusual ? `${subject} unusually busy` : `${subject} above ${amount(threshold)} an hour`;
-}
-
-function when(clock, warning) {
-  const from = Date.parse(warning.from), to = Date.parse(warning.to);
-  const span = `${clock.moment(from)} to ${clock.date(from) === clock.date(to) ? clock.time(to) : clock.moment(to)}`;
-  return from > clock.now ? `In ${duration(from - clock.now)}: ${span}` : to > clock.now ? `Now: ${span}` : span;
+function warningTime(page, { clock, jobs }, warning) {
+  const [from, to] = [warning.from, warning.to].map(instant);
+  if (isObserved(warning)) return `Since ${clock.moment(from)}`;
+  const days = [...new Set([clock.day(from), clock.day(to - 1)])].join(" to ");
+  const span = jobs[warning.job]?.period === "day" ? days : warning.kind === "overrun" ? `due to leave ${clock.moment(from)}` : clock.span(from, to);
+  // A report may be read at any time.
+  return page.report || to <= clock.now ? span : `${from > clock.now ? `In ${duration(from - clock.now)}` : "Now"}: ${span}`;
 }

@@ -41,7 +41,8 @@ def test_a_scenario_on_a_live_site_changes_and_publishes_nothing(deployment, mon
     def everything():
         # Partitions are read in no fixed order.
         topics = {name: sorted(read_topic(settings, settings.topic(name))) for name in ALL_TOPICS}
-        return {key: redis.dump(key) for key in redis.scan_iter()}, topics
+        # That a worker was at work expires by itself.
+        return {key: redis.dump(key) for key in redis.scan_iter() if not key.endswith(b":attended")}, topics
 
     before, live = everything(), {"live": "north", "config": deployment.config}
     told, staffed = (

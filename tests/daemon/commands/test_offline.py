@@ -17,6 +17,8 @@ from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.daemon.simulator.terminal import simulate_terminal
 from rich.console import Console
 
+from tests.support.reports import Held
+
 START = datetime(2025, 3, 1, tzinfo=UTC)
 QUICK = "--model blend --horizon 3"
 
@@ -69,7 +71,10 @@ def test_forecast_writes_csv_and_plots_and_its_days_add_up(quaycast):
     assert ((hours["low"] <= hours["forecast"]) & (hours["forecast"] <= hours["high"])).all()
     sums = hours.groupby(["series", hours["time"].str[:10]])["mean"].sum()
     assert days["mean"].tolist() == pytest.approx(sums.tolist(), rel=0.01)
-    assert "<svg" in Path("hours.html").read_text()
+    drawn = Held("hours.html").series("depot-1")["periods"]
+    own = hours.query("series == 'depot-1'")
+    assert all(drawn[name] == own[name].tolist() for name in ("time", "forecast", "low", "high", "probability"))
+    assert list(hours)[-5:] == ["capacity", "threshold", "probability", "model", "baseline"]
 
 
 def test_days_totals_are_forecast_and_scored_as_days(quaycast):
@@ -105,8 +110,8 @@ def test_names_stay_text_in_csv_in_pages_and_on_the_terminal(quaycast):
         assert set(rows["series"]) == {"'=1+1", "<script>x</script>", "a\n@b\x1b[2J", "'-[red]007"}
         assert set(rows["site"]) == {"'+s"}
     for path in ("next.html", "out/report.html"):
-        assert "&lt;script&gt;x" in (page := Path(path).read_text())
-        assert "<script>x" not in page
+        assert Held(path).series("<script>x</script>", site="+s")
+        assert "<script>x" not in Path(path).read_text()
     shown = quaycast(f"forecast named.jsonl {QUICK}").out
     assert "-[red]007" in shown
     assert "\x1b" not in shown
@@ -115,7 +120,9 @@ def test_names_stay_text_in_csv_in_pages_and_on_the_terminal(quaycast):
 def test_backtest_writes_the_agreed_columns_and_scores_that_follow_from_them(quaycast):
     done = quaycast(f"backtest volumes.csv {QUICK} --from 2025-03-09 --every 11 --timezone Asia/Kolkata --out out")
     rows = pd.read_csv("out/forecasts.csv")
-    assert ",".join(rows) == "site,series,origin,time,lead,forecast,low,high,actual"
+    assert ",".join(rows) == (
+        "site,series,origin,time,lead,forecast,low,high,actual,capacity,threshold,probability,model,baseline,baseline_name"
+    )
     assert list(rows["origin"].unique()) == [f"2025-03-09T{hour:02}:00:00+05:30" for hour in (0, 11, 22)]
     assert (
         (pd.to_datetime(rows["time"]) - pd.to_datetime(rows["origin"])).dt.seconds == 3600 * rows["lead"] - 3600
@@ -262,13 +269,13 @@ def test_notes_reach_the_terminal_and_both_reports(quaycast):
     assert note in quaycast(f"forecast volumes.csv capacities.csv {QUICK} --out next.html").err
     assert note in quaycast(f"backtest volumes.csv capacities.csv {QUICK} --from 2025-03-09T20:00 --out scores").err
     for page in ("next.html", "scores/report.html"):
-        assert f"&#39;{note}&#39; as &#39;depot-1&#39;" in Path(page).read_text("utf-8")
+        assert f"'{note}' as 'depot-1'" in " ".join(Held(page).data["notes"])
 
 
 def test_what_follows_the_table_is_not_lost_with_out(quaycast):
     Path("calls.csv").write_text("call,arrival,departure,discharge_moves,load_moves\nA,2025-03-01 08:00,1900-01-01,9,9")
     assert "Call A:" in quaycast("forecast calls.csv --out next.csv --out next.html").err
-    assert "Call A:" in Path("next.html").read_text("utf-8")
+    assert Held("next.html").answer("listing", site="default", job="berth")["series"][0]["drivers"]["norms"] > 0
 
 
 def test_an_accented_name_is_printed_where_the_locale_is_ascii(quaycast, monkeypatch):
