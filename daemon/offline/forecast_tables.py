@@ -70,7 +70,7 @@ class ForecastTable(NamedTuple):
     def on_screen(self) -> pd.DataFrame:
         """Without what is the same on every row, and with times as a clock or a calendar shows them."""
         rows = self.shown.drop(columns=["site", "origin", "threshold", "model", "baseline"], errors="ignore")
-        if "capacity" in rows and rows["capacity"].notna().any():
+        if "capacity" in rows and rows["capacity"].notna().to_numpy().any():
             rows["probability"] = rows["probability"].where(rows["capacity"].notna())
         else:
             rows = rows.drop(columns=["capacity", "probability"], errors="ignore")

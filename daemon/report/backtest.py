@@ -33,7 +33,7 @@ def render_report(
             "origin_hours": len({origin[11:13] for origin in issued["origin"].unique()}),
         }
         if job.period == "arrival":
-            described[name]["calls"] = rows[[*_KEY, *_DRAWN]].round(2).to_dict("records")
+            described[name]["calls"] = rows.filter([*_KEY, *_DRAWN]).round(2).to_dict("records")
         elif len(rows):
             described[name]["series"] = list(_series_scores(rows, own))
             _add_curves(report, name, rows)

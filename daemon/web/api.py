@@ -114,7 +114,7 @@ def series(source: StatusSource, query: Query) -> dict[str, Any]:
         if query.get("job", job) == job and (data := source.detail(site, page_field(job, name, shown.count))):
             page = PageReader(data, Calendar(msgspec.json.decode(fields["timezone"])))
             if name in page.lines:
-                return {"site": site, "job": job, **page.series(name)}
+                return {"site": site, "job": job, "edition": shown.edition, **page.series(name)}
     raise ApiError(HTTPStatus.NOT_FOUND, f"site {site!r} has no series {name!r} with a forecast")
 
 

@@ -24,7 +24,6 @@ _TIMES = ("time", "end")
 
 
 class _Page(msgspec.Struct):
-    edition: str
     # Compressed JSON: each series' number in the tables and its line of the listing, by its name.
     lines: bytes
     tables: dict[str, bytes]
@@ -33,7 +32,7 @@ class _Page(msgspec.Struct):
 class Details(NamedTuple):
     # A digest, which is equal for equal figures.
     edition: str = ""
-    count: int = 0
+    series: int = 0
     with_capacity: int = 0
     overloaded: int = 0
     fields: Mapping[str, bytes] = {}
@@ -68,7 +67,7 @@ def details_of(job: str, sheets: Sheets, lines: list[dict[str, Any]]) -> Details
     fields = {listing_field(job): listed}
     for place, own in tables.items():
         held = {lines[at]["name"]: (at, lines[at]) for at in np.flatnonzero(places == place).tolist()}
-        fields[f"{job}/{place}"] = msgspec.msgpack.encode(_Page(digest.hexdigest(), packed(held), own))
+        fields[f"{job}/{place}"] = msgspec.msgpack.encode(_Page(packed(held), own))
     counts = (sum(field in line for line in lines) for field in ("capacity", "overload_from"))
     return Details(digest.hexdigest(), len(names), *counts, fields=fields)
 
@@ -76,7 +75,7 @@ def details_of(job: str, sheets: Sheets, lines: list[dict[str, Any]]) -> Details
 class PageReader:
     def __init__(self, data: bytes, calendar: Calendar) -> None:
         page = msgspec.msgpack.decode(data, type=_Page)
-        self._edition, self._calendar = page.edition, calendar
+        self._calendar = calendar
         self.lines: dict[str, tuple[int, dict[str, Any]]] = msgspec.json.decode(zlib.decompress(page.lines))
         self._tables = {name: _columns(unpack(table)) for name, table in page.tables.items()}
 
@@ -89,7 +88,7 @@ class PageReader:
             own = {column: values[rows] for column, values in columns.items() if column != "series"}
             if rows.start < rows.stop:
                 tables[title] = {column: self._listed(column, v) for column, v in own.items() if not pd.isna(v).all()}
-        return {"edition": self._edition, **line, "tables": tables}
+        return {**line, "tables": tables}
 
     def _listed(self, column: str, values: np.ndarray) -> list[Any]:
         return self._calendar.texts(values) if column in _TIMES else values.tolist()

@@ -8,6 +8,8 @@ import msgspec
 from ...operators.core.warnings import LOAD_PEAK, LOAD_UNUSUAL, WarningResult, scored_kind, span_of
 
 _LIKELY = 0.5
+# The usual chance at which load is warned of. An alert below it is only being held open.
+_FAIR = 0.4
 
 
 def ranked(by_job: Mapping[str, Iterable[WarningResult]]) -> list[dict[str, Any]]:
@@ -23,6 +25,8 @@ def _rank(warning: WarningResult) -> int:
     if kind == LOAD_PEAK:
         return 5
     is_stated = kind not in (LOAD_UNUSUAL, "complexity")
-    if warning.probability >= _LIKELY and (is_alert or is_stated):
-        return 2 - is_alert - is_stated
+    if is_alert and warning.probability >= _FAIR:
+        return 0 if is_stated and warning.probability >= _LIKELY else 1
+    if is_stated and warning.probability >= _LIKELY:
+        return 2
     return 3 if is_alert else 4

@@ -110,7 +110,7 @@ def _add_long_history(sheets: Sheets, job: Job, period: str) -> None:
     if (days := job.past_days(_YEAR_DAYS + 7 * _PAST_WEEKS)) is None:
         return
     calendar, numbers = job.context.calendar, days.index.to_numpy()
-    weeks = days.groupby(numbers - weekday(numbers)).sum(min_count=7).round(2)
+    weeks = pd.DataFrame(days.groupby(numbers - weekday(numbers)).sum(min_count=7)).round(2)
     for name, totals, shown in (("day", days, _PAST_DAYS), ("week", weeks, _PAST_WEEKS)):
         recent, names = totals.tail(shown), totals.columns.to_numpy()
         starts = calendar.from_wall(recent.index.to_numpy() * DAY)

@@ -192,7 +192,7 @@ class _JobStatusBuilder:
             **_ages(job, self.runner.period),
             model=None if forecasts is None else job.model_label(),
             edition=self.details.edition,
-            count=self.details.count,
+            count=self.details.series,
             with_capacity=self.details.with_capacity,
             overloaded=self.details.overloaded,
             curves=curves,

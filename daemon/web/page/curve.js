@@ -40,10 +40,10 @@ export function curve(clock, label, rows, period, isTall) {
       { kind: "line", style: "last-year", name: "a year before", rows, y: "last_year" },
       { kind: "line", style: "baseline dashed", name: "90th percentile", rows: coming, y: "busy_level", isGuide: true },
       { kind: "line", style: "alert dashed", name: "capacity", rows: coming, y: "capacity", isGuide: isFar },
-      { kind: "line", style: "baseline", name: "baseline", rows: coming, y: "baseline" },
+      { kind: isLone ? "dots" : "line", style: "baseline", name: "baseline", rows: coming, y: "baseline" },
       { kind: isLone ? "dots" : "line", style: "base", name: "without the scenario", rows: coming, y: "base" },
       { kind: isLone ? "dots" : "line", style: "forecast", name: "forecast", rows: coming, y: "forecast" },
-      { kind: "line", style: "actual", name: "what happened", rows, y: "actual" },
+      { kind: rows.length === 1 ? "dots" : "line", style: "actual", name: "what happened", rows, y: "actual" },
     ],
     readout: (row) => `${when(row.time)}: ${[
       row.actual != null && `${amount(row.actual)} happened`,
@@ -53,13 +53,14 @@ export function curve(clock, label, rows, period, isTall) {
   });
 }
 
-// A peak `isCut` if the forecast begins or ends on its slope, and misses the day's real one.
+// A day `isPart` if the forecast lacks some of it. Its peak `isCut` if what is lacking may hold the real one.
 export function dailyPeaks(coming) {
   const days = [...Map.groupBy(coming, (row) => row.time.slice(0, 10)).values()], top = highest(coming, (row) => row.forecast)?.forecast;
   return days.map((rows) => {
     const peak = highest(rows, (row) => row.forecast), likeliest = highest(rows, (row) => row.overload_probability ?? NaN);
-    const isCut = peak.forecast < top && rows.length < 12 && (rows === days[0] || rows === days.at(-1));
-    return { ...peak, isCut, day: peak.time.slice(0, 10), overload_probability: likeliest?.overload_probability, tone: rows.find((row) => row.tone)?.tone };
+    const isBegun = rows[0].time.slice(11, 16) > "01:00", isUnfinished = rows.at(-1).time.slice(11, 13) < "23";
+    const isCut = peak.forecast < top && (isUnfinished || (isBegun && peak === rows[0]));
+    return { ...peak, isCut, isPart: isBegun || isUnfinished, day: peak.time.slice(0, 10), overload_probability: likeliest?.overload_probability, tone: rows.find((row) => row.tone)?.tone };
   });
 }
 
@@ -74,7 +75,7 @@ export const curveColumns = (clock, rows, period) => [
   column("Forecast", "forecast"),
   column("80% interval", "low", (low, row) => range(low, row.high)),
   column(null, "high"),
-  column(null, "mean"),
+  column(period === "day" && "Expected value", "mean"),
   column("Baseline", "baseline"),
   column("Without the scenario", "base"),
   column("Difference", "difference", signed(amount)),

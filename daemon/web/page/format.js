@@ -16,7 +16,7 @@ const unlessUnknown = (write) => (value) => (value == null || !Number.isFinite(v
 export const compact = (value) => COMPACT(value).replace("K", "k").replace("-", "−");
 export const amount = unlessUnknown((value) => (Math.abs(value) >= 10 ? WHOLE : SMALL)(value));
 export const tenths = unlessUnknown(TENTHS);
-export const hours = unlessUnknown((value) => `${TENTHS(value)} h`);
+export const hours = unlessUnknown((value) => `${TENTHS(value)}\u00a0h`);
 export const percent = unlessUnknown((share) => `${WHOLE(100 * share)}%`);
 export const finePercent = unlessUnknown((share) => `${TENTHS(100 * share)}%`);
 export const signed = (write) => (value) => (value > 0 ? "+" : "") + write(value);

@@ -12,7 +12,7 @@ export function dataAge(page, site, job) {
   const { clock } = site, end = instant(job.known_until), age = clock.now - end;
   const until = { month: clock.month(end - 1), day: clock.date(end - 1) }[job.period] ?? clock.moment(end);
   const ago = page.report ? (isOld(site, job) ? `, ${duration(age)} before the other data ends` : "") : age >= MINUTE ? `, ${duration(age)} ago` : "";
-  return html("span", { class: isOld(site, job) ? "age old" : "age" }, `${isOld(site, job) ? "Old data, up" : "Data up"} to ${until}${ago}`);
+  return html("span", { class: isOld(site, job) ? "age old" : "age" }, `${isOld(site, job) ? "Old data, up" : job.period === "arrival" ? "Arrivals and departures up" : "Data up"} to ${until}${ago}`);
 }
 
 // Each has its site, if any, its text, and whether it means that warnings may be missing.

@@ -7,7 +7,7 @@ import { column, tableCard, textColumn } from "./table.js";
 const FEW_NODES = 8;
 
 export function routeChange(page, site, impact, lines) {
-  const rows = lines.filter((line) => line.route_change).map(({ name, route_change: [change, low, high] }) => ({ name, change, low, high }));
+  const rows = lines.filter((line) => line.route_change?.some((share) => share !== 0)).map(({ name, route_change: [change, low, high] }) => ({ name, change, low, high }));
   if (!impact || !rows.length) return null;
   rows.sort((one, other) => Math.abs(other.change) - Math.abs(one.change));
   const reach = Math.max(0.1, Math.abs(rows[0].change)), share = signed(percent);

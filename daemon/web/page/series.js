@@ -20,7 +20,7 @@ export function smallCurve(page, site, name, series) {
   const job = site.jobs[name], asked = tableOf(page, series), by = ["day", "week"].includes(asked) ? asked : "periods", period = periodOf(job, by);
   const rows = curveRows(series, by, job.period, 1), about = { name: `${series.name}, ${site.site}`, title: link({ site: site.site, job: name, series: series.name }, series.name) };
   const peak = `Peak ${by === "periods" ? "" : `${job.period} `}${amount(series.peak)}, ${site.clock.of(job.period)(series.peak_at)}`;
-  const odds = series.capacity != null && [" · ", html("em", { class: series.overload_from && "bad" }, `up to ${chance(series.probability)} to reach capacity`)];
+  const odds = series.capacity != null && [" · ", html("em", { class: series.overload_from && "bad" }, `${series.probability > 0.99 ? "" : "up to "}${chance(series.probability)} to reach capacity`)];
   return figure(page, { ...about, remark: [peak, odds], columns: curveColumns(site.clock, rows, period), rows }, curve(site.clock, `Forecast for ${series.name}`, rows, period));
 }
 
@@ -28,7 +28,7 @@ export function seriesTiles(site, job, series) {
   const when = site.clock.of(job.period), times = series.tables.periods.time, [change, least, most] = series.route_change ?? [];
   const isSummed = "mean" in series.tables.periods;
   return tiles(
-    ["Peak", amount(series.peak), `${when(series.peak_at)}; 80% interval ${range(series.peak_low, series.peak_high)}`],
+    [/min|window/.test(job.period) ? "Peak" : `Peak ${job.period}`, amount(series.peak), `${when(series.peak_at)}; 80% interval ${range(series.peak_low, series.peak_high)}`],
     series.capacity != null && ["Highest chance to reach capacity", chance(series.probability), `Capacity ${amount(series.capacity)}${series.overload_from ? `; first warned of ${when(series.overload_from)}` : ""}`, series.overload_from && "bad"],
     isSummed && ["Expected in all", amount(series.total), `${when(times[0])} to ${when(times.at(-1))}`],
     isSummed && series.base_total != null && ["Against the base", signed(amount)(series.total - series.base_total), `${amount(series.base_total)} without the scenario`],
@@ -57,7 +57,7 @@ export function seriesFigures(page, site, name, series) {
 
 const peakTable = (page, clock, name, coming) =>
   tableCard(page, `daily peaks of ${name}`, [
-    textColumn("Day", "day", (_, row) => [clock.date(row.time), row.isCut && " (part)"]),
+    textColumn("Day", "day", (_, row) => [clock.date(row.time), row.isPart && " (part)"]),
     textColumn("At", "time", clock.time),
     column("Peak", "forecast"),
     column("80% interval", "low", (low, row) => range(low, row.high)),
@@ -83,7 +83,7 @@ function reasons(page, site, job, series) {
 
 function roster(page, clock, series) {
   const rows = withX(rowsOf(series.tables.roster)).map((row, at) => ({ ...row, x: at })), name = `roster of ${series.name}`;
-  const span = [-0.6, rows.length - 0.4], firsts = rows.filter((row, at) => row.time.slice(0, 10) !== rows[at - 1]?.time.slice(0, 10));
+  const span = [-0.6, rows.length - 0.4], firsts = rows.filter((row, at) => row.whole && row.time.slice(0, 10) !== rows[at - 1]?.time.slice(0, 10));
   const drawing = chart({
     label: `People on each shift at ${series.name}`, span, isTall: true,
     ticks: firsts.filter((_, at) => at % Math.ceil(firsts.length / 8) === 0).map((row) => [row.x - 0.5, clock.day(row.time).slice(4)]),
@@ -96,11 +96,11 @@ function roster(page, clock, series) {
   });
   const columns = [
     textColumn("From", "time", clock.moment),
-    textColumn("Shift", "name", (text, row) => [text, !row.whole && " (only its hours within the forecast)"]),
+    textColumn("Shift", "name", (text, row) => [text, !row.whole && " (part)"]),
     column("Hours", "end", (end, row) => amount((instant(end) - instant(row.time)) / HOUR)),
     ["people", "regular", "temporary"].map((key) => column(capitalised(key), key)),
     column("Without the scenario", "base"),
     column("Difference", "difference", signed(amount)),
   ];
-  return figure(page, { name, title: "People on each shift", remark: "The fewest who cover every hour's forecast." }, drawing, table(page, name, columns, rows));
+  return figure(page, { name, title: "People on each shift", remark: "The fewest who cover every hour's forecast. A shift that the forecast holds only part of is staffed for that part." }, drawing, table(page, name, columns, rows));
 }

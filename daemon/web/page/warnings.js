@@ -1,7 +1,7 @@
 // What needs action: what, when, by how much, how likely and why.
 
 import { address, html, legend, link, note, section } from "./dom.js";
-import { DAY, HOUR, amount, capitalised, chance, counted, duration, hours, instant, percent, sentence, words } from "./format.js";
+import { DAY, HOUR, amount, capitalised, chance, counted, duration, highest, hours, instant, percent, sentence, words } from "./format.js";
 import { dataAge, isOld, troublesOf } from "./health.js";
 import { column, figure, tableCard, textColumn } from "./table.js";
 import { timeline } from "./timeline.js";
@@ -32,15 +32,28 @@ export async function needsAction(page) {
     link({ site: site.site, job: name }, `${counted(job.overloaded, job.noun)} may reach capacity${sites.length > 1 ? ` at ${site.site}` : ""}`),
     ".",
   ]));
-  const shown = new Set(pressing.slice(0, TRACKS).map(([site]) => site));
+  const all = await openWarnings(page, [...new Set(pressing.slice(0, TRACKS).map(([site]) => site))]);
   return section(
     "action",
     "Needs action",
     alerts + notices > 0 && note(link({ site: page.query.site, view: "warnings" }, [alerts && counted(alerts, "alert"), notices && counted(notices, "notice")].filter(Boolean).join(" and ")), ", the most pressing first.", overloads.slice(0, CARDS)),
     !pressing.length && allClear(page, notices),
-    warningCards(page, pressing.slice(0, CARDS)),
-    pressing.length > 1 && agenda(page, pressing.slice(0, TRACKS), await openWarnings(page, [...shown])),
+    warningCards(page, pressing.slice(0, CARDS).map((pair) => [...pair, furtherWarnings(page, pair, all)])),
+    pressing.length > 1 && agenda(page, pressing.slice(0, TRACKS), all),
   );
+}
+
+const ofSubject = (all, [site, first]) =>
+  all.filter(([at, warning]) => at === site && warning.job === first.job && warning.subject === first.subject).map(([, warning]) => warning);
+
+// A subject has one card, for its first warning, and a later one may be far worse.
+function furtherWarnings(page, [site, first], all) {
+  const others = ofSubject(all, [site, first]).filter(({ key, rank }) => key !== first.key && rank !== DAILY_PEAK);
+  const worst = highest(others, (warning) => (warning.kind === "load" ? warning.expected_peak - warning.threshold : warning.probability));
+  return worst && html("p", { class: "further" },
+    others.length > 1 ? `The worst of ${others.length} more: ` : "Also: ",
+    link(warningAddress(site, worst), worst.kind === first.kind ? warningTime(page, site, worst) : headline(worst)), ". ",
+    html("b", {}, extent(worst)), ` Chance ${likelihood(worst)}.`);
 }
 
 function allClear(page, notices) {
@@ -55,7 +68,7 @@ function allClear(page, notices) {
 
 export const warningCards = (page, pairs) => pairs.length > 0 && html("div", { class: "plots cards" }, pairs.map((pair) => warningCard(page, ...pair)));
 
-function warningCard(page, site, warning) {
+function warningCard(page, site, warning, further) {
   const job = site.jobs[warning.job];
   return html(
     "article",
@@ -63,6 +76,7 @@ function warningCard(page, site, warning) {
     html("p", { class: "headline" }, html("b", {}, link(warningAddress(site, warning), headline(warning))), html("b", { class: "chance" }, likelihood(warning))),
     html("p", { class: "when" }, `${capitalised(warning.severity)} · ${warningTime(page, site, warning)}`, page.all.length > 1 && ` · ${site.site}`),
     html("p", {}, html("b", {}, extent(warning)), " ", warning.why.map(sentence).join(" ")),
+    further,
     isOld(site, job) && dataAge(page, site, job),
   );
 }
@@ -96,16 +110,15 @@ export const concerns = (warning, job, series) => warning.job === job && [warnin
 // One track for each subject, so that what falls in the same shift is seen together.
 function agenda(page, leading, all) {
   const groups = Map.groupBy(leading, ([{ clock }]) => `${clock.zone} ${Math.floor(clock.now / HOUR)}`);
-  const ofSubject = ([site, first]) => all.filter(([at, warning]) => at === site && warning.job === first.job && warning.subject === first.subject).map(([, warning]) => warning);
   const drawn = [...groups.values()].map((pairs) => {
     const { clock } = pairs[0][0], last = Math.max(clock.now + 2 * DAY, ...pairs.map(([, warning]) => instant(warning.to) + HOUR));
     return timeline(`Time line of warnings, ${clock.zone}`, clock, clock.now - 3 * HOUR, last, (bar) => pairs.map(([site, first]) => [
       link({ ...warningAddress(site, first), warning: null }, subjectOf(first)),
-      [ofSubject([site, first]).map((warning) => bar(`span ${warning.severity}`, warning.from, warning.to, { href: address(warningAddress(site, warning)), "aria-label": `${headline(warning)}, ${clock.span(warning.from, warning.to)}`, tabindex: -1 }))],
+      [ofSubject(all, [site, first]).map((warning) => bar(`span ${warning.severity}`, warning.from, warning.to, { href: address(warningAddress(site, warning)), "aria-label": `${headline(warning)}, ${clock.span(warning.from, warning.to)}`, tabindex: -1 }))],
     ]));
   });
   const columns = ["site", "subject", "severity", "from", "to"].map((key) => textColumn(capitalised(key), key));
-  const about = { name: "warnings by time", title: "When", columns: [...columns, column("Chance", "probability", chance)], rows: leading.flatMap(ofSubject) };
+  const about = { name: "warnings by time", title: "When", columns: [...columns, column("Chance", "probability", chance)], rows: leading.flatMap((pair) => ofSubject(all, pair)) };
   return figure(page, about, drawn, legend({ "bars alert": "alert", "bars notice": "notice" }));
 }
 
@@ -135,7 +148,7 @@ function extent({ kind, details, threshold, expected_peak: peak, from, to }) {
   if (kind === "complexity") return `${amount(peak)} machines.`;
   if (kind !== "load") return "";
   if (details.against !== "capacity") return peak <= threshold ? "" : `${percent(peak / threshold - 1)} above its busy level.`;
-  return peak > threshold ? `${amount(peak - threshold)} over${threshold ? ` (${percent(peak / threshold - 1)})` : ""}.` : `${amount(threshold - peak)} to spare.`;
+  return peak > threshold ? `${amount(peak - threshold)} over${threshold && peak >= 1.01 * threshold ? ` (${percent(peak / threshold - 1)})` : ""}.` : `${amount(threshold - peak)} to spare.`;
 }
 
 function warningTime(page, { clock, jobs }, warning) {

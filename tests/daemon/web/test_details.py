@@ -37,6 +37,11 @@ def test_every_node_and_warning_of_a_large_site_is_answered_as_it_was_published(
         assert series["tables"]["day"]["forecast"] == [day["forecast"] for day in published[node]["days"]]
     parts = [page.get("warnings", offset=offset, limit=300) for offset in (0, 300)]
     assert len({warning["key"] for part in parts for warning in part["warnings"]}) == parts[0]["count"] == 500
+    before = page.shown["test"][0].details
+    partition.send("capacities", [{"node": "n0", "capacity": 900}])
+    partition.settle()
+    page.show(partition.state.sites["test"], NOW)
+    assert sum(page.shown["test"][0].details[name] != before[name] for name in ("volumes/0", "volumes/1")) == 1
     assert "whole number" in page.get("warnings", limit=-1)["error"]
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -47,7 +48,9 @@ def check_looks(tab, is_audited=True):
         if media == "print":
             cut = "[...document.querySelectorAll('.scrolls')].filter(it => it.scrollWidth > it.clientWidth + 1)"
             assert tab.evaluate(f"{cut}.map(it => it.ariaLabel)") == []
-        elif is_audited and _AXE.exists():
+        elif is_audited and not _AXE.exists():
+            warnings.warn("axe-core is not installed, so no page is audited; scripts/check installs it", stacklevel=1)
+        elif is_audited:
             assert _serious_findings(tab) == [], (tab.url, scheme)
 
 

@@ -28,7 +28,7 @@ def test_every_view_is_drawn_from_this_server_alone_and_suits_every_reader(tab, 
     sites, now = simulated
     for site in sites:
         page.show(site, now)
-    # Without the refresh, which would redraw the page in the middle of an audit.
+    # A live page is redrawn less often, which leaves the audits more of the processor.
     page.mode = "live"
     tab.goto(page.url)
     expect(tab.locator("h2")).to_have_text(
@@ -69,6 +69,11 @@ def test_every_view_is_drawn_from_this_server_alone_and_suits_every_reader(tab, 
 
     tab.get_by_label("Site", exact=True).select_option("port")
     expect(tab.locator("h2")).to_have_text(["Monthly throughput · port"])
+
+    page.show(sites[1], now + 8 * HOUR)
+    visit(tab, "Handling complexity", site="terminal", job="complexity")
+    expect(tab.locator("#troubles")).to_contain_text("Handling complexity")
+    expect(tab.locator(".pair .old")).to_have_text(["No coming window is forecast."] * 2)
 
 
 def test_it_follows_the_site_in_the_sites_time_and_says_when_its_data_is_old(tab, page):

@@ -90,6 +90,10 @@ def test_a_report_by_day_has_its_overloads_history_last_year_scenario_and_roster
     assert "Event" in {row["Cause"] for row in rows(tab, "reasons for hub-1")}
     check_looks(tab, is_audited=False)
 
+    table = forecast("hours.csv capacities.csv sale.csv --by shift --horizon 4d")
+    expect(tab.locator(".warning").first).to_contain_text("hub-1 over capacity")
+    assert table.query("series == 'hub-1'")["overload_probability"].max() > 0.5
+
     table = forecast("hours.csv --roster").query("series == 'hub-1'")
     visit(tab, "hub-1", job="volumes", series="hub-1")
     assert [int(row["People"]) for row in rows(tab, "roster of hub-1")] == table["people"].tolist()
