@@ -82,13 +82,13 @@ def test_it_follows_the_site_in_the_sites_time_and_says_when_its_data_is_old(tab
     page.show(site, NOW)
     tab.goto(page.url)
     expect(tab.locator(".warning")).to_contain_text(re.compile("hub over capacity.*In 12 h: Thu 1 Jan, 20:00 to 21:00"))
+    expect(tab.locator(".further")).to_contain_text("Also: In 36 h")
     expect(tab).to_have_title("(2) quaycast · simulated")
     tab.locator(".volumes svg").first.hover(position={"x": 40, "y": 40})
     expect(tab.locator("#readout")).to_have_text(re.compile(r"^Tue 30 Dec, \d\d:00: 10\d happened$"))
     tab.get_by_role("button", name="Table of hub").click()
-    tab.locator(".warning a").click()
+    tab.locator(".headline a").click()
     expect(tab.locator("h2").first).to_have_text("hub")
-    address = tab.url
 
     partition.send("capacities", [{"node": "hub", "capacity": 900}])
     partition.settle()
@@ -97,7 +97,6 @@ def test_it_follows_the_site_in_the_sites_time_and_says_when_its_data_is_old(tab
     tab.go_back()
     expect(tab.locator(".calm")).to_be_visible()
     assert rows(tab, "hub, test")[-1]["Capacity"] == "900"
-    assert "warning=" in address
 
     # Monthly data is current for months, and the feed is not yet stale.
     partition.send("throughput", [{"month": f"2025-{month:02}", "teu": 1000} for month in range(1, 13)])

@@ -191,7 +191,7 @@ def test_on_the_sorting_network_every_card_chart_table_answer_and_row_agrees(tab
     for url in (tab.url, page.url):
         tab.goto(url)
         expect(tab.locator(".warning")).to_have_count(6)
-        for address in tab.locator(".warning a").evaluate_all("links => links.map(link => link.hash)"):
+        for address in tab.locator(".headline a").evaluate_all("links => links.map(link => link.hash)"):
             tab.evaluate("hash => { location.hash = hash }", address)
             node = re.search(r"series=(\w+)", address)[1]
             expect(tab.locator("h2").first).to_have_text(node)
