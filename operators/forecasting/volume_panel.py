@@ -8,6 +8,7 @@ import numpy as np
 
 from .covariates import Covariates
 from .numerics.arrays import Flags, Floats, Ints, filled, spread_evenly
+from .numerics.slicing import slices
 from .overrides import RestatedSource
 from .panel import ALL_SERIES, ArraySource, Panel
 
@@ -82,7 +83,10 @@ class VolumePanel(Panel):
         return True if self.is_shut is None else ~self.is_shut[slots % len(self.is_shut)]
 
     def reported_days(self) -> Ints:
-        return np.unique((self.start + np.flatnonzero(~np.isnan(self.values).all(axis=1))) // self.period.per_day)
+        is_heard = np.zeros(self.end - self.start, bool)
+        for nodes in slices(self.nodes, len(is_heard)):
+            is_heard |= ~np.isnan(self.read(self.start, self.end, nodes)).all(axis=1)
+        return np.unique((self.start + np.flatnonzero(is_heard)) // self.period.per_day)
 
 
 def own_units(values: Floats) -> Floats:

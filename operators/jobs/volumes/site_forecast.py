@@ -15,6 +15,7 @@ from ...forecasting.events import EVERYWHERE
 from ...forecasting.location_scale import amounts
 from ...forecasting.metrics import WITHOUT_OVERRIDES
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, filled
+from ...forecasting.numerics.slicing import slices
 from ...forecasting.overrides import Overrides
 from ...forecasting.predictor import Predictor
 from ...forecasting.pretrained.combined import CombinedForecast
@@ -30,6 +31,8 @@ from .routes.openings import Opening
 
 # A model that won its place without a long range of its own answers this far ahead, and the default one beyond.
 NEAR_SECONDS = 48 * HOUR
+# Parts are many arrays, so their slices are smaller than others by this factor.
+_PARTS_WEIGHT = 8
 
 
 class DayInputs(NamedTuple):
@@ -150,7 +153,10 @@ class SiteForecast:
         ):
             return None
         rows, found = slice(leads), np.full(self.median.shape, np.nan)
-        found[rows] = without_overrides(self.parts(rows), self.median[rows], self.mean[rows])
+        for nodes in slices(len(self.names), _PARTS_WEIGHT * leads):
+            found[rows, nodes] = without_overrides(
+                self.parts(rows, nodes), self.median[rows, nodes], self.mean[rows, nodes]
+            )
         return found
 
     @cached_property

@@ -49,9 +49,7 @@ class DayFactors:
             return False
         if not np.isnan(history.day_totals(self._first, first + 1)).all():
             return True
-        return not np.isnan(
-            history.read(self._start * self._per_day, max(first + 1, self._start) * self._per_day)
-        ).all()
+        return bool(history.before((first + 1) * self._per_day).reported_days().size)
 
     @cached_property
     def long_range(self) -> LongRangeFit:
