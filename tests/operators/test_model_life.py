@@ -185,6 +185,7 @@ def test_live_scores_judge_what_was_first_issued():
     assert task["scores"] == [
         {"lead": 1, "mae": 4, "wape": 4 / 54, "bias": -4, "coverage": 1, "skill": 1 - 4 / 13}
         | {"baseline": "naive", "baseline_wape": 13 / 54, "hit": 0, "missed": 1, "false": 0}
+        | {"overridden": 0, "override_mae": None, "mae_without_overrides": None, "override_skill": None}
     ]
 
 

@@ -97,7 +97,7 @@ def test_any_order_and_keying_through_a_kill_and_a_second_worker_gives_the_same_
     (history,) = describe_history(calm.site)
     assert deployment.history() == {("test", "moves"): (len(moves), history["digest"])}
     shares = [re.findall(r"Assigned (\d+) input.*\[(.*)\]", worker.log)[-1] for worker in (again, second)]
-    assert sorted((inputs, len(owned.split(","))) for inputs, owned in shares) == [("15", 1), ("15", 2)]
+    assert sorted((inputs, len(owned.split(","))) for inputs, owned in shares) == [("18", 1), ("18", 2)]
 
 
 def test_bad_messages_are_rejected_with_their_origin_and_the_rest_go_on(deployment):
@@ -137,7 +137,8 @@ def test_an_aborted_transaction_is_skipped_and_its_marker_does_not_block_readine
         end()
     producer.close()
     deployment.start_worker().wait_ready()
-    assert deployment.history()["s", "volumes"][0] == 6
+    # Ready says that intake has forwarded all, and the owner may have yet to store it.
+    deployment.wait_stored("s", "volumes", 6)
 
 
 def test_without_redis_the_worker_waits_unready_and_loses_nothing(deployment, redis_server):

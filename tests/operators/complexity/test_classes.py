@@ -88,7 +88,7 @@ def test_a_network_whose_cranes_are_never_named_is_unknown_and_not_idle(blank, k
     assert {each["network"] for each in bench.publish("complexity")} == job.view()["networks"].keys() == {known}
     for rows in (job.forecasts(), job.actuals(0)):
         assert {name.partition(".")[0] for name in rows["series"]} == {known}
-    (remark,) = JOBS["complexity"].remarks(job.view())
+    (remark,) = JOBS["complexity"].assumptions(job.view())
     assert f"no {blank}" in remark
 
 

@@ -127,13 +127,17 @@ def test_a_holiday_that_no_calendar_names_is_noticed_by_its_morning(network):
 
 def test_totals_of_overlapping_shifts_are_unbiased_where_medians_are_zero(network):
     shifts = (Shift("a", "05:00"), Shift("b", "08:00"), Shift("c", "22:00", 12))
-    site = network(shifts=shifts, volumes={"rate_per_person": 0.1})
+    site = network(shifts=shifts)
     site.load(np.random.default_rng(0).poisson(0.25, (21 * 24, 30)))
     totals = site.job("volumes").totals("shift")
     assert site.table().to_numpy().mean() < 0.02
     assert totals.groupby("name")["forecast"].mean().tolist() == pytest.approx([2, 2, 3], rel=0.1)
     assert totals["lead"].unique().tolist() == [6, 9, 23, 30, 33]
-    assert totals["headcount"].median() == 3
+
+
+def test_shifts_that_do_not_overlap_are_staffed_for_their_mean(network):
+    site = network(volumes={"rate_per_person": 0.1}).load(np.random.default_rng(0).poisson(0.25, (21 * 24, 30)))
+    assert site.job("volumes").totals("shift")["headcount"].median() == 3
 
 
 def test_intervals_cover_right_after_a_backfill(network):
