@@ -21,8 +21,10 @@ from ..operators.core.periods import Calendar
 from ..operators.forecasting.metrics import score
 from .errors import UserError
 from .files.reader import Data, Reading
+from .offline.checks import check_time
 from .offline.forecast_tables import TIME_COLUMNS, Question, check_totals
-from .offline.inputs import Inputs, Reporter, check_time
+from .offline.inputs import Inputs
+from .offline.notes import Reporter
 from .offline.planning import answer
 from .settings import load_settings
 

@@ -4,7 +4,8 @@ import sys
 
 import pandas as pd
 from quaycast.daemon.files.reader import Reading
-from quaycast.daemon.offline.inputs import Inputs, Reporter
+from quaycast.daemon.offline.inputs import Inputs
+from quaycast.daemon.offline.notes import Reporter
 from quaycast.daemon.settings import load_settings
 
 from benchmarks.data import data_folder

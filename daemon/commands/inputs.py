@@ -7,7 +7,8 @@ from typing import Any
 from ..errors import UserError
 from ..files.reader import Reading
 from ..files.table import as_text
-from ..offline.inputs import Inputs, Reporter
+from ..offline.inputs import Inputs
+from ..offline.notes import Reporter
 from ..settings import load_settings
 from .console import errors, printable
 from .options import FileOptions

@@ -94,7 +94,7 @@ def replay(
     from ...operators.core.results import rejected_message
     from ...operators.jobs.catalogue import JOBS
     from ..files.topics import TopicFiles
-    from ..offline.inputs import check_time, instant_of
+    from ..offline.checks import check_time, instant_of
     from .console import errors, printable, progress
     from .inputs import read_inputs
 
@@ -161,9 +161,9 @@ def backtest(
     from functools import partial
 
     from ..offline.backtest_files import BacktestFiles
+    from ..offline.checks import check_time
     from ..offline.comparison import compared_rows
     from ..offline.forecast_tables import check_totals
-    from ..offline.inputs import check_time
     from .console import errors, printable, progress, show_records, show_table
     from .inputs import read_inputs
 

@@ -1,14 +1,12 @@
 """What commands and notebooks start from: their data read and checked, and each site's settings."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import pandas as pd
 
-from ...operators.core.arrow import pc
-from ...operators.core.descriptor import JobDescriptor
 from ...operators.core.errors import RefusedError
 from ...operators.core.periods import HOUR, Calendar
 from ...operators.core.settings import JOB_SETTINGS, SiteSettings
@@ -16,9 +14,6 @@ from ...operators.jobs.catalogue import JOBS
 from ...operators.meaning.rules import RULES
 from ...operators.meaning.stored import names_of, route_nodes
 from ...operators.records.decode import Rejection
-from ...operators.records.kinds import ALL_SITES
-from ...operators.records.times import parse_time
-from ...operators.records.types import check_place
 from ..errors import UserError
 from ..files.comparisons import read_comparisons
 from ..files.reader import Data, Reading, RecordSource, read_files, read_scenario_files
@@ -31,39 +26,16 @@ from .about import About
 from .backtest import backtest
 from .backtest_warnings import BacktestWarnings
 from .branches import Branch, read_live
+from .checks import check_horizon, check_options, instant_of
 from .comparison import Comparison
 from .forecast_tables import no_whole_total
 from .meaning import check_meaning, check_rules
 from .model_failures import ModelFailures, plugin_failures_unlogged
+from .notes import Reporter, absent_hours, keeping, known_ahead
 from .playback import Playback
 from .recording import DEFAULT_SITE, Recording, Tables, record_sources
 from .rejections import describe_rejections
 from .spans import Duration
-
-# Above this share of absent hours, it matters whether they are zeros. Set by hand.
-_MANY_ABSENT = 0.03
-
-
-def instant_of(text: str, calendar: Calendar) -> int:
-    """A time that the user typed; a month means its first moment."""
-    try:
-        stamp = parse_time(f"{text}-01" if len(text) == len("2024-10") else text)
-    except ValueError:
-        raise UserError(f"{text!r} is not a time such as 2024-10, 2024-10-02 or 2024-10-02T08:00.") from None
-    return int(calendar.from_wall([stamp.seconds])[0]) if stamp.is_local else stamp.seconds
-
-
-def check_time(text: str | None) -> None:
-    if text is not None:
-        instant_of(text, Calendar("UTC"))
-
-
-class Reporter(NamedTuple):
-    """Is told what each table was taken for, what was assumed about it, and which rows were left out."""
-
-    summary: Callable[[str], object]
-    note: Callable[[str], object]
-    rejections: Callable[[list[str]], object]
 
 
 class Inputs:
@@ -87,10 +59,10 @@ class Inputs:
         self.period = period
         self.notes: list[str] = []
         files = [] if live is None else [f"A copy of the running site {live!r}."]
-        self.about, reporter = About(files, self.notes), _keeping(reporter, files, self.notes)
+        self.about, reporter = About(files, self.notes), keeping(reporter, files, self.notes)
         self.settings, self._reading, self._reporter, self._is_fed = settings, reading, reporter, is_fed
         self.stated = {name: value for name, value in stated.items() if value is not None}
-        _check_options(self.stated, settings.site)
+        check_options(self.stated, settings.site)
         register_plugins(settings.plugin_limits)
         pretrained = supply_pretrained(settings.pretrained_model, settings.plugin_limits)
         self.warnings = BacktestWarnings()
@@ -124,7 +96,7 @@ class Inputs:
             is_indicators = any(source.kind.name == "indicators" for source in self.sources)
             raise UserError(f"The files hold no usable record{' besides indicators' * is_indicators}.")
         for name, tables in self.recording.sites.items():
-            if live is None and not self._says_absent(name, tables) and (note := _absent_hours(tables)):
+            if live is None and not self._says_absent(name, tables) and (note := absent_hours(tables)):
                 self.note(name, note)
 
     @property
@@ -190,7 +162,7 @@ class Inputs:
                 }
                 for site in self.sites([descriptor.name]):
                     stated = msgspec.to_builtins(getattr(self.settings.of_site(site), section))
-                    _check_horizon(descriptor, horizon, stated | overrides[section])
+                    check_horizon(descriptor, horizon, stated | overrides[section])
         if model is not None:
             tasks = [task for job in jobs for task in JOBS[job].load().tasks]
             overrides["models"] = {task.name: model for task in tasks if model in task.choices}
@@ -242,7 +214,7 @@ class Inputs:
         """Each job's rows at each site. `start_bar` gets a title and a count, and gives what to call at each origin."""
         is_empty, has_origins, ends = True, False, []
         skipped: dict[str, str] = {}
-        if note := _known_ahead(self.recording.sites.values()):
+        if note := known_ahead(self.recording.sites.values()):
             self._reporter.note(note)
         overrides = self._overrides(jobs, horizon, model)
         for job in jobs:
@@ -306,81 +278,3 @@ class Inputs:
     def _says_absent(self, site: str, tables: Tables) -> bool:
         in_file = "sites" in tables and tables["sites"]["absent"].null_count < len(tables["sites"])
         return in_file or "absent" in self.settings.as_site_record(site) | self.stated
-
-
-def _keeping(reporter: Reporter, files: list[str], notes: list[str]) -> Reporter:
-    """Says a note once, though every job of a backtest may give it."""
-
-    def note(text: str) -> None:
-        if text not in notes:
-            notes.append(text)
-            reporter.note(text)
-
-    def rejections(sentences: list[str]) -> None:
-        notes.extend(sentences)
-        reporter.rejections(sentences)
-
-    def summary(text: str) -> None:
-        files.append(text)
-        reporter.summary(text)
-
-    return Reporter(summary, note, rejections)
-
-
-def _check_options(stated: dict[str, Any], site: str | None) -> None:
-    if (absent := stated.get("absent", "zero")) not in ("zero", "missing"):
-        raise UserError(f"--absent {absent} is not zero or missing.")
-    if site == ALL_SITES:
-        raise UserError(f"--site {site} is kept for indicators that apply to all sites; choose another name.")
-    try:
-        check_place(stated.get("timezone"), stated.get("country"))
-    except ValueError as error:
-        raise UserError(f"{error}.") from None
-
-
-def _check_horizon(descriptor: JobDescriptor, horizon: Duration, section: dict[str, Any]) -> None:
-    try:
-        msgspec.convert({descriptor.settings_section: section}, SiteSettings)
-    except msgspec.ValidationError as error:
-        if descriptor.has_totals:
-            raise UserError(f"--horizon {horizon} is too far: {str(error).partition(' - at')[0]}.") from None
-        limit = (
-            str(error)
-            .partition(" - at")[0]
-            .replace("Expected `int` <=", "at most")
-            .replace("Expected `int` >=", "at least")
-        )
-        raise UserError(
-            f"--horizon {horizon} does not suit the {descriptor.name} job, which takes {limit} {descriptor.period}s."
-        ) from None
-
-
-def _known_ahead(sites: Iterable[Tables]) -> str | None:
-    undated = (
-        tables["covariates"].filter(pc.field("known_from").is_null()) for tables in sites if "covariates" in tables
-    )
-    if not (names := sorted({name for rows in undated for name in pc.unique(rows["name"]).to_pylist()})):
-        return None
-    return (
-        f"Without `known_from`, these covariates are taken as known ahead: {listed(names)}. "
-        "That flatters the scores if they are what was observed, and not what was forecast."
-    )
-
-
-def _absent_hours(tables: Tables) -> str | None:
-    """Counted between each node's first and last hour, since nodes open and close."""
-    if "volumes" not in tables:
-        return None
-    rows = tables["volumes"].select(["node", "time", "period", "deleted"])
-    rows = rows.filter((pc.field("period") == "hour") & ~pc.field("deleted"))
-    nodes = pc.dictionary_encode(rows["node"].combine_chunks()).indices.to_numpy()
-    hours = pd.Series(rows["time"].to_numpy() // HOUR).groupby(nodes).agg(["min", "max", "nunique"]).sum()
-    spanned = int(hours["max"] - hours["min"]) + len(pd.unique(nodes))
-    absent = spanned - int(hours["nunique"])
-    if absent <= _MANY_ABSENT * spanned:
-        return None
-    return (
-        f"{absent:,} of the nodes' {spanned:,} hours ({absent / spanned:.0%}) have no row, and count as unknown, "
-        "but for those that a node never has, which are taken as closed. "
-        "If nothing was handled in them, add --absent zero; --absent missing confirms that they are unknown."
-    )

@@ -12,7 +12,8 @@ from quaycast.daemon import notebook
 from quaycast.daemon.errors import UserError
 from quaycast.daemon.files.reader import Reading
 from quaycast.daemon.kafka.feeding import in_time_order
-from quaycast.daemon.offline.inputs import Inputs, Reporter
+from quaycast.daemon.offline.inputs import Inputs
+from quaycast.daemon.offline.notes import Reporter
 from quaycast.daemon.settings import Settings
 from quaycast.daemon.simulator.demo_sites import demo_sites
 from quaycast.daemon.simulator.parcels import simulate_parcels

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...covariate_effects import covariate_effects
+from ...covariate_effects.effects import covariate_effects
 from ...covariates import Covariates
 from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, share
 from ...numerics.smoothing import moving_median

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...covariate_effects import CovariateEffect, covariate_effects
+from ...covariate_effects.effects import CovariateEffect, covariate_effects
 from ...numerics.arrays import Flags, Floats, Ints, filled, known_mean, share
 from ...numerics.slicing import gathered
 from ...volume_panel import VolumePanel
