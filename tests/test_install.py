@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -17,6 +16,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 from quaycast.daemon.commands import app
 from quaycast.daemon.simulator.terminal import simulate_terminal
+from quaycast.daemon.web.front_end import document
 from typer.main import get_command
 
 from tests.support.deployment import http_get
@@ -76,8 +76,7 @@ def test_demo_replay_and_python_work_once_installed(tmp_path, source):
     with subprocess.Popen([quaycast, "demo", "--port", str(port)], **outside) as demo:
         try:
             wait_until(lambda: "quaycast_node_forecast{" in http_get(f"{url}/metrics")[1], "the demo's forecasts")
-            files = re.findall(r'(?:src|href)="([\w/.]+\.(?:js|css))"', http_get(url)[1])
-            assert {http_get(f"{url}/{file.lstrip('/')}")[0] for file in files} == {200}
+            assert http_get(url) == (200, document())
         finally:
             demo.kill()
 
