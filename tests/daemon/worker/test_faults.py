@@ -42,5 +42,9 @@ def test_faults_change_nothing(tmp_path, parts, expected):
     ],
 )
 def test_the_run_notices_a_broken_guarantee(tmp_path, parts, expected, mutant, fault, symptom):
-    outcome, _ = faults.disturbed(tmp_path, parts, [fault] * 3, SEED, workers=2, brokers=1, mutant=mutant)
-    assert re.search(symptom, "\n".join(outcome.differences(expected)))
+    def differences(seed):
+        outcome, _ = faults.disturbed(tmp_path / str(seed), parts, [fault] * 3, seed, 2, brokers=1, mutant=mutant)
+        return "\n".join(outcome.differences(expected))
+
+    # Which commit a fault strikes is a matter of timing, and a later one can happen to overwrite the damage.
+    assert any(re.search(symptom, differences(seed)) for seed in range(SEED, SEED + 4))
