@@ -1,6 +1,6 @@
 """Days' totals, which outlive the hours: those that were sent, and the sums of hours that have expired."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +24,8 @@ TOTALS = replace(KINDS["volumes"], block_seconds=BLOCK_DAYS * DAY)
 _SHOWN = ["node", "day", "volume", "hours"]
 _OF_HOURS = ["node", "time", "volume", "period", "deleted", "local"]
 _FIRST_DAY, _END_DAY = ALL_TIME.first // DAY, ALL_TIME.last // DAY
+# Hours are summed about this many rows at a time, since a large site's whole block takes most of a gigabyte.
+_ROWS_AT_ONCE = 500_000
 
 
 class Days:
@@ -148,10 +150,13 @@ class Days:
             return self._with_retained[block]
         start, size = block * TOTALS.block_seconds, TOTALS.block_seconds
         retained = self._volumes.versions(_OF_HOURS, since=start - ZONE_REACH, until=start + size + ZONE_REACH)
-        if not (parts := [_hours_in(rows) for rows in retained]):
+        rolled = None
+        for rows in _gathered(map(_hours_in, retained)):
+            rolled, hours = self._block(block) if rolled is None else rolled, dict(self._by_block(rows)).get(block)
+            rolled = rollup.with_hours(rolled, hours) if hours else rolled
+        if rolled is None:
             return _known(self._block(block, _SHOWN))
-        rolled, hours = self._block(block), dict(self._by_block(pa.concat_tables(parts))).get(block)
-        self._with_retained[block] = _known(rollup.with_hours(rolled, hours) if hours else rolled)
+        self._with_retained[block] = _known(rolled)
         return self._with_retained[block]
 
     def _forget(self, span: Span) -> None:
@@ -176,3 +181,14 @@ def _hours_in(rows: pa.Table) -> pa.Table:
 def _known(rolled: pa.Table) -> pa.Table:
     """Leaves out days whose hours were all withdrawn."""
     return rolled.select(_SHOWN).filter(pc.field("hours") > 0)
+
+
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    parts: list[pa.Table] = []
+    for table in tables:
+        parts.append(table)
+        if sum(map(len, parts)) >= _ROWS_AT_ONCE:
+            yield pa.concat_tables(parts)
+            parts = []
+    if parts:
+        yield pa.concat_tables(parts)

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.operators.forecasting.models.seasonal_profile import forecaster
 from quaycast.operators.forecasting.numerics import slicing
+from quaycast.operators.history import days
 from quaycast.operators.jobs.volumes import events
 from quaycast.operators.jobs.volumes.sparse_periods import NEVER, SparsePeriods
 from quaycast.operators.papers.node_forecasting.similarity import closest_nodes
@@ -112,3 +113,13 @@ def test_sparse_periods_hold_what_a_dense_table_does(steps, numbers, span):
     assert table.has_parts(start, end).tolist() == in_parts[rows].any(axis=0).tolist()
     firsts = np.where(is_reported.any(axis=0), first + is_reported.argmax(axis=0), NEVER)
     assert table.first_periods().tolist() == firsts.tolist()
+
+
+def test_days_summed_a_few_hours_at_a_time_equal_those_of_the_whole(network, monkeypatch):
+    site = network()
+    site.load(values := site.counts(5))
+    whole = site.site.history.days.read()
+    monkeypatch.setattr(days, "_ROWS_AT_ONCE", 1)
+    site.restart()
+    assert site.site.history.days.read().equals(whole)
+    assert whole["volume"].to_pylist() == values.reshape(5, 24, -1).sum(axis=1).T.ravel().tolist()
