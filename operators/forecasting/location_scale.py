@@ -92,7 +92,6 @@ class LocationScaleForecast(VolumeForecast):
         self, table: ErrorTable, arrays: dict[str, np.ndarray], traits: NodeTraits, variation: Floats, per_day: int
     ) -> None:
         self.table, self.arrays, self.traits, self.variation, self.per_day = table, arrays, traits, variation, per_day
-        self._quantiles = {}
 
     @cached_property
     def mean(self) -> Floats:  # pyright: ignore[reportIncompatibleVariableOverride]

@@ -51,6 +51,10 @@ class VolumePanel(Panel):
     def read(self, start: int, end: int, series: Ints | slice = ALL_SERIES) -> Floats:
         return super().read(start, end, series).astype(np.float32, copy=False)
 
+    def earliest_day(self, day: int) -> int:
+        """That day, or the first of the days' totals if they reach further back."""
+        return min(self.totals.first, day) if len(self.totals.values) else day
+
     def day_totals(self, start: int, end: int, series: Ints | slice = ALL_SERIES) -> Floats:
         """Days by nodes, with NaN for a day that had not ended."""
         totals = self.totals.read(start, end, series)

@@ -9,6 +9,7 @@ from ...core.periods import DAY
 from ..numerics.arrays import Floats, Ints, spread_evenly
 from ..numerics.slicing import gathered, node_slices
 from ..vintages import ALWAYS_KNOWN, Vintages
+from ..volume_panel import weekday
 from .basis import SplineBasis
 from .regression import MOST_EFFECT, NO_COVARIATE, Observations, fitted_weights
 
@@ -140,7 +141,7 @@ def _time_sensitivity(sample: Observations, effect: Floats, first_day: int, days
     past, per_day, _ = effect.shape
     errors, precision = sample.errors(effect)
     hours = min(per_day, 24)
-    is_weekend = (first_day + np.arange(days) + 3) % 7 >= 5
+    is_weekend = weekday(first_day + np.arange(days)) >= 5
     cells = is_weekend[:, None] * hours + np.arange(per_day) * hours // per_day
     moments, weights = (
         np.bincount(cells[:past].ravel(), (precision * effect * each).sum(axis=2).ravel(), 2 * hours)

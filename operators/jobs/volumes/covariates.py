@@ -31,7 +31,7 @@ def read_covariates(context: Context, plans: Sequence[Plan], history: VolumePane
     """They hold for the whole of the history's last day. Also gives every plan's effect, however far off it is."""
     per_day = history.period.per_day
     day, start = history.end // per_day, history.start // per_day
-    first, last = min(start, history.totals.first) if len(history.totals.values) else start, day + _DAYS_AHEAD
+    first, last = history.earliest_day(start), day + _DAYS_AHEAD
     reroutings, topology, effects = read_reroutings(context, plans, history, max(start, day - _ROUTE_DAYS), last)
     holidays = _holidays(context.settings.country, *((_EPOCH + timedelta(each)).year for each in (first, last)))
     events, overrides = read_events(context, history, first * per_day, last * per_day)

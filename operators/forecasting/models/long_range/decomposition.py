@@ -39,6 +39,12 @@ class Decomposition(NamedTuple):
     day_noise: Floats
     is_intermittent: Flags
 
+    @property
+    def past_calendar(self) -> Floats:
+        """The past days' factors, but for the season."""
+        past = len(self.level)
+        return self.week[:past] * self.rhythms[:past] * self.holiday[:past]
+
 
 def decompose(values: Floats, days: Ints, holidays: Mapping[int, str], unit: Floats) -> Decomposition:
     """`values` are the ordinary past days, and `days` numbers them and those to come."""

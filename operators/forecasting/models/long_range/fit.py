@@ -109,7 +109,7 @@ def _fit_batch(
     ordinary = values
     # Backfitting: the calendar's first factors have taken in some of what the covariates did.
     for is_last in (False, True) if covariates.series else ():
-        usual = (parts.week * parts.rhythms * parts.holiday)[:past, None]
+        usual = parts.past_calendar[:, None]
         effects = covariate_effects(ordinary[:, None], usual, int(days[0]), horizon, covariates.series, unit)
         values = ordinary / math.prod(effect.factors(days[:past]) for effect in effects.values())
         if is_last or not effects:
@@ -129,7 +129,7 @@ def _fit_batch(
     def recent(factors: Floats) -> Floats:
         return np.pad(factors, ((KEPT_DAYS, 0), (0, 0)), constant_values=1)[past : past + KEPT_DAYS + horizon]
 
-    usual = parts.level * (parts.week * parts.rhythms * parts.holiday)[:past] * routing
+    usual = parts.level * parts.past_calendar * routing
     return found | {
         "season": recent(parts.rhythms * parts.season / parts.season[past - 1]),
         "holiday": recent(parts.holiday),
@@ -154,7 +154,7 @@ def _extrapolated(
     """The level from the days without the calendar's factors, once breaks are dealt with, and its errors."""
     past, ahead = len(values), slice(len(values), len(values) + horizon)
     floor = _FLOOR * filled(known_mean(values)) + unit
-    calendar = (parts.week * parts.rhythms * parts.holiday)[:past]
+    calendar = parts.past_calendar
     variance = parts.day_noise**2 + share(parts.holiday_deviation, parts.holiday + SHUT) ** 2
     deviation = np.sqrt(variance[:past])
     adjusted = np.where(calendar > SHUT, share(values, calendar * parts.season[:past]), np.nan)

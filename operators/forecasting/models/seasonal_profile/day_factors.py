@@ -37,7 +37,7 @@ class DayFactors:
         self._history, self.day, self._days_ahead = history, day, days_ahead
         self._covariates, self._per_day = history.covariates, history.period.per_day
         self._start = min(history.start // self._per_day, day - 1)
-        self._first = min(history.totals.first, self._start) if len(history.totals.values) else self._start
+        self._first = history.earliest_day(self._start)
         near = range(day - KEPT_DAYS, day + days_ahead + 7)
         self._is_needed = self.is_mature or any(each in self._covariates.holidays for each in near)
 
@@ -56,7 +56,7 @@ class DayFactors:
         return fit_long_range(self._days, self.day, self._days_ahead, self._covariates.by_day(), self._unit)
 
     def ordinary(self, days: Ints) -> Floats:
-        return self.long_range.ordinary[days - self.day]
+        return self._ordinary[days - self.day]
 
     def season(self, days: Ints) -> Floats | float:
         return self._on(self.long_range.season, days) if self._is_needed else 1.0
@@ -88,6 +88,10 @@ class DayFactors:
         week = known_mean(share(values, factors, np.nan).reshape(-1, 7, per_day, history.nodes))
         usual = np.tile(week, (len(days) // 7, 1, 1)) * factors
         return covariate_effects(values, usual, int(days[0]), self._days_ahead, covariates.series, self._unit)
+
+    @cached_property
+    def _ordinary(self) -> Floats:
+        return self.long_range.ordinary
 
     @cached_property
     def _unit(self) -> Floats:

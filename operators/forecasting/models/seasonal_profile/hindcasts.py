@@ -85,10 +85,7 @@ def check_names(names: list[str], columns: Columns) -> None:
 
 def digest_of(history: VolumePanel, day: int, end: int) -> str | None:
     """Of all that the day's fit rests on, and the hours from its midnight to `end`."""
-    periods, totals = (
-        history.read(min(history.start, end), end),
-        history.day_totals(min(history.totals.first, day) if len(history.totals.values) else day, day),
-    )
+    periods, totals = history.read(min(history.start, end), end), history.day_totals(history.earliest_day(day), day)
     # From the first that is known, so that the window's moving on changes nothing while it is not yet full.
     known = [values[np.maximum.accumulate(~np.isnan(values).all(axis=1))] for values in (periods, totals)]
     return joblib.hash((day, end, known, history.covariates))
