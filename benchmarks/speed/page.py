@@ -11,7 +11,6 @@ import pandas as pd
 from playwright.sync_api import Page
 from quaycast.daemon.settings import Settings
 from quaycast.daemon.web.local import serve_sites
-from quaycast.daemon.web.status import to_stored
 from quaycast.daemon.web.status_builder import StatusBuilder
 from quaycast.operators.core.results import Message
 from quaycast.operators.core.site import Site
@@ -50,7 +49,7 @@ def large_page() -> list[Figure]:
                 tab = browser.new_page()
                 found.setdefault(name, []).append(_seconds_to_draw(tab, url, drawn))
                 tab.close()
-    sizes = len(to_stored(status)), sum(map(len, status.details.values())), outputs
+    sizes = len(status.stored), sum(map(len, status.details.values())), outputs
     return [
         *(Figure(f"{name}, at {_NODES:,} nodes", f"{median(each):.2f} s") for name, each in found.items()),
         Figure("Making the status and the details of a new forecast", f"{seconds:.2f} CPU s"),

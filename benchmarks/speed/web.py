@@ -10,7 +10,6 @@ import numpy as np
 from quaycast.daemon.settings import Settings
 from quaycast.daemon.web.api import ROUTES
 from quaycast.daemon.web.local import LocalPage, serve_sites
-from quaycast.daemon.web.status import to_stored
 from quaycast.daemon.web.status_builder import StatusBuilder
 from quaycast.operators.core.periods import HOUR
 from quaycast.operators.core.settings import SiteSettings
@@ -40,7 +39,7 @@ def growth() -> list[Figure]:
 
 def _costs_of_site(nodes: int) -> Iterator[tuple[str, str]]:
     site = warned_site(nodes)
-    yield "Making and packing a status", _cost(lambda: to_stored(StatusBuilder(site).build()))
+    yield "Making and packing a status", _cost(lambda: StatusBuilder(site).build().stored)
     with serve_sites(Settings(), port=0) as page:
         page.show(site, NOW)
         yield from _costs_of_routes(page)

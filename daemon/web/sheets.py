@@ -47,20 +47,23 @@ def sheets_of(job: Job, period: str, by: str | None = None, is_explained: bool =
     forecasts = job.forecasts()
     if job.watermark is None or not len(forecasts) or period == "arrival":
         return {}
-    is_large = forecasts["series"].nunique() > _LARGE_SITE
-    since = job.watermark - round(_LOOK_BACK.get(period, DAY) * (_LARGE_SITE_SHARE if is_large else 1))
-    past = job.actuals(since)
-    sheets = {"periods": _shown(forecasts, _OF_PERIODS), "past": _shown(past.loc[past["time"] >= since], ["actual"])}
+    codes, names = pd.factorize(forecasts["series"])
+    since = job.watermark - round(_LOOK_BACK.get(period, DAY) * (_LARGE_SITE_SHARE if len(names) > _LARGE_SITE else 1))
+    past, periods = job.actuals(since), _shown(forecasts, _OF_PERIODS)
+    # As categories, the names are looked up once.
+    periods["series"] = pd.Categorical.from_codes(codes, pd.Index(np.asarray(names), dtype=object))
+    is_shown = past["time"].to_numpy() >= since
+    sheets = {"periods": periods, "past": _shown(past if is_shown.all() else past.loc[is_shown], ["actual"])}
     for total in dict.fromkeys([*(("week",) if period == "day" else ("shift", "day", "week")), by or "week"]):
         if (totals := job.totals(total)) is not None and len(totals):
             sheets[total] = _shown(totals, _OF_TOTALS)
     if (roster := job.roster()) is not None:
         sheets["roster"] = _shown(roster, _OF_ROSTERS)
     if (parts := job.parts(None)) is not None:
-        sheets["reasons"] = _reasons(forecasts, parts)
+        sheets["reasons"] = _reasons(periods, parts)
         for name in sheets.keys() & {"periods", by} if is_explained else ():
             own = parts if name == "periods" else job.parts(name)
-            sheets[name] = sheets[name].join(_acting(pd.DataFrame(own)).add_prefix("part:"))
+            sheets[name] = sheets[name].assign(**_acting(pd.DataFrame(own)))
     if period == "day" or by in ("day", "week") or forecasts["time"].max() - job.watermark >= _LONG_HORIZON:
         _add_long_history(sheets, job, period)
     return sheets
@@ -70,39 +73,69 @@ def listing(sheets: Sheets, particulars: Mapping[str, Mapping[str, Any]], calend
     """Each series' peak, total and chance of reaching its capacity, with what its job adds."""
     if "periods" not in sheets:
         return [{"name": name, **own} for name, own in particulars.items()]
-    rows = sheets["periods"].dropna(subset="forecast").reset_index(drop=True)
-    peaks = rows.loc[_peaks(rows)].set_index("series")
-    found = peaks[["forecast", "low", "high"]].set_axis(["peak", "peak_low", "peak_high"], axis=1)
-    found["peak_at"] = calendar.texts(peaks["time"])
-    found["total"] = rows.groupby("series")["mean" if "mean" in rows else "forecast"].sum().round(2)
-    if "capacity" in rows and len(stated := rows.dropna(subset=["capacity", "probability"])):
-        likeliest = stated.loc[stated.groupby("series")["probability"].idxmax()].set_index("series")
-        firsts = stated.loc[stated["warned"].eq(True)].groupby("series")["time"].min()
-        found = found.join(likeliest[["capacity", "probability"]])
-        found["overload_from"] = pd.Series(calendar.texts(firsts), firsts.index, object)
-    lines = found.rename_axis("name").reset_index().to_dict("records")
+    rows = sheets["periods"]
+    codes, names = pd.factorize(rows["series"])
+    column = {str(name): values.to_numpy() for name, values in rows.items() if name != "series"}
+    is_known = ~pd.isna(column["forecast"])
+
+    def highest(values: np.ndarray, is_counted: np.ndarray) -> tuple[list[int], np.ndarray]:
+        return _highest(np.where(is_counted, values, np.nan), codes, len(names))
+
+    listed, at = highest(column["forecast"], is_known)
+    summed = np.where(is_known, column.get("mean", column["forecast"]), 0).astype(float, copy=False)
+    totals = np.bincount(codes, np.nan_to_num(summed, copy=False))[listed].round(2)
+    fields = {"name": np.asarray(names)[listed], "peak": column["forecast"][at]}
+    fields |= {"peak_low": column["low"][at], "peak_high": column["high"][at]}
+    fields |= {"peak_at": np.array(calendar.texts(column["time"][at]), object), "total": totals}
+    cells = zip(*(values.tolist() for values in fields.values()), strict=True)
     # NaN differs from itself.
-    return [{k: v for k, v in line.items() if v == v} | dict(particulars.get(line["name"], {})) for line in lines]
+    lines = {
+        code: {k: v for k, v in zip(fields, own, strict=True) if v == v}
+        for code, own in zip(listed, cells, strict=True)
+    }
+    if "capacity" in column and (is_stated := is_known & ~pd.isna(column["capacity"])).any():
+        stated, at = highest(column["probability"], is_stated)
+        capacities, chances = column["capacity"][at].tolist(), column["probability"][at].tolist()
+        for code, capacity, chance in zip(stated, capacities, chances, strict=True):
+            lines[code] |= {"capacity": capacity, "probability": chance}
+        warned, at = highest(-column["time"], is_stated & ~pd.isna(column["probability"]) & rows["warned"].eq(True))
+        for code, text in zip(warned, calendar.texts(column["time"][at]), strict=True):
+            lines[code]["overload_from"] = text
+    for line in lines.values() if particulars else ():
+        line.update(particulars.get(line["name"], {}))
+    return list(lines.values())
 
 
 def _shown(rows: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return rows.filter(["series", "time", *columns])
+    """It shares their memory."""
+    return pd.DataFrame({name: rows[name].array for name in ("series", "time", *columns) if name in rows}, copy=False)
 
 
-def _peaks(rows: pd.DataFrame) -> np.ndarray:
-    return rows["forecast"].groupby(rows["series"], sort=False).idxmax().to_numpy()
+def _highest(values: np.ndarray, codes: np.ndarray, count: int) -> tuple[list[int], np.ndarray]:
+    """The series that have any value, and the first row with each one's highest."""
+    values, tops = values.astype(float, copy=False), np.full(count, np.nan)
+    np.fmax.at(tops, codes, values)
+    rows = np.flatnonzero(values == tops[codes])
+    found, firsts = np.unique(codes[rows], return_index=True)
+    return found.tolist(), rows[firsts]
 
 
-def _acting(parts: pd.DataFrame) -> pd.DataFrame:
-    return parts.loc[:, parts.ne(0).any()]
+def _acting(parts: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {f"part:{name}": values for name in parts if (values := parts[name].to_numpy()).any()}
 
 
-def _reasons(forecasts: pd.DataFrame, parts: pd.DataFrame) -> pd.DataFrame:
+def _reasons(periods: pd.DataFrame, parts: pd.DataFrame) -> pd.DataFrame:
     """Two rows for each series: the parts of its `peak`, and of `all` its periods together."""
-    parts, peaks = _acting(parts).add_prefix("part:"), _peaks(forecasts)
-    at_peak = forecasts.loc[peaks, ["series", "time"]].assign(name="peak").join(parts)
-    whole = parts.groupby(forecasts["series"], sort=False).sum().round(6).reset_index()
-    return pd.concat([at_peak, whole.assign(time=forecasts["time"].min(), name="all")], ignore_index=True)
+    (codes, names), times = pd.factorize(periods["series"]), periods["time"].to_numpy()
+    found, peaks = _highest(periods["forecast"].to_numpy(), codes, len(names))
+    columns = {
+        "series": np.tile(np.asarray(names)[found], 2),
+        "time": np.append(times[peaks], np.full(len(found), times.min())),
+        "name": np.array(["peak", "all"], object).repeat(len(found)),
+    }
+    for name, values in _acting(parts).items():
+        columns[name] = np.append(values[peaks], np.bincount(codes, np.nan_to_num(values))[found].round(6))
+    return pd.DataFrame(columns, copy=False)
 
 
 def _add_long_history(sheets: Sheets, job: Job, period: str) -> None:

@@ -133,8 +133,13 @@ class SiteStatus(Struct, frozen=True, dict=True):
     details: Mapping[str, bytes] = field(default_factory=dict)
 
     @cached_property
+    def stored(self) -> bytes:
+        """Only this is kept, which is a fifth of the JSON."""
+        return packed({name: getattr(self, name) for name in self.__struct_fields__ if name != "details"})
+
+    @property
     def json(self) -> bytes:
-        return as_json({name: getattr(self, name) for name in self.__struct_fields__ if name != "details"})
+        return zlib.decompress(self.stored)
 
 
 def instant(text: str) -> float:
@@ -150,8 +155,8 @@ def as_json(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
 
 
-def to_stored(status: SiteStatus) -> bytes:
-    return zlib.compress(status.json, 1)
+def packed(value: object) -> bytes:
+    return zlib.compress(as_json(value), 1)
 
 
 def stored_json(stored: bytes | None) -> bytes | None:

@@ -22,10 +22,10 @@ from ...operators.forecasting.versions import ModelVersions
 from ...operators.jobs.catalogue import HISTORY_KINDS
 from ...operators.meaning.stored import Doubt, doubts
 from .curves import curves_of
-from .details import WARNINGS, Details, details_of, packed
+from .details import WARNINGS, Details, details_of
 from .ranking import ranked
 from .sheets import Viewer
-from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json
+from .status import JobStatus, ModelStatus, Score, SiteStatus, WarningCount, as_json, packed
 
 log = logging.getLogger(__name__)
 

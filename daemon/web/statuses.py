@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ...operators.core.partition import PartitionState
 from ...state.lease import Shown
-from .status import SiteStatus, to_stored
+from .status import SiteStatus
 
 
 class Statuses:
@@ -29,7 +29,7 @@ class Statuses:
             self._stored_details.pop(name, None)
         for name, status in fresh.items():
             # Forecasts that were worked out again may well say the same.
-            if hash(stored := to_stored(status)) != self._stored_hashes.get(name):
+            if hash(stored := status.stored) != self._stored_hashes.get(name):
                 shown.statuses[name], self._stored_hashes[name] = stored, hash(stored)
             before, self._stored_details[name] = self._stored_details.get(name, {}), status.details
             changed = {field: data for field, data in status.details.items() if data != before.get(field)}

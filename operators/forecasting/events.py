@@ -60,8 +60,8 @@ class Events:
         return np.where(self.share < 1, 1 + self.share * (factors - 1), factors)
 
     def names_at(self, slot: int, node: int) -> list[str]:
-        entries = self.overlapping(slot, slot + 1)
-        return self.name[entries[np.isin(self.node[entries], (node, EVERYWHERE))]].tolist()
+        entries = np.flatnonzero((self.node == node) | (self.node == EVERYWHERE))
+        return self.name[entries[(self.start[entries] <= slot) & (slot < self.end[entries])]].tolist()
 
     def overlapping(self, start: int, end: int) -> Ints:
         return np.flatnonzero((self.start < end) & (self.end > start))

@@ -175,7 +175,8 @@ class VolumesJob(Job):
         return None if self._current() is None else _joined([totals_frame(forecast, by) for forecast in self._all()])
 
     def parts(self, by: str | None) -> pd.DataFrame | None:
-        return pd.concat([parts_frame(each, by) for each in self._all()], ignore_index=True) if self._all() else None
+        frames = [parts_frame(each, by) for each in self._all()]
+        return pd.concat(frames, ignore_index=True) if len(frames) > 1 else next(iter(frames), None)
 
     def roster(self) -> pd.DataFrame | None:
         return roster_frame(forecast, forecast.roster) if (forecast := self._current()) and forecast.roster else None

@@ -11,15 +11,21 @@ OTHER_MODEL = "other_model"
 
 
 def rounded(values: Floats, is_counts: Flags) -> Floats:
-    return np.where(is_counts, values.round(2), values.round(6))
+    scale = np.where(is_counts, 1e2, 1e6).astype(np.result_type(values, np.float32))
+    return np.rint(values * scale) / scale
 
 
 def settled(parts: Mapping[str, Floats], mean: Floats, is_counts: Flags) -> dict[str, Floats]:
     """Rounded as the mean is. The largest part of each takes up what rounding leaves over."""
-    values = rounded(np.array(list(parts.values()), float), is_counts)
-    is_largest = np.arange(len(values))[:, None, None] == np.abs(values).argmax(axis=0)
+    # Most parts are zero throughout. The first is kept, to take up what is left where all are.
+    acting = [name for at, (name, values) in enumerate(parts.items()) if not at or values.any()]
+    values = rounded(np.array([parts[name] for name in acting], float), is_counts)
+    largest = np.abs(values).argmax(axis=0)[None]
+    whole = rounded(np.take_along_axis(values, largest, 0) + (mean - values.sum(axis=0)), is_counts)
+    np.put_along_axis(values, largest, whole, 0)
     # Adding 0 turns -0 into 0.
-    return dict(zip(parts, rounded(values + is_largest * (mean - values.sum(axis=0)), is_counts) + 0.0, strict=True))
+    found = dict(zip(acting, values + 0.0, strict=True))
+    return {name: found[name] if name in found else np.zeros(mean.shape) for name in parts}
 
 
 def without_overrides(parts: Mapping[str, Floats], median: Floats, mean: Floats) -> Floats:

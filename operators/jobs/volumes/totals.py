@@ -89,7 +89,7 @@ def parts_frame(site: SiteForecast, by: str | None) -> pd.DataFrame:
             name: site.rounded(np.reshape([values[rows].sum(axis=0) for rows in runs], (-1, len(site.names)))) + 0.0
             for name, values in parts.items()
         }
-    return pd.DataFrame({name: values.ravel() for name, values in parts.items()})
+    return pd.DataFrame({name: values.ravel() for name, values in parts.items()}, copy=False)
 
 
 def past_days(history: VolumePanel, count: int) -> pd.DataFrame:
