@@ -32,7 +32,7 @@ from .routes.openings import Opening
 # A model that won its place without a long range of its own answers this far ahead, and the default one beyond.
 NEAR_SECONDS = 48 * HOUR
 # Parts are many arrays, so their slices are smaller than others by this factor.
-_PARTS_WEIGHT = 8
+PARTS_WEIGHT = 8
 
 
 class DayInputs(NamedTuple):
@@ -153,7 +153,7 @@ class SiteForecast:
         ):
             return None
         rows, found = slice(leads), np.full(self.median.shape, np.nan)
-        for nodes in slices(len(self.names), _PARTS_WEIGHT * leads):
+        for nodes in slices(len(self.names), PARTS_WEIGHT * leads):
             found[rows, nodes] = without_overrides(
                 self.parts(rows, nodes), self.median[rows, nodes], self.mean[rows, nodes]
             )

@@ -10,7 +10,7 @@ from ...forecasting.numerics.arrays import Floats, filled
 from ...forecasting.numerics.slicing import gathered, slices
 from ...forecasting.volume_panel import VolumePanel, weekday
 from .rosters.roster import do_overlap
-from .site_forecast import SiteForecast
+from .site_forecast import PARTS_WEIGHT, SiteForecast
 
 # The length of a shift at a site that names none.
 _DEFAULT_SHIFT_HOURS = 8
@@ -82,7 +82,13 @@ def totals_frame(site: SiteForecast, by: str) -> pd.DataFrame:
 
 def parts_frame(site: SiteForecast, by: str | None) -> pd.DataFrame:
     """A row for each of the forecast's periods, or for each of those totals, in their order."""
-    parts = site.parts()
+    parts: dict[str, Floats] = {}
+    for nodes in slices(len(site.names), PARTS_WEIGHT * len(site.times)):
+        for name, values in site.parts(nodes=nodes).items():
+            # Zeros that are never written take no memory, and most parts are zero throughout.
+            whole = parts[name] if name in parts else parts.setdefault(name, np.zeros(site.mean.shape))
+            if values.any():
+                whole[:, nodes] = values
     if by:
         runs = [total.rows for total in totals_of(site, by)]
         parts = {
