@@ -3,6 +3,11 @@
 from joblib import cpu_count
 
 
+def usable_cores() -> int:
+    """Within the container's CPU quota."""
+    return cpu_count(only_physical_cores=True)
+
+
 def training_threads() -> int:
-    """One fewer than the container's CPU quota, so that a core is left for the consumer and the probes."""
-    return max(1, cpu_count(only_physical_cores=True) - 1)
+    """A core is left for the consumer and the probes."""
+    return max(1, usable_cores() - 1)

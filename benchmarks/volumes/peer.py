@@ -7,8 +7,8 @@ from mlforecast.lag_transforms import RollingMean, SeasonalRollingMean, Seasonal
 from mlforecast.target_transforms import LocalStandardScaler
 
 
-def peer_forecaster() -> MLForecast:
-    trees = LGBMRegressor(objective="l1", n_estimators=400, learning_rate=0.05, n_jobs=1, verbose=-1)
+def peer_forecaster(threads: int = 1) -> MLForecast:
+    trees = LGBMRegressor(objective="l1", n_estimators=400, learning_rate=0.05, n_jobs=threads, verbose=-1)
     week = {"season_length": 24, "window_size": 7, "min_samples": 1}
     return MLForecast(
         {"forecast": trees},

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from quaycast.operators.forecasting.covariates import Covariates
 from quaycast.operators.forecasting.metrics import wape
-from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import drawn_folds, features_at, training_rows
+from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import HindcastDay, drawn_folds, training_rows
 from quaycast.operators.forecasting.models.seasonal_profile.linear import PRIOR, Weights, correction, fit_weights
 from quaycast.operators.forecasting.panel import HOURS, ArraySource, Panel
 from quaycast.operators.forecasting.volume_panel import VolumePanel
@@ -22,7 +22,7 @@ class Experiment:
         history = _panel(network.earlier(_JUDGED_DAYS))
         days = range(history.end // 24 - _JUDGED_DAYS, history.end // 24)
         folds = [drawn_folds(day, farthest=24) for day in days]
-        self._features = [features_at(history, *each) for each in folds]
+        self._features = [HindcastDay(history, int(each.origins[0]) // 24).features(*each) for each in folds]
         self._actuals = np.concatenate([each.actuals(history) for each in folds])
         self._is_next = np.concatenate([each.leads for each in folds]) == 1
         self.regressors = list(self._features[0].regressors)

@@ -1,5 +1,7 @@
 """The `quaycast` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -11,6 +13,8 @@ from ...operators.core.errors import RefusedError
 from ...state.format import StateError
 from ..errors import UserError
 from . import demo, doctor, models, offline, state, streams
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Forecasts and warnings for container terminals and parcel networks.",
@@ -42,6 +46,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator holds on to what is freed, a few hundred MB in a worker.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Libraries and batches make many objects and few cycles, and by default the search for those is frequent.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Nor need they be looked for as the process ends.
+    atexit.register(gc.freeze)
     # kafka-python logs each failed connection, and the commands say so once.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     # Names are read as UTF-8 in any locale, so they are written so too.

@@ -8,6 +8,7 @@ import pandas as pd
 from ...operators.core.job import FORECAST_COLUMNS
 from ...operators.core.periods import DAY, Seconds
 from ...operators.core.runner import Runner
+from ...operators.forecasting.memo import sharing
 from ...operators.forecasting.metrics import with_best_baseline
 from .playback import Playback
 from .spans import Duration, origins
@@ -25,7 +26,8 @@ def issue_at_origins(
     for origin in origins(playback, job, since, every).tolist():
         before(origin)
         playback.advance(origin)
-        runner.issue(None, origin)
+        with sharing(playback.memo):
+            runner.issue(None, origin)
         yield origin, runner
 
 

@@ -12,13 +12,17 @@ from ...operators.core.results import Message
 from ...operators.core.settings import SiteSettings
 from ...operators.core.site import Site
 from ...operators.forecasting.base import ForecasterError
+from ...operators.forecasting.memo import Memo, sharing
 from ...operators.forecasting.panel import DAYS, HOURS, VOLUME_PERIODS, Period
 from ...operators.history.closing import DAY_TOTALS
 from ...operators.jobs.catalogue import HISTORY_KINDS, JOBS
-from ..cpu import training_threads
+from ..cpu import usable_cores
 from ..errors import UserError
 from .recording import Tables
 from .timeline import Timeline
+
+# Each challenge and calibration goes over most of the last one's days again. This holds those of an ordinary site.
+_SHARED_BYTES = 192 * 2**20
 
 
 class Playback:
@@ -42,7 +46,7 @@ class Playback:
         self.timeline = Timeline(name, wanted, self.calendar, settings.future_seconds, step)
         self.has_only_days = DAY_TOTALS in self.timeline.last and "volumes" not in self.timeline.last
         self.rejections += self.timeline.rejections
-        self._threads = training_threads()
+        self._threads, self.memo = usable_cores(), Memo(_SHARED_BYTES)
 
     @property
     def volume_period(self) -> Period:
@@ -59,7 +63,8 @@ class Playback:
         except RefusedError as error:
             raise UserError(f"{error}.") from None
         while train and self._trains and (challenge := self.site.challenge(to)):
-            self.site.accept(challenge.run(self._threads), to)
+            with sharing(self.memo):
+                self.site.accept(challenge.run(self._threads), to)
             self.site.update(to)
         if train:
             self._ask_pretrained(to)
@@ -67,7 +72,8 @@ class Playback:
 
     def publish(self, to: int, is_last: bool = False) -> list[Message]:
         self.advance(to, is_last)
-        return self.site.publish(to)
+        with sharing(self.memo):
+            return self.site.publish(to)
 
     def period(self, job: str) -> str:
         return self.volume_period.name if JOBS[job].kinds[0] == "volumes" else JOBS[job].period

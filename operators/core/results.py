@@ -53,7 +53,11 @@ class Rejected(Result, kw_only=True):
 
 def result_key(*parts: str) -> str:
     """Joins names so that no name can pass for two."""
-    return "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)
+    return "/".join(map(key_part, parts))
+
+
+def key_part(name: str) -> str:
+    return name.replace("%", "%25").replace("/", "%2F")
 
 
 def rejected_message(rejection: Rejection) -> Message:

@@ -1,8 +1,10 @@
 """What is known of a period in advance, besides the series themselves."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 
 from ..core.periods import DAY
@@ -46,6 +48,11 @@ class Covariates:
     # The engine applies these, so a forecaster must not.
     overrides: Overrides = field(default_factory=Overrides)
     per_day: int = 24
+
+    @cached_property
+    def digest(self) -> str | None:
+        """Equal only for equal covariates, so it can key a cache."""
+        return joblib.hash(self)
 
     def has_any(self, start: int, end: int) -> bool:
         """Whether a holiday, an event, a change of routes or a covariate falls within those slots."""

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from .distribution import ADDED_DEVIATION, HIGH, LOW
-from .numerics.arrays import TINY, Flags, Floats, Ints, share
+from .numerics.arrays import TINY, Flags, Floats, Ints, hypot, share
+from .numerics.slicing import as_slice, slices
 from .volume_forecast import NodeTraits, VolumeForecast
 
 TABLE_LEVELS = np.array([0.001, 0.003, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 0.997, 0.999])
@@ -29,7 +30,9 @@ _SKEWS = np.array([0.001, 0.05, 0.1, 0.2, 0.35, 0.6])
 _SKEW_UNITS, _LARGEST_LOG = 3, 3
 # In a whole day's variance, the weight of the long-range model's for each day seen, of which there are at most 56.
 _DAYS_WEIGHT = 0.012
-_BISECTIONS = 22
+# A mixture is several arrays in double precision, so its slices are smaller than others by this factor.
+_MIXTURE_WEIGHT = 8
+_KNOT_LEVELS = np.array([0, *TABLE_LEVELS, 1])
 # The arrays that are volumes, and so move with a factor.
 _VOLUMES = ("centre", "width", "mean", "other_centre", "other_width", "other_daily", "daily", "persistent", "planned")
 
@@ -55,16 +58,23 @@ class ErrorTable:
 
     def errors(self, levels: float | Floats) -> Floats:
         """For each cell."""
-        levels = np.broadcast_to(levels, len(self.quantiles))
-        return np.array([np.interp(one, TABLE_LEVELS, row) for one, row in zip(levels, self.quantiles, strict=True)])
+        places, rows = np.interp(levels, TABLE_LEVELS, np.arange(len(TABLE_LEVELS))), np.arange(len(self.quantiles))
+        before = np.minimum(np.asarray(places, np.intp), len(TABLE_LEVELS) - 2)
+        low, high = self.quantiles[rows, before], self.quantiles[rows, before + 1]
+        return low + (places - before) * (high - low)
 
     def below(self, errors: Floats, cells: Ints) -> Floats:
-        """The distribution function."""
-        chance = np.empty(errors.shape)
-        for cell in np.unique(cells):
-            is_in = cells == cell
-            chance[is_in] = np.interp(errors[is_in], self.quantiles[cell], TABLE_LEVELS, 0, 1)
-        return chance
+        """The distribution function. The cells' tables are laid end to end, so that one search serves them all."""
+        knots, reach = self.knots, float(np.abs(self.quantiles).max()) + 1
+        starts, levels = 3 * reach * np.arange(len(knots)), np.tile([0, *_KNOT_LEVELS, 1], len(knots))
+        ends = np.full((len(knots), 1), reach)
+        laid = np.hstack([-ends, knots, ends]) + starts[:, None]
+        return np.interp(np.clip(errors, -reach, reach) + starts[cells], laid.ravel(), levels)
+
+    @property
+    def knots(self) -> Floats:
+        """Cells by `_KNOT_LEVELS`: the errors between which the distribution function is linear."""
+        return np.hstack([self.quantiles[:, :1] - TINY, self.quantiles, self.quantiles[:, -1:] + TINY])
 
     def mean_of(self, centre: Floats, width: Floats, cell: Ints, is_counts: Flags) -> Floats:
         high = amounts(centre + width * self.errors(HIGH)[cell], is_counts)
@@ -107,7 +117,7 @@ class LocationScaleForecast(VolumeForecast):
         return self._median
 
     def take(self, leads: Ints | slice, series: Ints | slice) -> Self:
-        shared = ("day", "is_near")
+        shared, leads, series = ("day", "is_near"), as_slice(leads), as_slice(series)
         part = self._with(
             {name: each[leads][:, slice(None) if name in shared else series] for name, each in self.arrays.items()}
         )
@@ -119,7 +129,7 @@ class LocationScaleForecast(VolumeForecast):
         for name in arrays.keys() & {"centre", "mean", "other_centre"}:
             arrays[name] = arrays[name] + added
         for name in ("width", "persistent", "planned"):
-            arrays[name] = np.hypot(arrays.get(name, 0), deviation * added)
+            arrays[name] = hypot(arrays.get(name, 0), deviation * added)
         return self._with(arrays | {"stated": self.arrays.get("stated", 0) + self.mean * (factors - 1) + added})
 
     def quantile(self, level: float | Floats) -> Floats:
@@ -142,16 +152,16 @@ class LocationScaleForecast(VolumeForecast):
         """Near totals have the calibrated multiple of `near_deviation`, and others the days' own deviations."""
         part, traits = self.take(leads, slice(None)), self.traits
         arrays, mean = part.arrays, part.mean.sum(axis=0)
-        own, far = arrays["mean"].sum(axis=0, dtype=float), part._far_deviation()
+        own = arrays["mean"].sum(axis=0, dtype=float)
         is_near = arrays["is_near"].all() & ((traits.days_seen > 0) | traits.is_unseen)
-        half = HALF_INTERVAL * far
+        # Ten days of hindcasts say little of whole days, of which the long-range model has seen many.
+        weight = _DAYS_WEIGHT * (len(np.unique(arrays["day"])) * self.per_day - len(part.mean) <= self.per_day / 24)
+        half = HALF_INTERVAL * part._far_deviation() if weight or not is_near.all() else 0 * own
         if is_near.any():
             near = np.interp(len(part.mean) * 24 / self.per_day, TOTAL_HOURS, self.table.total_widths)
             near = near * near_deviation(own, arrays["width"], self.variation, self.per_day)
             planned = arrays["planned"].sum(axis=0) if "planned" in arrays else 0
-            # Ten days of hindcasts say little of whole days, of which the long-range model has seen many.
-            weight = _DAYS_WEIGHT * (len(np.unique(arrays["day"])) * self.per_day - len(part.mean) <= self.per_day / 24)
-            near = np.square(np.hypot(near, HALF_INTERVAL * planned))
+            near = np.square(hypot(near, HALF_INTERVAL * planned))
             half = np.where(is_near, np.sqrt(near + weight * traits.days_seen * (np.square(half) - near)), half)
         width = half / PRIOR_HALF_INTERVAL + TINY
         sums = {"centre": own, "mean": own, "width": width, "cell": skewed_cells(own, width * ~is_near, traits.unit)}
@@ -198,22 +208,31 @@ class LocationScaleForecast(VolumeForecast):
         return own if chance is None else own + chance * (of("other_") - own)
 
     def _mixed(self, own: Floats, levels: Floats) -> Floats:
-        """The mixture's quantile, by bisection between those of its two components."""
-        if "other_chance" not in self.arrays or not len(
-            nodes := np.flatnonzero(self.arrays["other_chance"].any(axis=0))
-        ):
+        """The mixture's quantile. Its distribution function is linear between the knots of both components."""
+        if "other_chance" not in self.arrays:
             return own
         kept = [prefix + name for prefix in ("", "other_") for name in ("centre", "width", "cell")]
-        part = self._with({name: self.arrays[name][:, nodes] for name in (*kept, "other_chance")})
-        arrays = part.arrays
-        other = arrays["other_centre"] + arrays["other_width"] * self.table.errors(levels)[arrays["other_cell"]]
-        low, high, wanted = np.minimum(own[:, nodes], other), np.maximum(own[:, nodes], other), levels[arrays["cell"]]
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            is_below = part._below(middle) < wanted
-            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-        own = own.copy()
-        own[:, nodes] = np.where(arrays["other_chance"] > 0, (low + high) / 2, own[:, nodes])
+        rows, nodes = np.nonzero(self.arrays["other_chance"] > 0)
+        own, knots, errors = own.copy(), self.table.knots, self.table.errors(levels)
+        for some in slices(len(rows), _MIXTURE_WEIGHT * knots.shape[1]) if len(rows) else ():
+            cells = rows[some], nodes[some]
+            arrays = {name: self.arrays[name][cells][:, None] for name in (*kept, "other_chance")}
+            values = np.hstack(
+                [
+                    arrays[prefix + "centre"] + arrays[prefix + "width"] * knots[arrays[prefix + "cell"][:, 0]]
+                    for prefix in ("", "other_")
+                ]
+            )
+            values.sort()
+            below, wanted = self._with(arrays)._below(values), levels[arrays["cell"]]
+            after = np.clip((below < wanted).sum(axis=1, keepdims=True), 1, values.shape[1] - 1)
+            (low, high), (least, most) = (
+                np.take_along_axis(each, after + np.array([-1, 0]), axis=1).T for each in (values, below)
+            )
+            found = low + (high - low) * np.clip(share(wanted[:, 0] - least, most - least), 0, 1)
+            other = (arrays["other_centre"] + arrays["other_width"] * errors[arrays["other_cell"]])[:, 0]
+            # The own median is the centre, and not the table's, so a slight chance must not move it to that.
+            own[cells] = np.clip(found, np.minimum(own[cells], other), np.maximum(own[cells], other))
         return own
 
     def _far_deviation(self) -> Floats:

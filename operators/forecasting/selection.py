@@ -9,12 +9,15 @@ from msgspec import Struct
 
 from .backtesting import Folds
 from .base import Artifact, ForecasterError, Model
+from .memo import Memo, sharing
 from .numerics.arrays import Floats
 from .panel import Panel
 from .registry import Task
 
 # A holdout is short and its errors run together, so a baseline wins only with this much less loss than the rest.
 BASELINE_MARGIN = 0.1
+# Enough for the features of a holdout, which all of a challenge's models are judged on.
+_SHARED_BYTES = 48 * 2**20
 
 
 class TrainingSet(Protocol):
@@ -79,6 +82,10 @@ class Challenge:
     baselines: tuple[str, ...] = field(default=())
 
     def run(self, threads: int) -> Evaluation:
+        with sharing(Memo(_SHARED_BYTES)):
+            return self._evaluation(threads)
+
+    def _evaluation(self, threads: int) -> Evaluation:
         training_set, failures = self.training_set, {}
         models, losses = {}, {}
         for entrant in (*self.entrants, *self.challengers):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .covariates import Covariates
+from .memo import digest
 from .numerics.arrays import Flags, Floats, Ints, filled, spread_evenly
 from .numerics.slicing import slices
 from .overrides import RestatedSource
@@ -44,9 +45,15 @@ class VolumePanel(Panel):
         return len(self.names)
 
     @cached_property
-    def shared_features(self) -> dict[bytes, Any]:
-        """Of hindcasts, so that the models of a challenge compute them once between them."""
+    def weekly_fits(self) -> dict[int, Any]:
+        """By its first day, what the hindcasts of a week share."""
         return {}
+
+    def digest_before(self, day: int) -> bytes:
+        """Of all that is known before that midnight. Unknown days at the start, which come and go, do not count."""
+        end = day * self.period.per_day
+        held = self.read(min(self.start, end), end), self.day_totals(self.earliest_day(day), day)
+        return digest(*(each[np.maximum.accumulate(~np.isnan(each).all(axis=1))] for each in held))
 
     def read(self, start: int, end: int, series: Ints | slice = ALL_SERIES) -> Floats:
         return super().read(start, end, series).astype(np.float32, copy=False)

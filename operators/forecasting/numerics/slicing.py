@@ -17,6 +17,13 @@ def slices(count: int, cells_each: int) -> list[slice]:
     return [slice(first, min(first + step, count)) for first in range(0, max(count, 1), step)]
 
 
+def as_slice(places: np.ndarray | slice) -> np.ndarray | slice:
+    """Consecutive places as a slice, which takes a view of an array instead of a copy."""
+    if isinstance(places, slice) or not len(places) or places[0] < 0 or (np.diff(places) != 1).any():
+        return places
+    return slice(int(places[0]), int(places[-1]) + 1)
+
+
 def node_slices(values: np.ndarray) -> list[slice]:
     return slices(values.shape[-1], values[..., :1].size)
 

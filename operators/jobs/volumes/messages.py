@@ -1,11 +1,15 @@
 """A site's forecast as `node-forecasts` results."""
 
 from collections.abc import Iterator
-from typing import Literal
+from functools import partial
+from itertools import repeat
+from typing import Any, Literal
 
 import numpy as np
+import orjson
+from msgspec import Raw, json
 
-from ...core.results import result_key
+from ...core.results import key_part, result_key
 from ...forecasting.location_scale import amounts
 from ...forecasting.numerics.arrays import Floats
 from ...forecasting.numerics.slicing import slices
@@ -17,18 +21,20 @@ from .totals import Totals, totals_of
 _OWN_HISTORY_DAYS = 3
 # Thirteen weeks of hours. Longer lists would pass Kafka's usual limit on a message, so only totals reach further.
 _MOST_LISTED = 2185
-# As Python objects, one node's period takes about as much memory as this many cells of an array.
-_CELLS_PER_PERIOD = 50
+# As text, one node's period takes about as much memory as this many cells of an array.
+_CELLS_PER_PERIOD = 20
 
 
 def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) -> Iterator[NodeForecast]:
-    """Made a few hundred at a time, as they are asked for."""
+    """Made a few hundred at a time, as they are asked for. Their lists are JSON already."""
     context, period = site.context, next(name for name, each in VOLUME_PERIODS.items() if each == site.period)
     # A consumer who has stated no period takes the lists for hours, so days go only into the totals.
     has_lists = site.period != DAYS or context.settings.volumes.period is not None
     listed = slice(_MOST_LISTED if has_lists else 0)
     texts = context.calendar.texts(site.times)
-    times, totals = texts[listed], [totals_of(site, by) for by in ("shift", "day", "week")]
+    times: Any = Raw(json.encode(texts[listed]))
+    totals = [totals_of(site, by) for by in ("shift", "day", "week")]
+    before, after = result_key(context.site, source), result_key(texts[0])
     for nodes in slices(len(site.names), _CELLS_PER_PERIOD * len(texts)):
         forecast, low, high, mean, threshold, probability = (
             _by_node(getattr(site, name)[listed, nodes])
@@ -41,11 +47,11 @@ def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) 
         is_explained = context.settings.volumes.explain and has_lists
         parts = {name: _by_node(values) for name, values in site.parts(listed, nodes).items()} if is_explained else {}
         shifts, days, weeks = (_totals(each, nodes, texts) for each in totals)
-        is_own = (site.traits.days_seen[nodes] >= _OWN_HISTORY_DAYS) & ~site.is_planned[nodes]
+        is_own = ((site.traits.days_seen[nodes] >= _OWN_HISTORY_DAYS) & ~site.is_planned[nodes]).tolist()
         for at, node in enumerate(site.names[nodes].tolist()):
             yield NodeForecast(
                 site=context.site,
-                key=result_key(context.site, source, node, texts[0]),
+                key=f"{before}/{key_part(node)}/{after}",
                 node=node,
                 source=source,
                 origin=texts[0],
@@ -59,23 +65,24 @@ def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) 
                 mean=mean[at],
                 threshold=threshold[at],
                 probability=probability[at],
-                quantiles={level: values[at] for level, values in quantiles.items()},
-                parts={name: values[at] for name, values in parts.items()},
-                shifts=[totals[at] for totals in shifts],
-                days=[totals[at] for totals in days],
-                weeks=[totals[at] for totals in weeks],
+                quantiles=quantiles and {level: values[at] for level, values in quantiles.items()},
+                parts=parts and {name: values[at] for name, values in parts.items()},
+                shifts=shifts[at],
+                days=days[at],
+                weeks=weeks[at],
             )
 
 
-def _by_node(values: Floats) -> list[list]:
-    is_unknown = np.isnan(values)
-    return (np.where(is_unknown, np.array(None), values) if is_unknown.any() else values).T.tolist()
+def _by_node(values: Floats) -> list[Any]:
+    """With null for NaN. orjson reads an array as it is, which is three times as fast as by way of a list."""
+    text = orjson.dumps(np.ascontiguousarray(values.T, float), option=orjson.OPT_SERIALIZE_NUMPY)
+    return list(map(Raw, text[1:-1].replace(b"],", b"] ").split(b" ")))
 
 
-def _totals(totals: list[Totals], nodes: slice, texts: list[str]) -> list[list[Total]]:
+def _totals(totals: list[Totals], nodes: slice, texts: list[str]) -> list[Any]:
     found = []
     for name, run, hours, mean, low, high, people in totals:
-        headcounts = [None] * len(mean[nodes]) if people is None else people[nodes].astype(np.int64).tolist()
-        rows = zip(mean[nodes].tolist(), low[nodes].tolist(), high[nodes].tolist(), headcounts, strict=True)
-        found.append([Total(name, texts[run.start], hours, *row) for row in rows])
-    return found
+        headcounts = repeat(None) if people is None else people[nodes].astype(np.int64).tolist()
+        figures = (values[nodes].tolist() for values in (mean, low, high))
+        found.append(map(partial(Total, name, texts[run.start], hours), *figures, headcounts))
+    return list(zip(*found, strict=True)) or [()] * (nodes.stop - nodes.start)

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 from quaycast.operators.forecasting.covariates import Covariates
-from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import features_at
+from quaycast.operators.forecasting.models.seasonal_profile.hindcasts import HindcastDay
 from quaycast.operators.forecasting.panel import HOURS, ArraySource, Panel
 from quaycast.operators.forecasting.volume_panel import VolumePanel
 from quaycast.operators.records.types import Shift
@@ -167,7 +167,9 @@ def test_no_feature_sees_its_origin_or_later(network):
     plain = [
         Panel(period=HOURS, names="abcdef", start=0, end=288, source=ArraySource(0, one)) for one in (values, changed)
     ]
-    ours, theirs = (features_at(VolumePanel.of(panel, Covariates()), 240 + hours, leads) for panel in plain)
+    ours, theirs = (
+        HindcastDay(VolumePanel.of(panel, Covariates()), 10).features(240 + hours, leads) for panel in plain
+    )
     assert np.array_equal(ours.base, theirs.base)
     for name, column in (ours.regressors | ours.conditions).items():
         assert np.array_equal(column, (theirs.regressors | theirs.conditions)[name]), name

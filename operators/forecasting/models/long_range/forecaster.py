@@ -6,7 +6,7 @@ from ...base import Artifact, Forecaster
 from ...covariates import Covariates
 from ...distribution import Forecast
 from ...location_scale import HALF_INTERVAL, PRIOR_HALF_INTERVAL, ErrorTable, LocationScaleForecast, skewed_cells
-from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, quantile, share
+from ...numerics.arrays import Columns, Floats, Ints, filled, hypot, known_mean, quantile, share
 from ...panel import Panel
 from ...volume_forecast import NodeTraits
 from ...volume_panel import own_units, seasonal_values
@@ -50,7 +50,7 @@ class DailyForecaster(Forecaster):
         level, factors["season"] = flat, factors["season"] * share(level, flat, 1.0)
         for name, (effect, of_usual) in fit.covariates.items():
             centre, level, factors[f"covariate:{name}"] = centre * effect, level / of_usual, effect * of_usual
-        planned = usual * np.hypot(
+        planned = usual * hypot(
             future.routing_deviation(days, today, nodes),
             future.events.combined(np.maximum, doubts * future.events.share, 0, days, nodes),
         )
@@ -102,19 +102,19 @@ def event_sums(fit: LongRangeFit, values: Floats, today: int, covariates: Covari
 def day_arrays(fit: LongRangeFit, rows: Ints, centre: Floats, planned: Floats, noise: Floats, floor: Floats) -> Columns:
     """The distribution of periods on those coming days. `noise` is a period's own width, given its day's total."""
     size = np.where(centre > 0, centre + floor * (centre / (centre + floor)), 0)
-    daily, persistent = size * fit.daily[rows], np.hypot(size * fit.persistent[rows], planned)
-    width = np.hypot(WIDTH * np.hypot(daily, persistent), noise)
-    cell = skewed_cells(centre, np.hypot(WIDTH * size * np.hypot(fit.daily, fit.persistent)[rows], noise), floor)
+    daily, persistent = size * fit.daily[rows], hypot(size * fit.persistent[rows], planned)
+    width = hypot(WIDTH * hypot(daily, persistent), noise)
+    cell = skewed_cells(centre, hypot(WIDTH * size * hypot(fit.daily, fit.persistent)[rows], noise), floor)
     return {"centre": centre, "mean": centre, "width": width, "cell": cell, "daily": daily, "persistent": persistent}
 
 
 def after_break(old: Columns, ratio: Floats, unit: Floats) -> Columns:
     new = {name: values if name == "cell" else values * ratio for name, values in old.items()}
     doubt = _NEW_LEVEL_DEVIATION * new["centre"]
-    width = np.hypot(new["width"], WIDTH * doubt)
+    width = hypot(new["width"], WIDTH * doubt)
     return new | {
         "width": width,
-        "persistent": np.hypot(new["persistent"], doubt),
+        "persistent": hypot(new["persistent"], doubt),
         "cell": skewed_cells(new["centre"], width, unit),
     }
 
@@ -122,5 +122,5 @@ def after_break(old: Columns, ratio: Floats, unit: Floats) -> Columns:
 def with_break(old: Columns, new: Columns, chance: Floats, is_broken: np.ndarray) -> Columns:
     """At those nodes, the mixture of the new level, with that `chance`, and the old."""
     others = {f"other_{name}": old[name] for name in ("centre", "width", "cell")}
-    others |= {"other_chance": (1 - chance) * is_broken, "other_daily": np.hypot(old["daily"], old["persistent"])}
+    others |= {"other_chance": (1 - chance) * is_broken, "other_daily": hypot(old["daily"], old["persistent"])}
     return {name: np.where(is_broken, new[name], old[name]) for name in new} | others

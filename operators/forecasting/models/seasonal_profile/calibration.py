@@ -20,7 +20,6 @@ from ...numerics.arrays import Floats, Ints, filled, share
 from ...volume_panel import weekday
 from .features import HourlyFeatures
 from .hindcasts import hourly_origins
-from .profile import Profile
 from .spans import Spans
 
 # The last hour of each band of leads.
@@ -84,7 +83,9 @@ _TOTAL_COVERAGE, _TOTAL_PRIOR_FREEDOM = 0.8, 4
 class PointForecast(NamedTuple):
     """Arrays of (origin, lead) pairs by nodes."""
 
-    profile: Profile
+    # Each node's, as the day's profile had them.
+    unit: Floats
+    variation: Floats
     leads: Ints
     centre: Floats
     # The node's usual error around such a centre, and what else the size of an error depends on, as in `_SLOPES`.
@@ -113,7 +114,9 @@ def point_forecast(features: HourlyFeatures, centre: Floats) -> PointForecast:
     }
     scale = profile.scale(centre, features.targets, features.fit.mean * features.level_factor)
     widest = features.bounds.ceiling.max(axis=1, keepdims=True) / _WIDEST_DIVISOR + profile.unit
-    return PointForecast(profile, features.leads, centre, scale, [terms[name] for name in _SLOPES], widest)
+    return PointForecast(
+        profile.unit, profile.variation, features.leads, centre, scale, [terms[name] for name in _SLOPES], widest
+    )
 
 
 def calibration_folds(day: int, spans: Spans) -> Folds:
@@ -157,7 +160,7 @@ class HourlyCalibrator:
         terms = zip(self._slopes[bands].T, point.terms, strict=True)
         log_factor = sum(slope[:, None] * term for slope, term in terms)
         width = point.scale * np.exp(np.clip(log_factor, -_LOG_WIDTH_LIMIT, _LOG_WIDTH_LIMIT))
-        cell = bands[:, None] * _CLASSES + np.searchsorted(_EDGES, point.centre / point.profile.unit)
+        cell = bands[:, None] * _CLASSES + np.searchsorted(_EDGES, point.centre / point.unit)
         return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell.astype(np.int8)
 
     def _fit_slopes(self, scored: Scored) -> None:
@@ -165,7 +168,7 @@ class HourlyCalibrator:
         parts = []
         for point, actual in scored:
             sizes, bands = np.abs(actual - point.centre) / point.scale, np.searchsorted(self._bands, point.leads)
-            is_used = ~np.isnan(actual) & (point.centre > _EDGES[1] * point.profile.unit)
+            is_used = ~np.isnan(actual) & (point.centre > _EDGES[1] * point.unit)
             columns = (bands[:, None], sizes, *point.terms)
             parts.append(np.stack([np.broadcast_to(column, actual.shape)[is_used] for column in columns]))
         rows = np.concatenate(parts, axis=1)
@@ -189,7 +192,7 @@ class HourlyCalibrator:
         """Empirical quantiles of each cell, shrunk towards its class's, and those towards all errors'."""
         parts = []
         for point, actual in scored:
-            columns = *self.located(point), actual, np.broadcast_to(point.profile.unit, actual.shape)
+            columns = *self.located(point), actual, np.broadcast_to(point.unit, actual.shape)
             parts.append([column[~np.isnan(actual)] for column in columns])
         centre, width, cell, actual, unit = map(np.concatenate, zip(*parts, strict=True))
         # In units, so that counts and fractions share the table.
@@ -229,7 +232,7 @@ class HourlyCalibrator:
         for point, actual in scored:
             _, width, cell = self.located(point)
             errors = np.abs(actual - point.centre) / width
-            is_used = ~np.isnan(actual) & (point.centre > _EDGES[3] * point.profile.unit)
+            is_used = ~np.isnan(actual) & (point.centre > _EDGES[3] * point.unit)
             for band, found in enumerate(sizes):
                 found.append(errors[is_used & (cell // _CLASSES == band)])
         for band, found in enumerate(sizes):
@@ -244,14 +247,14 @@ class HourlyCalibrator:
         errors: list[list[Floats]] = [[] for _ in TOTAL_HOURS]
         hour, near = self._spans.hour, self._spans.near
         for point, actual in scored:
-            profile, (centre, width, cell) = point.profile, self.located(point)
-            means = self.table.mean_of(centre, width, cell, profile.unit == 1)
+            centre, width, cell = self.located(point)
+            means = self.table.mean_of(centre, width, cell, point.unit == 1)
             for first in np.flatnonzero(point.leads == near) + 1 - near:
                 for found, hours in zip(errors, TOTAL_HOURS, strict=True):
                     for at in range(first, first + near - hours * hour + 1, _TOTAL_STRIDE * hour):
                         mean = means[rows := slice(at, at + hours * hour)].sum(axis=0)
-                        deviation = near_deviation(mean, width[rows], profile.variation, profile.per_day)
-                        found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > profile.unit])
+                        deviation = near_deviation(mean, width[rows], point.variation, self._spans.per_day)
+                        found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > point.unit])
         for at, found in enumerate(map(np.concatenate, errors)):
             sizes = _shrunk(np.abs(found[~np.isnan(found)]), stdtrit(_TOTAL_PRIOR_FREEDOM, 0.5 + TABLE_LEVELS / 2))
             self.table.total_widths[at] = np.interp(_TOTAL_COVERAGE, TABLE_LEVELS, sizes)
@@ -263,7 +266,7 @@ class HourlyCalibrator:
             for end in np.flatnonzero(point.leads == self._spans.near) + 1:
                 came, said, scale = (each[end - day : end] for each in (actual, point.centre, point.scale))
                 ratio = share(filled(came).sum(axis=0), (said * ~np.isnan(came)).sum(axis=0), 1.0)
-                sizes.append((np.abs(came - ratio * said) / scale)[said > _EDGES[2] * point.profile.unit])
+                sizes.append((np.abs(came - ratio * said) / scale)[said > _EDGES[2] * point.unit])
         if len(known := (found := np.concatenate([[], *sizes]))[~np.isnan(found)]):
             seen = float(np.quantile(known, _TOTAL_COVERAGE)) / PRIOR_HALF_INTERVAL
             self.noise_width += len(scored) / (len(scored) + _NOISE_PRIOR_DAYS) * (seen - self.noise_width)

@@ -1,10 +1,12 @@
 """What the long-range model and the covariates tell the profile at one midnight."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
 
 from ...covariate_effects.effects import CovariateEffect, covariate_effects
+from ...memo import digest, shared
 from ...numerics.arrays import Flags, Floats, Ints, filled, known_mean, share
 from ...numerics.slicing import gathered
 from ...volume_panel import VolumePanel
@@ -19,15 +21,16 @@ _LEAST_COVERAGE, WHOLE_DAY = 0.7, 0.9
 SHUT = 0.2
 # How far a hindcast's long-range model reaches, which is as far as the calibration can check it.
 _HINDCAST_DAYS_AHEAD = 11
+_BYTES_A_VALUE = 4
 
 
 def weekly_factors(history: VolumePanel, day: int) -> "DayFactors":
     """For a hindcast. The days of a week share one fit, from before its first, since a fit is slow."""
     first = day - day % 7
-    if (key := f"week of {first}".encode()) not in history.shared_features:
-        history.shared_features[key] = DayFactors(history, first, 7 + _HINDCAST_DAYS_AHEAD)
-    shared = history.shared_features[key]
-    return shared if shared.is_mature else DayFactors(history, day, _HINDCAST_DAYS_AHEAD)
+    if first not in history.weekly_fits:
+        fresh = DayFactors(history, first, 7 + _HINDCAST_DAYS_AHEAD)
+        history.weekly_fits[first] = shared(lambda: fresh.key, lambda: fresh) if fresh.is_mature else None
+    return history.weekly_fits[first] or DayFactors(history, day, _HINDCAST_DAYS_AHEAD)
 
 
 class DayFactors:
@@ -50,6 +53,18 @@ class DayFactors:
         if not np.isnan(history.day_totals(self._first, first + 1)).all():
             return True
         return bool(history.before((first + 1) * self._per_day).reported_days().size)
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal only where all that it rests on is. A mature one rests on days, so hours that expire change nothing."""
+        is_by_days = self.is_mature and not self._covariates.series
+        held = digest(self._days, self._unit) if is_by_days else self._history.digest_before(self.day)
+        return self.day, self._days_ahead, self._history.nodes, self._per_day, held, self._covariates.digest
+
+    @property
+    def nbytes(self) -> int:
+        """Of the history that it keeps alive, which outweighs its fit."""
+        return _BYTES_A_VALUE * self._history.nodes * (self._history.end - self._history.start + self.day - self._first)
 
     @cached_property
     def long_range(self) -> LongRangeFit:

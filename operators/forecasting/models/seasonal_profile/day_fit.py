@@ -41,6 +41,10 @@ class DayFit:
         self.profile = profile = Profile(history, day, factors)
         self.spans, per_day = profile.spans, profile.per_day
         self.midnight = day * per_day
+        # For each other estimate of the shape, its gap from the blend in every slot that a near lead can reach.
+        slots = self.midnight + np.arange(per_day + self.spans.near)
+        expected, others = profile.expected(slots), profile.take_others()
+        self.shape_gaps = {name: profile.expected(slots, others.pop(name)) - expected for name in list(others)}
         self.mean = profile.level / per_day
         self.peers = spread_evenly(history.nodes, _PEERS)
         self.median = by_nodes(quantile, seasonal_values(history, self.midnight, per_day, _MEDIAN_DAYS, per_day))
@@ -63,13 +67,18 @@ class DayFit:
         self.peer_weights = _peer_weights(weighted_errors, common, self.peers, node_slices(errors))
         self.cross_coefficients = _cross_coefficients(weighted_errors, self.peers, node_slices(errors))
 
+    @property
+    def nbytes(self) -> int:
+        held = (*vars(self).values(), *vars(self.profile).values(), *self.shape_gaps.values(), self.profile.days)
+        return sum(getattr(each, "nbytes", 0) for each in held)
+
     def recent(self, history: VolumePanel) -> Floats:
         """The periods that any origin of the day may look back over."""
         return history.read(self.midnight - self.spans.recent, self.midnight + self.spans.per_day)
 
     def release_feature_sources(self) -> None:
         """Frees most of its memory. The profile's expectations still serve, but no more features can be made."""
-        del self.errors, self.peer_weights, self.cross_coefficients, self.profile.others
+        del self.errors, self.peer_weights, self.cross_coefficients, self.shape_gaps
 
     def _errors_on(self, history: VolumePanel, days: slice) -> Floats:
         profile, per_day = self.profile, self.profile.per_day

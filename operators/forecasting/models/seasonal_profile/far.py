@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...location_scale import ErrorTable, LocationScaleForecast
-from ...numerics.arrays import Columns, Floats, Ints, filled, share
+from ...numerics.arrays import Columns, Floats, Ints, filled, hypot, share
 from ...volume_forecast import NodeTraits
 from ..long_range.breaks import jump_limit
 from ..long_range.forecaster import WIDTH, after_break, day_arrays, with_break
@@ -33,18 +33,33 @@ class NearLeads(NamedTuple):
     is_announced: np.ndarray
 
 
-def profile_weight(hindcasts: list[Profile], actual: Floats, first_day: int) -> float:
+class FarDays(NamedTuple):
+    """What both models said at a midnight of the days from the third on. Arrays are days by nodes."""
+
+    day: int
+    short: Floats
+    long: Floats
+    planned: Floats
+    unit: Floats
+
+    @classmethod
+    def of(cls, profile: Profile, count: int) -> "FarDays":
+        days = np.arange(profile.day + 2, profile.day + count)
+        return cls(profile.day, *_day_totals(profile, days), profile.planned_days(days), profile.unit)
+
+
+def profile_weight(hindcasts: list[FarDays], actual: Floats, first_day: int) -> float:
     """The profile's weight on the third day, by the regression of the long-range model's errors on their gap.
 
     `actual` has the totals of the days from `first_day`, which followed the midnights of those `hindcasts`.
     """
     rows = []
-    for profile in hindcasts:
-        days = np.arange(profile.day + 2, first_day + len(actual))
-        short, long = _day_totals(profile, days)
-        errors = actual[days - first_day] / profile.planned_days(days) - long
-        decay, is_used = _WEIGHT_DECAY ** (days[:, None] - profile.day - 2.0), ~np.isnan(errors)
-        size = np.sqrt(filled(long) + profile.unit)
+    for day, *said, unit in hindcasts:
+        days = np.arange(day + 2, first_day + len(actual))
+        short, long, planned = (each[: len(days)] for each in said)
+        errors = actual[days - first_day] / planned - long
+        decay, is_used = _WEIGHT_DECAY ** (days[:, None] - day - 2.0), ~np.isnan(errors)
+        size = np.sqrt(filled(long) + unit)
         rows.append(
             [filled(each).reshape(-1, 1) for each in (decay * (short - long) / size, errors / size, is_used * 1.0)]
         )
@@ -86,10 +101,10 @@ def whole_forecast(
     earlier = {name: values.copy() for name, values in arrays.items()} if is_broken.any() else arrays
     # The near leads are calibrated on ordinary days. Once a day has begun, its own hours tell how it runs.
     unseen = np.where(rows[:count] == 0, 1 - np.minimum(2 * (slots[0] % per_day) / per_day, 1), 1)[:, None]
-    planned[:count] = np.hypot(
+    planned[:count] = hypot(
         planned[:count], unseen * profile.week_at(slots[:count]) * fit.holiday_deviation[rows[:count]]
     )
-    width = np.hypot(near.width, WIDTH * planned[:count])
+    width = hypot(near.width, WIDTH * planned[:count])
     mean = table.mean_of(near.centre, near.width, near.cell, traits.is_counts)
     for each in (arrays, new):
         each["mean"] = each["mean"].copy()

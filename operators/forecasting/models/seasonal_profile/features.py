@@ -38,6 +38,10 @@ class HourlyFeatures(NamedTuple):
     def targets(self) -> Ints:
         return self.origins + self.leads - 1
 
+    @property
+    def nbytes(self) -> int:
+        return self.fit.nbytes + sum(each.nbytes for each in (*self.regressors.values(), *self.conditions.values()))
+
     def corrected(self, correction: Floats) -> Floats:
         return self.bounds.apply(self.base + self.scale * correction)
 
@@ -93,8 +97,7 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     # Other estimates from the node's past, which say nothing once it has left that behind.
     is_same = ~state["has_opened"]
     to_standard = level_factor / scale * is_same
-    for name, week in profile.others.items():
-        regressors[name] = (profile.expected(targets, week) - expected) * to_standard
+    regressors |= {name: gaps[targets - fit.midnight] * to_standard for name, gaps in fit.shape_gaps.items()}
     day_before = origins - day + (leads - 1) % day - first
     was = lately[day_before] * level_factor
     yesterday = (recent[day_before] - was) / profile.scale(was, targets, fit.mean)

@@ -1,6 +1,7 @@
 """The forecasters that rest on the seasonal profile. They differ in how they turn features into a point forecast."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...backtesting import Folds
 from ...base import Artifact, Forecaster, ForecasterError
 from ...covariates import Covariates
 from ...distribution import Forecast
+from ...memo import Memo
 from ...numerics.arrays import Flags, Floats, Ints, filled, share, spread_evenly
 from ...numerics.slicing import gathered, slices
 from ...panel import DAYS, VOLUME_PERIODS, Panel
@@ -19,23 +21,25 @@ from ..long_range.forecaster import DailyForecaster, WeekdayMedian
 from .calibration import HourlyCalibrator, PointForecast, calibration_folds, point_forecast
 from .day_factors import DayFactors
 from .day_fit import DayFit
-from .far import NearLeads, profile_weight, whole_forecast
+from .far import FarDays, NearLeads, profile_weight, whole_forecast
 from .features import HourlyFeatures, features_of
-from .hindcasts import TRAINING_NODES, as_known_on, digest_of, features_at, had_reported
+from .hindcasts import TRAINING_NODES, HindcastDay, had_reported
 from .linear import correction, prior_weights
 from .profile import Profile
 from .spans import Spans
 
-# A day's fit takes 10 kB a node. With more nodes it is fitted again for each forecast, instead of being kept.
+# A day's fit takes 8 kB a node. With more nodes it is fitted again for each forecast, instead of being kept.
 MOST_NODES_KEPT = 20_000
 # Features are dozens of arrays, so their slices are smaller than others by this factor.
 _FEATURE_WEIGHT = 2
 # These bound what a midnight's calibration costs.
 _CALIBRATION_DAYS, _CALIBRATION_NODES = 10, 64
+# With its hindcasts kept, a midnight adds only one. They take 5 MB a site, so all sites share room for a dozen.
+_HINDCASTS = Memo(64 * 2**20)
 
 
 class ProfileForecaster(Forecaster):
-    """It keeps the day's fit and calibration, and each day's hindcasts, so that a midnight adds only one."""
+    """It keeps the day's fit and calibration."""
 
     periods = tuple(period.name for period in VOLUME_PERIODS.values())
     # What answers for a panel of days.
@@ -44,7 +48,6 @@ class ProfileForecaster(Forecaster):
     def __init__(self) -> None:
         self._artifact: Artifact = {}
         self._days: dict[object, _Day] = {}
-        self._hindcasts: dict[str | None, tuple[PointForecast, Flags]] = {}
 
     @abstractmethod
     def centre(self, artifact: Artifact, features: HourlyFeatures) -> Floats:
@@ -88,19 +91,19 @@ class ProfileForecaster(Forecaster):
         if is_far.any():
             points[is_far] = super().hindcast(artifact, history, future, origins[is_far], leads[is_far])
         for day in np.unique(days[~is_far]):
-            pairs, shared = (days == day) & ~is_far, history.shared_features
-            if (key := origins[pairs].tobytes() + leads[pairs].tobytes()) not in shared:
-                shared[key] = features_at(history, origins[pairs], leads[pairs])
-            points[pairs] = np.where(had_reported(shared[key]), self.centre(artifact, shared[key]), np.nan)
+            pairs = (days == day) & ~is_far
+            features = HindcastDay(history, int(day)).features(origins[pairs], leads[pairs])
+            points[pairs] = np.where(had_reported(features), self.centre(artifact, features), np.nan)
         return points
 
     def _of_day(self, artifact: Artifact, history: VolumePanel, horizon: int) -> "_Day":
         if artifact != self._artifact:
-            self._artifact, self._days, self._hindcasts = artifact, {}, {}
+            self._artifact, self._days = artifact, {}
         per_day = history.period.per_day
         # Whole weeks, so that the day on which the clocks change needs no other fit.
         day, days_ahead = history.end // per_day, (horizon // per_day + 9) // 7 * 7
-        if (key := (day, days_ahead, history.revision or digest_of(history, day, day * per_day))) not in self._days:
+        key = day, days_ahead, history.revision or (history.digest_before(day), history.covariates.digest)
+        if key not in self._days:
             # First, so that a large site never holds two fits.
             self._days.clear()
             is_far = horizon > Spans(per_day).near
@@ -116,23 +119,32 @@ class ProfileForecaster(Forecaster):
         spans = Spans(per_day := history.period.per_day)
         history = history.before(today * per_day).sample_by_size(TRAINING_NODES)
         history = history.of_series(spread_evenly(history.nodes, _CALIBRATION_NODES))
-        kept, scored = {}, []
+        scored, far, first = [], [], today - _CALIBRATION_DAYS
         for day in history.reported_days()[1:][-_CALIBRATION_DAYS:].tolist():
-            key, folds = digest_of(as_known_on(history, day), day, (day + 1) * per_day), calibration_folds(day, spans)
-            point, is_scored = kept[key] = self._hindcasts.get(key) or self._hindcast_day(artifact, history, folds)
+            inputs, folds = HindcastDay(history, day), calibration_folds(day, spans)
+            key = type(self), tuple(artifact.items()), is_far, inputs.key
+            point, is_scored, days = _HINDCASTS.get(key, partial(self._hindcast_day, artifact, inputs, folds, is_far))
             is_scored = is_scored & history.is_open(folds.origins + folds.leads - 1)
             if not np.isnan(actual := np.where(is_scored, folds.actuals(history), np.nan)).all():
                 scored.append((point, actual))
-        self._hindcasts, first = kept, today - _CALIBRATION_DAYS
-        profiles = [point.profile for point, _ in scored if is_far and first <= point.profile.day < today - 2]
+                far += [days] if days and first <= day < today - 2 else []
         totals = history.read(first * per_day, today * per_day).reshape(_CALIBRATION_DAYS, per_day, -1).sum(axis=1)
-        return HourlyCalibrator(scored, spans), profile_weight(profiles, totals, first)
+        return HourlyCalibrator(scored, spans), profile_weight(far, totals, first)
 
-    def _hindcast_day(self, artifact: Artifact, history: VolumePanel, folds: Folds) -> tuple[PointForecast, Flags]:
-        features = features_at(history, *folds)
-        point = point_forecast(features, self.centre(artifact, features))
-        features.fit.release_feature_sources()
-        return point, had_reported(features)
+    def _hindcast_day(self, artifact: Artifact, inputs: HindcastDay, folds: Folds, is_far: bool) -> "_Hindcast":
+        features = inputs.features(*folds)
+        days = FarDays.of(features.fit.profile, _CALIBRATION_DAYS) if is_far else None
+        return _Hindcast(point_forecast(features, self.centre(artifact, features)), had_reported(features), days)
+
+
+class _Hindcast(NamedTuple):
+    point: PointForecast
+    is_scored: Flags
+    far_days: FarDays | None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in (self.point.centre, self.point.scale, *self.point.terms, self.is_scored))
 
 
 class _Day(NamedTuple):

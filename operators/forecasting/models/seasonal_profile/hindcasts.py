@@ -1,18 +1,21 @@
 """Forecasts of hours already past, made as they would have been: for training, judging and calibrating."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cached_property
 from itertools import pairwise
 
-import joblib
 import numpy as np
 
 from ...backtesting import Folds
 from ...base import ForecasterError
+from ...memo import digest, shared
 from ...numerics.arrays import Columns, Flags, Floats, Ints
+from ...numerics.slicing import as_slice
 from ...volume_panel import VolumePanel
 from .day_factors import weekly_factors
 from .day_fit import DayFit
 from .features import HourlyFeatures, features_of
+from .profile import LOOK_BACK_DAYS
 from .spans import Spans
 
 # These bound the training rows, whatever the size of the site.
@@ -35,12 +38,30 @@ def hourly_origins(day: int, spans: Spans) -> Ints:
     return day * spans.per_day + hours * spans.hour + (hours + day) % spans.hour
 
 
-def features_at(history: VolumePanel, origins: Ints, leads: Ints) -> HourlyFeatures:
-    """For origins within one day."""
-    day = int(origins[0]) // history.period.per_day
-    known = as_known_on(history, day)
-    fit = DayFit(known, day, weekly_factors(known, day))
-    return features_of(fit, fit.recent(history), origins, leads)
+class HindcastDay:
+    """All that the hindcasts from one day's origins rest on."""
+
+    def __init__(self, history: VolumePanel, day: int) -> None:
+        self._history, self._day, self._known = history, day, as_known_on(history, day)
+        self._factors = weekly_factors(self._known, day)
+
+    def features(self, origins: Ints, leads: Ints) -> HourlyFeatures:
+        def made() -> HourlyFeatures:
+            fit = shared(lambda: self._fit_key, lambda: DayFit(self._known, self._day, self._factors))
+            return features_of(fit, fit.recent(self._history), origins, leads)
+
+        return shared(lambda: (self.key, digest(origins, leads)), made)
+
+    @cached_property
+    def key(self) -> Hashable:
+        per_day = self._history.period.per_day
+        return self._fit_key, digest(self._history.read(self._day * per_day, (self._day + 1) * per_day))
+
+    @cached_property
+    def _fit_key(self) -> Hashable:
+        known, first, per_day = self._known, self._day - LOOK_BACK_DAYS, self._known.period.per_day
+        held = digest(known.read(first * per_day, self._day * per_day), known.day_totals(first, self._day))
+        return self._day, held, self._factors.key, known.covariates.digest
 
 
 def as_known_on(history: VolumePanel, day: int) -> VolumePanel:
@@ -60,10 +81,11 @@ def training_rows(history: VolumePanel, columns_of: Callable[[HourlyFeatures], C
     """Named columns with a row for each hindcast whose target is known, which is the column `actual`."""
     history, parts = history.sample_by_size(TRAINING_NODES), []
     for day in history.reported_days()[1:][-min(_TRAINING_NODE_DAYS // history.nodes, _MOST_DAYS) :].tolist():
-        features = features_at(history, *(folds := drawn_folds(day, per_day=history.period.per_day)))
+        features = HindcastDay(history, day).features(*(folds := drawn_folds(day, per_day=history.period.per_day)))
         actual = folds.actuals(history)
         is_known, columns = ~np.isnan(actual) & had_reported(features), columns_of(features) | {"actual": actual}
-        parts.append({name: np.broadcast_to(values, actual.shape)[is_known] for name, values in columns.items()})
+        cells = as_slice(np.flatnonzero(is_known))
+        parts.append({name: _spread(values, actual.shape).ravel()[cells] for name, values in columns.items()})
     if not any((part["lead"] == 1).any() for part in parts):
         raise ForecasterError("There are no hours after the first day to learn from")
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -74,7 +96,7 @@ def inputs_of(
 ) -> Floats:
     """A matrix for a stored model, with a row for each chosen cell of columns that broadcast to `shape`."""
     check_names(names, columns)
-    inputs = np.stack([np.broadcast_to(columns[name], shape)[rows] for name in names], -1, dtype=np.float32)
+    inputs = np.stack([_spread(columns[name], shape)[rows] for name in names], -1, dtype=np.float32)
     return inputs.reshape(-1, len(names))
 
 
@@ -83,9 +105,5 @@ def check_names(names: list[str], columns: Columns) -> None:
         raise ForecasterError(f"The stored model needs features that this version lacks: {', '.join(unknown)}")
 
 
-def digest_of(history: VolumePanel, day: int, end: int) -> str | None:
-    """Of all that the day's fit rests on, and the hours from its midnight to `end`."""
-    periods, totals = history.read(min(history.start, end), end), history.day_totals(history.earliest_day(day), day)
-    # From the first that is known, so that the window's moving on changes nothing while it is not yet full.
-    known = [values[np.maximum.accumulate(~np.isnan(values).all(axis=1))] for values in (periods, totals)]
-    return joblib.hash((day, end, known, history.covariates))
+def _spread(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return values if values.shape == shape else np.broadcast_to(values, shape)

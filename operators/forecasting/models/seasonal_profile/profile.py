@@ -77,11 +77,16 @@ class Profile:
         size = (self.level * np.maximum(weekday_factors, _LEAST_FACTOR))[:, None].astype(np.float32)
         shapes = blend_shapes(estimates, size)
         del estimates
-        self.week, self.others = shapes.blend, shapes.others
+        self.week, self._others = shapes.blend, shapes.others
         self.peak = self.week.max(axis=(0, 1))
         self.busy_day, self.rest_day = _busy_and_rest_day(self.week, similarity)
         self._weekday_totals = self.week.sum(axis=1)
         self._lifts, self._lift_deviations = self._fit_lifts(history, slots)
+
+    def take_others(self) -> dict[str, Floats]:
+        """The estimates of the week that were blended. They are most of a profile's memory, so it gives them away."""
+        others, self._others = self._others, {}
+        return others
 
     @cached_property
     def common_week(self) -> Floats:
