@@ -24,6 +24,7 @@ BENCHMARKS = {
     "large_reports": "page",
     "outages_on_the_page": "page",
     "days": "days",
+    "throughput": "throughput",
     "refusals": "files",
     "meaning": "files",
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
-from ...core.periods import DAY, Span
+from ...core.periods import DAY, Seconds, Span
 from ...forecasting.backtesting import Folds
 from ...forecasting.covariates import Covariates
 from ...forecasting.metrics import OTHER_BASELINE
@@ -72,10 +72,10 @@ class ThroughputJob(Job):
         return [self._reports[name] for name in self._flows] if self._reports else []
 
     def forecasts(self) -> pd.DataFrame:
-        rows = []
+        rows, starts = [], cache(self._months_from)
         for result in self.results():
             flow = self._flows[result.flow]
-            times = self.context.calendar.month_start(flow.origin + np.arange(self._horizon))
+            times = starts(flow.origin)
             known = flow.values[np.isfinite(flow.values)]
             others = known[-1], known[-YEAR:].mean()
             rows += [
@@ -128,14 +128,18 @@ class ThroughputJob(Job):
         self._label = predictor.label
         if added := context.pretrained.contribution(port, horizon):
             forecasts, self._label = combined_flows(forecasts, predictor.label, added), added.label(predictor.label)
+        times = context.calendar.texts(self._months_from(origin))
         return [
-            report(context.site, name, flows[name], forecast, predictor.label, self._horizon, context.calendar)
+            report(context.site, name, flows[name], forecast, predictor.label, times)
             for name, forecast in zip(port.names, forecasts, strict=True)
         ]
 
     def _port(self) -> PortPanel:
         port, context = PortPanel.of_flows(self._flows), self.context
         return replace(port, indicators=self._indicators, country=context.settings.country, calendar=context.calendar)
+
+    def _months_from(self, origin: int) -> Seconds:
+        return self.context.calendar.month_start(origin + np.arange(self._horizon))
 
     def _start_of(self, month: int) -> int:
         return int(self.context.calendar.month_start([month])[0])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.periods import Calendar, month_text
+from ...core.periods import month_text
 from ...core.results import result_key
 from ...forecasting.distribution import HIGH, LOW, Forecast
 from ...forecasting.models.monthly.base import MEDIAN, QUANTILES, RECENT, FlowForecast, MonthlyForecast
@@ -30,11 +30,11 @@ def by_flow(forecast: Forecast) -> Sequence[FlowForecast]:
 
 
 def report(
-    site: str, name: str, flow: Flow, forecast: FlowForecast, model: str, horizon: int, calendar: Calendar
+    site: str, name: str, flow: Flow, forecast: FlowForecast, model: str, times: list[str]
 ) -> ThroughputForecast:
-    origin, typical = flow.origin, forecast.year[MEDIAN] / YEAR
+    """For the months that start at `times`."""
+    origin, horizon, typical = flow.origin, len(times), forecast.year[MEDIAN] / YEAR
     decimals = int(np.clip(_LEAST_DIGITS - 1 - np.floor(np.log10(typical or 1)), 0, _MOST_DECIMALS))
-    times = calendar.texts(calendar.month_start(np.arange(origin, origin + horizon)))
     baseline = same_month(flow.window(origin), horizon).tolist()
     previous = float(flow.at(np.arange(origin - YEAR, origin)).sum().round(_MOST_DECIMALS))
     recent = range(origin - RECENT, origin)

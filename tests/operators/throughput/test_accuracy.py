@@ -8,7 +8,7 @@ import pytest
 from benchmarks.throughput.ports import month, read_ports
 from benchmarks.throughput.year_ahead import scores
 
-_MAPE = {"Busan": 2.94, "Houston": 9.15, "Long Beach": 9.88, "Los Angeles": 12.65}
+_MAPE = {"Busan": 2.96, "Houston": 9.17, "Long Beach": 9.89, "Los Angeles": 12.59}
 _COVERAGE = 72.3
 
 

@@ -3,11 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from quaycast.operators.forecasting.covariates import Covariates
+from quaycast.operators.forecasting.models import statistical
 from quaycast.operators.forecasting.models.gaussian_process.decomposition import decompose
 from quaycast.operators.forecasting.models.monthly import calendar
+from quaycast.operators.forecasting.models.monthly.arima import ArimaGrid
 from quaycast.operators.forecasting.models.monthly.panel import LOOK_BACK, Flow, PortPanel, Releases
 from quaycast.operators.forecasting.models.monthly.weighting import HindcastActuals, expected_errors, member_weights
 from quaycast.operators.jobs.throughput.models import TASK
+from scipy.linalg import toeplitz
+from statsforecast.models import Theta
+from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 JANUARY_2024 = 648
 
@@ -82,3 +87,38 @@ def test_simulated_ports_are_forecast_better_than_by_the_baseline_and_within_the
                 covered += [(low <= actual) & (actual <= high)] * (name == "combination")
     assert np.mean(errors["combination"]) < 0.8 * np.mean(errors["naive"])
     assert 0.7 < np.mean(covered) < 0.95
+
+
+def _trending(seed, months, season=0.1):
+    random = np.random.default_rng(seed)
+    walk = random.normal(0.003, 0.02, months).cumsum()
+    return 10 + walk + np.resize(random.normal(0, season, 12), months) + random.normal(0, 0.02, months)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_airline_model_and_theta_agree_with_other_implementations(seed):
+    logs, plain = _trending(seed, 96), _trending(seed, 96, season=0)
+    assert statistical.theta(plain, 12) == pytest.approx(Theta().forecast(plain, h=12)["mean"], abs=0.01)
+    airline = SARIMAX(100 * logs, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12), use_exact_diffuse=True).fit(disp=False)
+    assert np.abs(statistical.airline(logs, 12) - airline.forecast(12) / 100).mean() < 0.003
+
+
+def test_holt_winters_continues_a_damped_trend_and_a_season():
+    logs = 10 - 0.98 ** np.arange(72) + np.resize(np.random.default_rng(0).normal(0, 0.1, 12), 72)
+    assert statistical.holt_winters(logs[:48], 24) == pytest.approx(logs[48:])
+
+
+def test_a_grid_finds_its_own_model_and_forecasts_exactly():
+    errors = np.random.default_rng(0).normal(size=101)
+    changes = errors[1:] - 0.6 * errors[:-1]
+    grid = ArimaGrid((np.array([1, -1.0]), np.array([1, -each])) for each in (-0.5, 0.6, 0.0))
+    covariance = toeplitz([1 + 0.6**2, -0.6, *[0] * 99])
+    expected = changes.sum() + covariance[-1, :-1] @ np.linalg.solve(covariance[:-1, :-1], changes)
+    assert grid.forecast(np.append(0, changes.cumsum()), 3) == pytest.approx([expected] * 3)
+
+
+def test_a_hindcast_reads_the_months_since_its_fit_and_sees_a_step_in_them():
+    values = np.exp(_trending(0, LOOK_BACK + 9))
+    stepped = values * np.where(np.arange(len(values)) < LOOK_BACK + 3, 1, 2)
+    calm, doubled = (decompose(Flow(JANUARY_2024, each), 24, None, unfitted=9) for each in (values, stepped))
+    assert doubled.forecast - calm.forecast == pytest.approx([np.log(2)] * 24, abs=0.06)

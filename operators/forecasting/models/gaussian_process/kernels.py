@@ -1,15 +1,16 @@
 """The structural model's components: the prior on each one's size, and its covariance function (kernel)."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints
 from ..monthly import calendar
-from ..monthly.base import LONGEST_HORIZON
-from ..monthly.panel import LOOK_BACK, YEAR
+from ..monthly.base import LONGEST_SPAN
+from ..monthly.panel import YEAR
 
-Priors = dict[str, tuple[float, float]]
+# In the order of `COMPONENTS`.
+Priors = tuple[tuple[float, float], ...]
 
 # Each component's standard deviation, in logarithms, has a log-normal prior: these are its median and the deviation
 # of its logarithm. All were set by hand, as were the constants below. The first five are driven by innovations.
@@ -30,10 +31,10 @@ SEASON = {
 }
 CALENDAR = {"lunar new year": (0.04, 1.2), "weekdays": (0.005, 0.7), "holidays": (0.01, 0.7)}
 COMPONENTS = DYNAMIC | GROWTH | SEASON | CALENDAR
-# Eight years cannot tell whether booms and slumps last or pass. These sizes take the second view.
-REVERTING = COMPONENTS | {"level": (0.01, 0.4), "cycle": (0.07, 0.4)}
+# Eight years cannot tell whether booms and slumps last or pass, so there are sizes for each view.
+LASTING = tuple(COMPONENTS.values())
+REVERTING = tuple((COMPONENTS | {"level": (0.01, 0.4), "cycle": (0.07, 0.4)}).values())
 
-_LONGEST = LOOK_BACK + LONGEST_HORIZON
 # The AR(1) coefficients of the cycle and of the slope.
 _CYCLE_PERSISTENCE, _SLOPE_PERSISTENCE = 0.9, 0.8
 # Over this many months, the changing season's correlation falls to 1/e.
@@ -42,8 +43,27 @@ _SEASON_MEMORY_MONTHS = 90
 _NEW_YEAR_DELAYS = (-15, 5, 25, 45)
 
 
-def kernels(months: Ints, country: str | None) -> Floats:
-    """Each component's covariance between the months, in the order of `COMPONENTS`."""
+def kernels(months: range, places: Ints, country: str | None) -> Floats:
+    """Each component's covariance between the months at these places, in the order of `COMPONENTS`."""
+    found, steady = np.empty((len(COMPONENTS), len(places), len(places))), _steady()
+    pairs = places[:, None] * LONGEST_SPAN + places
+    steady.reshape(len(steady), -1).take(pairs, axis=1, out=found[: len(steady)], mode="clip")
+    for kernel, effect in zip(found[len(steady) :], _calendar_effects(months, country), strict=True):
+        np.matmul(effect[places], effect[places].T, out=kernel)
+    return found
+
+
+def dynamic_kernels(volatility: Floats, places: Ints, out: Floats | None = None) -> Floats:
+    """Those of the `DYNAMIC` components, R diag(v) R', where `volatility` multiplies each innovation's variance."""
+    responses = _responses()[:, places, : len(volatility)]
+    responses *= np.sqrt(volatility)
+    return np.matmul(responses, responses.transpose(0, 2, 1), out=out)
+
+
+@lru_cache(maxsize=256)
+def _calendar_effects(span: range, country: str | None) -> list[Floats]:
+    """The regressors of each of `CALENDAR`, as months by regressors."""
+    months = np.array(span)
     effects = (
         np.column_stack([calendar.lunar_new_year_share(months, delay) for delay in _NEW_YEAR_DELAYS]),
         (calendar.weekdays(months) - calendar.days(months) * 5 / 7)[:, None],
@@ -51,20 +71,13 @@ def kernels(months: Ints, country: str | None) -> Floats:
     )
     # What a month has every year belongs to the season, so only the departures from that count.
     is_same = months[:, None] % YEAR == months % YEAR
-    departures = [effect - is_same @ effect / is_same.sum(axis=1, keepdims=True) for effect in effects]
-    return np.concatenate([_steady()[:, : len(months), : len(months)], [each @ each.T for each in departures]])
-
-
-def dynamic_kernels(volatility: Floats) -> Floats:
-    """Those of the `DYNAMIC` components, R diag(v) R', where `volatility` multiplies each innovation's variance."""
-    responses = _responses()[:, : len(volatility), : len(volatility)]
-    return responses * volatility @ responses.transpose(0, 2, 1)
+    return [effect - is_same @ effect / is_same.sum(axis=1, keepdims=True) for effect in effects]
 
 
 @cache
 def _responses() -> Floats:
     """The impulse responses R, as components by later months by the months of the innovations."""
-    time = np.arange(_LONGEST)
+    time = np.arange(LONGEST_SPAN)
     since = time[:, None] - time
 
     def autoregressive(persistence: float) -> Floats:
@@ -79,11 +92,11 @@ def _responses() -> Floats:
 @cache
 def _steady() -> Floats:
     """The kernels that do not depend on the calendar. The seasonal ones are centred to add up to zero in a year."""
-    time = np.arange(_LONGEST)
+    time = np.arange(LONGEST_SPAN)
     apart = np.abs(time[:, None] - time)
     smooth = np.exp(-2 * np.sin(np.pi * apart / YEAR) ** 2)
     smooth -= smooth[0, :YEAR].mean()
     smooth /= smooth[0, 0]
     rough, fading = (apart % YEAR == 0) - 1 / YEAR, np.exp(-apart / _SEASON_MEMORY_MONTHS)
     fixed = [np.outer(time, time), smooth, rough, smooth * fading, rough * fading]
-    return np.concatenate([dynamic_kernels(np.ones(_LONGEST)), fixed])
+    return np.concatenate([dynamic_kernels(np.ones(LONGEST_SPAN), time), fixed])

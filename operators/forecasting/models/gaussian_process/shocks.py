@@ -11,8 +11,8 @@ from ...numerics.arrays import Floats
 # hardly discounted, and one of twice that size by four fifths.
 _THRESHOLD = 4
 _DISCOUNT = 1.5
-# A change that has held for longer than this at the end of the history is taken to last.
-_PASSING_MONTHS = 2
+# Where a step may start. It needs three months on each side, since a shorter change is taken as a pulse.
+_STEPS = slice(3, -2)
 _MOST_SHOCKS = 12
 
 
@@ -34,28 +34,41 @@ def find_shocks(precision: Floats, observed: Floats) -> Shocks:
     in by the Sherman-Morrison formula, and the search repeats until no |z| passes t.
     """
     shapes, is_step = _shapes(len(observed))
-    responses = precision @ shapes
+    information, scores = _information(precision), precision @ observed @ shapes
     variances = np.zeros(len(is_step))
     for _ in range(_MOST_SHOCKS):
-        information = np.maximum(np.einsum("ij,ij->j", shapes, responses), 1e-12)
-        excess = (observed @ responses) ** 2 / information / _THRESHOLD**2
+        information = np.maximum(information, 1e-12)
+        excess = scores**2 / information / _THRESHOLD**2
         worst = int(excess.argmax())
         if excess[worst] <= 1:
             break
         variance = _DISCOUNT * (excess[worst] - 1) / information[worst]
         variances[worst] += variance
-        response = responses[:, worst]
-        gain = response / (1 / variance + information[worst])
-        precision = precision - np.outer(gain, response)
-        responses = responses - np.outer(gain, response @ shapes)
-    sizes = variances * (observed @ responses)
+        response, gain = precision @ shapes[:, worst], 1 / (1 / variance + information[worst])
+        overlaps = response @ shapes
+        precision = precision - np.outer(gain * response, response)
+        information, scores = information - gain * overlaps**2, scores - gain * scores[worst] * overlaps
+    found = variances.nonzero()[0]
+    shapes, is_step, variances, sizes = shapes[:, found], is_step[found], variances[found], (variances * scores)[found]
     return Shocks(precision, shapes @ (sizes * ~is_step), shapes @ (sizes * is_step), shapes @ (variances * is_step))
+
+
+def _information(precision: Floats) -> Floats:
+    """s'Ps of each of `_shapes`, as sums over squares on the diagonal of P, which take no product of matrices."""
+    single = precision.diagonal()
+    double = single[:-1] + single[1:] + 2 * precision.diagonal(1)
+    to_the_end = (2 * np.vecdot(precision, _from_the_diagonal(len(single))) - single)[::-1].cumsum()[::-1]
+    return np.concatenate([single, double, to_the_end[_STEPS]])
+
+
+@lru_cache(maxsize=8)
+def _from_the_diagonal(count: int) -> Floats:
+    return np.tri(count).T.copy()
 
 
 @lru_cache(maxsize=8)
 def _shapes(count: int) -> tuple[Floats, np.ndarray]:
-    since = np.arange(count)[:, None] - np.arange(count)
-    pulses = [((since >= 0) & (since < width))[:, : count + 1 - width] for width in range(1, _PASSING_MONTHS + 1)]
-    steps = (since >= 0)[:, _PASSING_MONTHS + 1 : max(0, count - _PASSING_MONTHS)]
-    shapes = np.hstack([*pulses, steps]).astype(float)
+    """A column each: the pulses of one month and of two, and the steps."""
+    single, steps = np.eye(count), np.tri(count)[:, _STEPS]
+    shapes = np.hstack([single, single[:, :-1] + single[:, 1:], steps])
     return shapes, np.arange(shapes.shape[1]) >= shapes.shape[1] - steps.shape[1]

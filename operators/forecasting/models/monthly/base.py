@@ -12,9 +12,11 @@ from ...covariates import Covariates
 from ...distribution import Forecast
 from ...numerics.arrays import Floats
 from ...panel import MONTHS, Panel
-from .panel import YEAR, PortPanel
+from .panel import LOOK_BACK, YEAR, PortPanel
 
 LONGEST_HORIZON = 2 * YEAR
+# A window with the months ahead. That of a hindcast has up to a year more than the look-back.
+LONGEST_SPAN = LOOK_BACK + YEAR + LONGEST_HORIZON
 # The months that count as recent, in judging what a flow's history will bear.
 RECENT = 3 * YEAR
 QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)

@@ -12,7 +12,7 @@ from ...base import Artifact
 from ...panel import Panel
 from .base import QUANTILE_OFFSETS, RECENT, FlowForecast, MonthlyForecaster
 from .members import STRUCTURAL, Member, Window
-from .panel import YEAR, Flow, PortPanel
+from .panel import LOOK_BACK, YEAR, Flow, PortPanel
 from .simple import NAIVE, is_intermittent, loses_to_baseline, same_month, seasonal_median, simple_quantiles
 from .weighting import HindcastActuals, combine, expected_errors, member_weights
 
@@ -57,10 +57,13 @@ class Combination(MonthlyForecaster):
         inputs, (known, forecast) = (flow, port.end, steps, port.country), self._latest.get(name, (None, None))
         if forecast and inputs == known and not any(member.reads_port for member in self._priors):
             return forecast
-        earlier = [flow.window(at) for at in range(port.end - _HINDCAST_MONTHS, port.end) if at % _HINDCAST_EVERY == 0]
-        earlier = [each for each in earlier if each.months_with_cargo >= _LEAST_TO_HINDCAST]
+        # Fitting takes most of the time, so a year's hindcasts all use the variances that were fitted in its January.
+        origins = [at for at in range(port.end - _HINDCAST_MONTHS, port.end) if at % _HINDCAST_EVERY == 0]
+        earlier = [(flow.window(at, LOOK_BACK + at % YEAR), at % YEAR) for at in origins]
+        earlier = [(each, unfitted) for each, unfitted in earlier if each.months_with_cargo >= _LEAST_TO_HINDCAST]
         with _ONE_THREAD:
-            windows = [self._windows[name](name, each, steps, port.country) for each in (*earlier, history)]
+            window = self._windows[name]
+            windows = [window(name, each, steps, port.country, unfitted) for each, unfitted in (*earlier, (history, 0))]
             self._latest[name] = inputs, (forecast := self._combine(windows, port))
         return forecast
 

@@ -17,11 +17,14 @@ _FURTHEST = np.log(2)
 
 
 class Window:
-    """A flow's history before one origin, with its decomposition and the forecasts that have been made from it."""
+    """A flow's history before one origin, with its decomposition and the forecasts that have been made from it.
 
-    def __init__(self, name: str, history: Flow, steps: int, country: str | None) -> None:
-        self.name, self.history, self.steps, self.country = name, history, steps, country
-        self.decomposition = decompose(history, steps, country)
+    The last `unfitted` months are observed, but do not move the structural models' variances.
+    """
+
+    def __init__(self, name: str, history: Flow, steps: int, country: str | None, unfitted: int) -> None:
+        self.name, self.history, self.steps, self.country, self.unfitted = name, history, steps, country, unfitted
+        self.decomposition = decompose(history, steps, country, unfitted)
         self._forecasts: dict[Member, Floats] = {}
 
     def forecast(self, member: "Member", artifact: Artifact, port: PortPanel) -> Floats:
@@ -55,7 +58,7 @@ class Structural(Member):
 
 class Reverting(Member):
     def predict(self, window: Window, artifact: Artifact, port: PortPanel) -> Floats:
-        return decompose(window.history, window.steps, window.country, REVERTING).forecast
+        return decompose(window.history, window.steps, window.country, window.unfitted, REVERTING).forecast
 
 
 STRUCTURAL = Structural("structural")
