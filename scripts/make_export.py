@@ -12,7 +12,7 @@ from quaycast.daemon.simulator.terminal import simulate_terminal
 from quaycast.operators.core.inspection import describe_history, describe_models
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.core.site import Site
-from quaycast.operators.history import withdrawals
+from quaycast.operators.history import pages, withdrawals
 from quaycast.operators.records.decode import Mapped, Provenance, decode_mapped
 from quaycast.operators.records.kinds import KINDS
 from quaycast.operators.records.types import KNOWN_AHEAD
@@ -88,6 +88,15 @@ def _leave_updates(bench: Bench) -> None:
     send_update(bench, "capacities", "3", {"node": "versioned", "capacity": 3})
 
 
+def _leave_scans_in_pages(bench: Bench) -> None:
+    """A crowded block, whose offsets do not follow its times."""
+    with patch.object(pages, "MAX_PAGE_BYTES", 1):
+        for minute in (40, 0, 20):
+            time = END - timedelta(2, minutes=-minute)
+            bench.send("volumes", {"node": "scanner", "time": time.isoformat(), "id": f"scan-{minute}", "volume": 0.1})
+            bench.now += 1
+
+
 def _leave_rows_held_back(bench: Bench) -> None:
     bench.send("volumes", {"node": "spare", "time": "2025-03-17T06:00", "volume": 1})
     bench.send("capacities", {"node": "spare", "valid_from": "2025-03-09T02:30", "capacity": 2})
@@ -109,6 +118,7 @@ def simulated_site() -> Site:
     _leave_traces_of_a_change_of_zone(bench)
     _send_what_a_planner_knows(bench, sorted({row["node"] for row in records["volumes"]}))
     _leave_updates(bench)
+    _leave_scans_in_pages(bench)
     for hours_left in (2, 1, 0):
         until = END - timedelta(hours=hours_left)
         for kind, rows in records.items():

@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Mapping
 
-FORMAT = 3
+FORMAT = 4
 # A site upgrades an earlier format's fields when it opens them, and its next commit seals them anew.
-_READABLE = ("1", "2", "3")
+_READABLE = ("1", "2", "3", "4")
 SEAL = "#"
 
 
@@ -37,17 +37,22 @@ def check_format(version: str, subject: str) -> None:
         raise StateError(f"{subject} has format {version}, and this release reads formats 1 to {FORMAT}")
 
 
-def unsealed(stored: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The fields, if they are whole and of a format that this release reads."""
-    if not stored:
+def check_seal(stored_seal: bytes | None, field_count: int) -> None:
+    """`field_count` includes the seal."""
+    if not field_count:
         raise StateError("its state is missing from Redis")
-    version, _, count = stored.get(SEAL, b"").decode(errors="replace").partition(" ")
+    version, _, count = (stored_seal or b"").decode(errors="replace").partition(" ")
     if not version:
         raise StateError("its state names no format")
     check_format(version, "its state")
-    if count != str(len(stored) - 1):
-        raise StateError(f"its state is damaged: it has {len(stored) - 1} fields, and should have {count}")
-    return {name: verified(name, value) for name, value in stored.items() if name != SEAL}
+    if count != str(field_count - 1):
+        raise StateError(f"its state is damaged: it has {field_count - 1} fields, and should have {count}")
+
+
+def unsealed(stored: dict[str, bytes]) -> dict[str, bytes]:
+    """The fields, if they are whole and of a format that this release reads. Empties `stored`, to save memory."""
+    check_seal(stored.get(SEAL), len(stored))
+    return {name: verified(name, stored.pop(name)) for name in list(stored) if name != SEAL}
 
 
 def _checksum(name: str, value: bytes) -> bytes:

@@ -6,20 +6,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-from redis.exceptions import OutOfMemoryError
+from redis.exceptions import NoPermissionError, OutOfMemoryError
 
 from ..operators.core.arrow import pack, unpack
 from ..operators.core.results import Message
+from ..operators.history.shelf import ShelfError, ShelvedFields
 from ..operators.history.store import Writes
-from .connection import Client
-from .format import SEAL, StateError, checked, seal
+from .connection import REDIS_ERRORS, Client
+from .format import SEAL, StateError, check_seal, checked, seal, verified
 from .keys import Keys
-from .reading import StoredPartition
+from .reading import StoredPartition, expecting_hash
 
 COMMIT_SCRIPT = Path(__file__).with_name("commit.lua").read_text("utf-8")
 _MESSAGES_AN_ENTRY = 1000
+# A site is loaded this many fields at a time, so that neither Redis nor the worker holds a second copy of it.
+_FIELDS_A_READ = 32
 # Half the usual session, so that a page tells of a lost owner before the group does.
 _ATTENDED_SECONDS = 15
 
@@ -119,13 +123,46 @@ class Lease(StoredPartition):
     def strike_outbox(self) -> None:
         self._write([("UNLINK", self._keys.outbox, "", b"")], self.last_commit, self.sequence)
 
+    def no_fields(self, site: str) -> ShelvedFields:
+        """For a site whose every write will be committed here."""
+
+        def fetch(name: str) -> bytes | None:
+            try:
+                stored = self._client.hget(self._keys.site(site), name)
+                return stored and verified(name, stored)
+            except (*REDIS_ERRORS, StateError) as error:
+                raise ShelfError(f"the stored field {name!r} of site {site!r} cannot be read: {error}") from error
+
+        return ShelvedFields(fetch)
+
+    def _loaded(self, name: str) -> ShelvedFields:
+        """Only the owner writes a site, so its pieces are all of one commit."""
+        key, fields = self._keys.site(name), self.no_fields(name)
+        with expecting_hash(key):
+            try:
+                names = self._read("HKEYS", key)
+            except NoPermissionError:
+                # The rules that were published for format 3 lack that command.
+                names = list(self._read_hash(key))
+        check_seal(self._read("HGET", key, SEAL), len(names))
+        for start in range(0, len(names), _FIELDS_A_READ):
+            some = names[start : start + _FIELDS_A_READ]
+            for raw, stored in zip(some, self._read("HMGET", key, *some), strict=True):
+                if (text := raw.decode(errors="replace")) != SEAL:
+                    fields[text] = verified(text, stored or b"")
+            fields.shelve()
+        return fields
+
     def _read_hash(self, key: str) -> dict[bytes, bytes]:
+        return self._read("HGETALL", key)
+
+    def _read(self, *command: str | bytes) -> Any:
         """With the head, on one connection, since after a failover another may still lead to the old primary."""
         reads = self._client.pipeline(transaction=False)
-        owner, fields = reads.hget(self._keys.head, "owner").hgetall(key).execute()
+        found, owner = reads.execute_command(*command).hget(self._keys.head, "owner").execute()
         if owner != self._owner.encode():
             raise FencedError
-        return fields
+        return found
 
     def _write(self, writes: Sequence[tuple[str, str, str, bytes]], commit_id: str, sequence: int) -> None:
         places = {self._keys.head: 1}

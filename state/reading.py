@@ -1,11 +1,12 @@
 """Reading what is stored. Anyone may; only a partition's owner writes it."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from redis.exceptions import ResponseError
 
-from ..operators.core.partition import Fields, Ledger
+from ..operators.core.partition import Fields, Ledger, SiteFields
 from ..operators.history.store import Store
 from .connection import Client
 from .format import StateError, sealed, unsealed
@@ -48,12 +49,12 @@ class StoredPartition:
         """One site as of one commit."""
         return unsealed(self._hash(self._keys.site(name)))
 
-    def load(self) -> tuple[Fields, dict[str, Fields], dict[str, str]]:
+    def load(self) -> tuple[Fields, dict[str, SiteFields], dict[str, str]]:
         """The partition's own fields, its readable sites, and why each other site is refused."""
         own, sites, refused = self.own(), {}, {}
         for name in self.site_names(own):
             try:
-                sites[name] = self.site(name)
+                sites[name] = self._loaded(name)
             except StateError as error:
                 refused[name] = str(error)
         return own, sites, refused
@@ -90,16 +91,25 @@ class StoredPartition:
         if command_id not in self.ledger().replies:
             self._client.register_script(_DISCARD_SCRIPT)([self._keys.head, self._keys.site(site)], [commit])
 
+    def _loaded(self, name: str) -> SiteFields:
+        return self.site(name)
+
     def _read_hash(self, key: str) -> dict[bytes, bytes]:
         return self._client.hgetall(key)
 
     def _hash(self, key: str) -> dict[str, bytes]:
-        try:
+        with expecting_hash(key):
             return {name.decode(errors="replace"): value for name, value in self._read_hash(key).items()}
-        except ResponseError as error:
-            if "WRONGTYPE" in str(error):
-                raise StateError(f"the key {key} holds something else") from None
-            raise
+
+
+@contextmanager
+def expecting_hash(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ResponseError as error:
+        if "WRONGTYPE" in str(error):
+            raise StateError(f"the key {key} holds something else") from None
+        raise
 
 
 class StoredState:

@@ -24,6 +24,7 @@ def try_commit(client: Client, group: str, partition: int) -> None:
         outbox = [Message(_NAME, _NAME, b"")]
         lease.commit(Commit({}, {_NAME: fields}, {_NAME: 1}, [_NAME], fields, outbox))
         lease.outbox()
+        client.hkeys(keys.site(_NAME))
         lease.strike_outbox()
         lease.upload(_NAME, {})
     finally:

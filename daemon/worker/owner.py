@@ -12,6 +12,7 @@ import msgspec
 from ...operators.core.results import Message
 from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.selection import Challenge
+from ...operators.history.shelf import ShelfError
 from ...state.connection import REDIS_ERRORS
 from ...state.format import StateError
 from ...state.keys import Keys, partition_of
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class Owner(Processor):
-    passing_errors = (*KAFKA_ERRORS, *REDIS_ERRORS, FencedError, StateError)
+    passing_errors = (*KAFKA_ERRORS, *REDIS_ERRORS, FencedError, ShelfError, StateError)
 
     def __init__(self, partition: Partition, consumer: Consumer, services: Services) -> None:
         super().__init__(partition, consumer, services)

@@ -12,10 +12,10 @@ from ...operators.core.partition import Command, PartitionState, clear_all
 from ...operators.core.results import Message, rejected_message
 from ...operators.core.warnings import WarningResult
 from ...operators.forecasting.selection import Challenge
+from ...operators.history.shelf import ShelfError
 from ...operators.records.decode import reject_rows
 from ...operators.records.kinds import ALL_SITES
-from ...state.lease import Commit
-from ...state.reading import StoredPartition
+from ...state.lease import Commit, Lease
 from ..kafka.envelope import COMMAND, Received, foreign, label_of, rows_of, site_of
 from ..settings import Settings
 from ..web.status import SiteStatus
@@ -38,9 +38,9 @@ _TRAINING_SET_SECONDS = 10
 class Shard:
     """Its methods block, so the owner calls them off the event loop, one at a time."""
 
-    def __init__(self, number: int, stored: StoredPartition, settings: Settings, threads: Executor, now: float) -> None:
+    def __init__(self, number: int, stored: Lease, settings: Settings, threads: Executor, now: float) -> None:
         self.number, self._stored, self._threads = number, stored, threads
-        self.state = PartitionState(*stored.load(), settings.of_site, now)
+        self.state = PartitionState(*stored.load(), settings.of_site, now, stored.no_fields)
         for name, reason in self.state.refused.items():
             log.error("Site %r is refused: %s. Import an export of it, or drop it.", name, reason)
         self.statuses = Statuses()
@@ -250,7 +250,9 @@ class Shard:
             if not queue.running or not queue.running[1].done():
                 continue
             turn, future = queue.running
-            if error := future.exception():
+            if isinstance(error := future.exception(), ShelfError):
+                raise error
+            if error:
                 log.error("Site %r could not store its records, and is set aside", name, exc_info=error)
                 first = queue.first_unstored
                 self.state.set_aside(name, error, self.position if first is None else first)

@@ -36,7 +36,7 @@ _BYTES_A_TURN = 4 * 2**20
 # A site's backlog is over once intake has read on for this long, and found nothing more for it.
 _QUIET_SECONDS = 1
 # A site is heavy for a day after its jobs took this many CPU seconds, or it was loaded with this many bytes.
-_HEAVY_SECONDS, _HEAVY_BYTES = 1, 32 * 2**20
+_HEAVY_SECONDS, _HEAVY_BYTES = 1, 8 * 2**20
 # Across the worker. An hour of 10,000 nodes takes less than this, and a turn of minutes stops counting.
 _HEAVY_TURNS = Throttle(width=2, seconds=10)
 
@@ -79,7 +79,7 @@ class SiteQueue:
         # From the trainer's thread: a challenge, with its evaluation or why it has none.
         self.answer: tuple[Challenge, Evaluation | str] | None = None
         self.running: tuple[Turn, Future[None]] | None = None
-        self._heavy_at = now if sum(map(len, site.store.fields.values())) > _HEAVY_BYTES else -DAY
+        self._heavy_at = now if sum(map(site.store.size, site.store.names())) > _HEAVY_BYTES else -DAY
         self._waiting_bytes = 0
         # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
         self._behind_since: float | None = now

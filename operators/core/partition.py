@@ -1,7 +1,7 @@
 """The sites of one partition, and the ledger by which each batch and command counts exactly once."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
 from typing import Literal
 
 from msgspec import Struct, field
@@ -19,6 +19,8 @@ MAX_SITES_PER_PARTITION = 2_000
 _KEPT_REPLIES = 50
 
 Fields = dict[str, bytes]
+# Those of an open site, which may be on a shelf.
+SiteFields = MutableMapping[str, bytes]
 
 
 class Command(Struct, frozen=True):
@@ -47,10 +49,11 @@ class PartitionState:
     def __init__(
         self,
         own: Fields,
-        stored: Mapping[str, Fields],
+        stored: Mapping[str, SiteFields],
         refused: Mapping[str, str],
         settings_of: Callable[[str], SiteSettings],
         now: float,
+        no_fields: Callable[[str], SiteFields] = lambda _: {},
     ) -> None:
         self.store = Store(own)
         self.offset = self.store.read("offset", int, 0)
@@ -60,7 +63,7 @@ class PartitionState:
         # Why each site that cannot be opened cannot be. Its state stays as it is until a command replaces it.
         self.refused = dict(refused)
         self._ledger = self.store.read("ledger", Ledger, Ledger())
-        self._settings_of = settings_of
+        self._settings_of, self._no_fields = settings_of, no_fields
         # Sites whose stored state is to be removed, and sites that have none yet.
         self._removed: set[str] = set()
         self._unstored: set[str] = set()
@@ -156,13 +159,15 @@ class PartitionState:
         self.store.write("lost_state", self.has_lost_state)
         return self.store.take_writes(), writes, replaced
 
-    def _open(self, name: str, fields: Fields, now: float) -> Site:
+    def _open(self, name: str, fields: SiteFields, now: float) -> Site:
         self.sites[name] = Site(name, self._settings_of(name), now, fields, contain_failures=True)
         return self.sites[name]
 
     def _open_new(self, name: str, fields: Fields, now: float) -> Site:
         self._unstored.add(name)
-        return self._open(name, fields, now)
+        own = self._no_fields(name)
+        own.update(fields)
+        return self._open(name, own, now)
 
     def _remove(self, name: str, now: float) -> None:
         if site := self.sites.pop(name, None):

@@ -1,6 +1,6 @@
 """A site: one terminal, port or sorting network. Every command and the daemon drive this one object."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -30,7 +30,7 @@ class Site:
         name: str,
         defaults: SiteSettings,
         now: float,
-        fields: dict[str, bytes] | None = None,
+        fields: MutableMapping[str, bytes] | None = None,
         jobs: Collection[str] = JOBS,
         contain_failures: bool = False,
     ) -> None:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import pack, pc, split, unpack
-from ..core.periods import ALL_TIME, DAY, Calendar, Span
+from ..core.arrow import pc, split
+from ..core.periods import ALL_TIME, DAY, HOUR, Calendar, Span
 from ..records.kinds import KINDS
 from . import rollup
 from .admission import ZONE_REACH
 from .facts import Facts
+from .parquet import stored_rows, to_parquet
 from .rollup import ROLLED, Era
 from .spelling import is_aside, is_period
 from .store import Store
@@ -25,11 +26,11 @@ _SHOWN = ["node", "day", "volume", "hours"]
 _OF_HOURS = ["node", "time", "volume", "period", "deleted", "local"]
 _FIRST_DAY, _END_DAY = ALL_TIME.first // DAY, ALL_TIME.last // DAY
 # Hours are summed about this many rows at a time, since a large site's whole block takes most of a gigabyte.
-_ROWS_AT_ONCE = 500_000
+_ROWS_AT_ONCE = 200_000
 
 
 class Days:
-    """Jobs use `read`. The rest is for the site's history."""
+    """Jobs use `read` and `scan`. The rest is for the site's history."""
 
     def __init__(self, store: Store, volumes: Facts, calendar: Calendar) -> None:
         self._store, self._volumes, self._calendar = store, volumes, calendar
@@ -38,8 +39,6 @@ class Days:
         self._rolled = store.within("rolled")
         self._blocks = set(map(int, self._rolled.names()))
         self._eras = store.read("eras", list[Era], [])
-        # By block, the sums that take in retained hours, which are slow to add up.
-        self._with_retained: dict[int, pa.Table] = {}
         if store.get("eras") is None:
             # Earlier formats kept totals only among the volumes.
             store.write("eras", [])
@@ -54,27 +53,23 @@ class Days:
         Days count from 1970. `hours` is how many distinct hours have a record, retained or expired, and is null for a
         total that was sent, which wins. The newest day may be unfinished. Days that expire are not reported as changes.
         """
-        blocks = sorted(self._blocks | self._retained_blocks())
-        summed = (self._summed(block) for block in blocks if first_day // BLOCK_DAYS <= block < end_day / BLOCK_DAYS)
-        totals = self.sent.read((first_day - 1) * DAY, (end_day + 1) * DAY, ["node", "time", "volume"])
-        midnights, places = np.unique(totals["time"].to_numpy(), return_inverse=True)
-        days = (self._calendar.wall(midnights) // DAY).astype(np.int32)[places]
-        sent = pa.table([totals["node"], days, totals["volume"], pa.nulls(len(totals), pa.int16())], _SHOWN)
-        rows = pa.concat_tables([sent, *summed]).filter((pc.field("day") >= first_day) & (pc.field("day") < end_day))
-        firsts, places = rollup.node_days(rows["node"], rows["day"].to_numpy())
-        # Totals with different ids are parts of one.
-        counts = rows["hours"].is_null().to_numpy()
-        counts[firsts] = True
-        volume = np.bincount(places, rows["volume"].to_numpy() * counts, len(firsts)).astype(float)
-        return rows.take(firsts).set_column(_SHOWN.index("volume"), "volume", [volume])
+        rows = pa.concat_tables([ROLLED.empty_table().select(_SHOWN), *self.scan(first_day, end_day)])
+        return rows.take(rollup.node_days(rows["node"], rows["day"].to_numpy())[0])
+
+    def scan(self, first_day: int = _FIRST_DAY, end_day: int = _END_DAY) -> Iterator[pa.Table]:
+        """As `read`, a block at a time."""
+        starts, size = [*self._volumes.starts(), *self.sent.starts()], TOTALS.block_seconds
+        near = {(start + reach) // size for start in starts for reach in (-ZONE_REACH, 0, ZONE_REACH, size)}
+        for block in sorted(self._blocks | near):
+            first, end = max(first_day, block * BLOCK_DAYS), min(end_day, (block + 1) * BLOCK_DAYS)
+            if first < end and (rows := self._with_totals(self._summed(block, first, end), first, end)):
+                yield rows
 
     def stored_bytes(self) -> int:
-        return self.sent.stored_bytes() + sum(len(self._rolled.get(str(block)) or b"") for block in self._blocks)
+        return self.sent.stored_bytes() + sum(self._rolled.size(str(block)) for block in self._blocks)
 
-    def note(self, rows: pa.Table, changed: Span | None) -> Span | None:
+    def note(self, rows: pa.Table) -> Span | None:
         """Follows a merge of volumes, or their expiry on arrival. Returns the span of the totals that changed."""
-        if changed:
-            self._forget(changed)
         is_total = is_period(rows, "day")
         return self.sent.merge(rows.filter(is_total)).span if is_total.any() else None
 
@@ -88,18 +83,9 @@ class Days:
 
     def roll_up(self, until: int, late: pa.Table | None = None) -> None:
         """Adds the retained hours before `until`, which are about to expire, and the `late` ones that never were."""
-        size = TOTALS.block_seconds
-        arrived = dict(split(late, late["time"].to_numpy() // size)) if late else {}
-        for block in sorted({start // size for start in self._volumes.starts() if start < until} | arrived.keys()):
-            parts = list(self._volumes.versions(None, since=block * size, until=min(until, (block + 1) * size)))
-            rows = pa.concat_tables(
-                [*parts, *([arrived[block]] if block in arrived else [])], promote_options="default"
-            )
-            if block in arrived:
-                kept, aside = latest_versions(TOTALS, rows)
-                rows = rows.take(kept[~aside]).sort_by([("time", "ascending"), ("id", "ascending")])
-            for place, hours in self._by_block(_hours_in(rows)):
-                self._put(place, rollup.with_hours(self._block(place), hours))
+        for rows in _gathered(map(_hours_in, self._expiring(until, late))):
+            for block, hours in self._by_block(rows):
+                self._put(block, rollup.with_hours(self._block(block), hours))
 
     def drop_before(self, instant: int) -> None:
         """Drops the blocks that end by `instant`."""
@@ -123,9 +109,9 @@ class Days:
         eras = other._eras if is_same_zone else other._eras_so_far()
         self._eras = [Era(*era) for era in sorted((dict(eras) | dict(self._eras)).items())]
         self._store.write("eras", self._eras)
-        self._with_retained.clear()
         for block in sorted(other._blocks):
-            self._put(block, rollup.joined(self._block(block), other._block(block)))
+            if self._rolled.get(str(block)) != other._rolled.get(str(block)):
+                self._put(block, rollup.joined(self._block(block), other._block(block)))
         return Span(min(other._blocks) * TOTALS.block_seconds - DAY, (max(other._blocks) + 1) * TOTALS.block_seconds)
 
     def _eras_so_far(self) -> list[Era]:
@@ -141,36 +127,59 @@ class Days:
             placed = placed.append_column(name, [values])
         return split(placed, placed["day"].to_numpy() // BLOCK_DAYS)
 
-    def _retained_blocks(self) -> set[int]:
-        starts = self._volumes.starts()
-        return {(start + reach) // TOTALS.block_seconds for start in starts for reach in (-ZONE_REACH, ZONE_REACH)}
+    def _expiring(self, until: int, late: pa.Table | None) -> Iterator[pa.Table]:
+        """In the order of time: each retained block with the late rows of its time, and the runs of those between."""
+        starts = np.array(self._volumes.starts(until=until), np.int64)
+        arrived = {}
+        if late:
+            times, ends = late["time"].to_numpy(), starts + self._volumes.kind.block_seconds
+            edges = np.union1d(times - times % TOTALS.block_seconds, np.append(starts, ends))
+            arrived = dict(split(late, edges[np.searchsorted(edges, times, "right") - 1]))
+        for start in sorted({*starts.tolist(), *arrived}):
+            retained = self._volumes.versions(
+                None if start in arrived else _OF_HOURS, False, start, min(start + 1, until)
+            )
+            if start in arrived:
+                rows = pa.concat_tables([*retained, arrived[start]], promote_options="default")
+                kept, aside = latest_versions(TOTALS, rows)
+                yield rows.take(kept[~aside]).sort_by([("time", "ascending"), ("id", "ascending")])
+            else:
+                yield from retained
 
-    def _summed(self, block: int) -> pa.Table:
-        if block in self._with_retained:
-            return self._with_retained[block]
-        start, size = block * TOTALS.block_seconds, TOTALS.block_seconds
-        retained = self._volumes.versions(_OF_HOURS, since=start - ZONE_REACH, until=start + size + ZONE_REACH)
+    def _summed(self, block: int, first_day: int, end_day: int) -> pa.Table:
+        """The block's sums, which for those days take in the retained hours."""
+        since, until = self._calendar.from_wall([first_day * DAY, end_day * DAY]).tolist()
+        reach, size = ZONE_REACH if self._eras else HOUR, self._volumes.kind.block_seconds
+        retained = self._volumes.versions(_OF_HOURS, since=since - reach - size + 1, until=until + reach)
         rolled = None
         for rows in _gathered(map(_hours_in, retained)):
             rolled, hours = self._block(block) if rolled is None else rolled, dict(self._by_block(rows)).get(block)
             rolled = rollup.with_hours(rolled, hours) if hours else rolled
-        if rolled is None:
-            return _known(self._block(block, _SHOWN))
-        self._with_retained[block] = _known(rolled)
-        return self._with_retained[block]
+        return _known(self._block(block, _SHOWN) if rolled is None else rolled)
 
-    def _forget(self, span: Span) -> None:
-        size = TOTALS.block_seconds
-        touched = range((span.first - ZONE_REACH) // size, (span.last + ZONE_REACH) // size + 1)
-        self._with_retained = {block: rows for block, rows in self._with_retained.items() if block not in touched}
+    def _with_totals(self, summed: pa.Table, first_day: int, end_day: int) -> pa.Table:
+        totals = self.sent.read((first_day - 1) * DAY, (end_day + 1) * DAY, ["node", "time", "volume"])
+        midnights, places = np.unique(totals["time"].to_numpy(), return_inverse=True)
+        days = (self._calendar.wall(midnights) // DAY).astype(np.int32)[places]
+        sent = pa.table([totals["node"], days, totals["volume"], pa.nulls(len(totals), pa.int16())], _SHOWN)
+        rows = pa.concat_tables([sent, summed])
+        days = rows["day"].to_numpy()
+        rows = rows.filter((days >= first_day) & (days < end_day))
+        if not totals:
+            return rows
+        firsts, places = rollup.node_days(rows["node"], rows["day"].to_numpy())
+        # Totals with different ids are parts of one.
+        counts = rows["hours"].is_null().to_numpy()
+        counts[firsts] = True
+        volume = np.bincount(places, rows["volume"].to_numpy() * counts, len(firsts)).astype(float)
+        return rows.take(firsts).set_column(_SHOWN.index("volume"), "volume", [volume])
 
     def _block(self, block: int, columns: list[str] = ROLLED.names) -> pa.Table:
         data = self._rolled.get(str(block))
-        return unpack(data, list(map(ROLLED.names.index, columns))) if data else ROLLED.empty_table()
+        return rollup.upgraded(stored_rows(data, columns)) if data else ROLLED.empty_table()
 
     def _put(self, block: int, rolled: pa.Table | None) -> None:
-        self._rolled.put(str(block), None if rolled is None else pack(rolled))
-        self._with_retained.pop(block, None)
+        self._rolled.put(str(block), None if rolled is None else to_parquet(rolled))
         self._blocks = self._blocks - {block} if rolled is None else self._blocks | {block}
 
 
@@ -180,15 +189,15 @@ def _hours_in(rows: pa.Table) -> pa.Table:
 
 def _known(rolled: pa.Table) -> pa.Table:
     """Leaves out days whose hours were all withdrawn."""
-    return rolled.select(_SHOWN).filter(pc.field("hours") > 0)
+    return rolled.select(_SHOWN).filter(pc.greater(rolled["hours"], 0))
 
 
 def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    parts: list[pa.Table] = []
-    for table in tables:
+    parts, count = list[pa.Table](), 0
+    for table in filter(len, tables):
         parts.append(table)
-        if sum(map(len, parts)) >= _ROWS_AT_ONCE:
+        if (count := count + len(table)) >= _ROWS_AT_ONCE:
             yield pa.concat_tables(parts)
-            parts = []
+            parts, count = [], 0
     if parts:
         yield pa.concat_tables(parts)

@@ -60,7 +60,7 @@ class Expiry:
         if self.marks.is_paused(_VOLUMES) or not (is_old := times < self._oldest(_VOLUMES)).any():
             return volumes
         old = volumes.filter(is_old & (times >= self._oldest(TOTALS) - ZONE_REACH))
-        self.report("volumes", self.days.note(old, None))
+        self.report("volumes", self.days.note(old))
         if hours := old.filter(is_period(old, "hour")):
             self.report("volumes", Span(pc.min(hours["time"]).as_py(), pc.max(hours["time"]).as_py()))
         self.limits.note("volumes", old, old.slice(0, 0))

@@ -6,20 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import pack, pc, split, unpack
+from ..core.arrow import pc, split
 from ..core.periods import ALL_TIME, Seconds, Span
 from ..records.columns import BOOKKEEPING, stored_schema
 from ..records.decode import Provenance
 from ..records.kinds import Kind
-from ..records.upgrade import is_outdated, upgraded
+from ..records.upgrade import is_outdated, may_be_outdated, upgraded
+from .pages import Pages
 from .spelling import ASIDE, in_force, is_aside, with_column, without_blanks
 from .store import Store
 from .versions import identity_numbers, latest_versions, sent_by
 
-# Live feeds revise the newest block or two, so those are also kept decoded.
-_DECODED_BLOCKS = 2
-# A block is kept decoded only if its buffers are at most this many times its size, plus these bytes.
-_MOST_BUFFER_RATIO, _BUFFER_SLACK = 4, 2**16
 # The columns that say whether a row is in force.
 _STATUS_COLUMNS = ("deleted", ASIDE)
 
@@ -48,25 +45,30 @@ class MergePreview(NamedTuple):
     ends_in_force: np.ndarray
 
 
+class _CutPage(NamedTuple):
+    earlier: pa.Table | None
+    # The rows that a merge must weigh against its own.
+    rivals: pa.Table
+    later: pa.Table | None
+
+
 class Facts:
     def __init__(self, kind: Kind, store: Store) -> None:
         self.kind = kind
-        self._store = store
         self._schema = stored_schema(kind)
         self._values = [name for name in self._schema.names if name not in BOOKKEEPING]
-        self._blocks = set(map(int, store.names()))
-        self._decoded: dict[int, pa.Table] = {}
-        self._block_of_id: dict[int, int] | None = None
-        # All blocks are upgraded in one commit, so any one speaks for the rest.
-        if self._blocks and is_outdated(kind, pa.ipc.open_stream(store.get(str(min(self._blocks)))).schema):
-            for block in sorted(self._blocks):
-                self._put(block, upgraded(kind, self._block(block)))
+        self._pages = pages = Pages(kind, store)
+        self._page_of_id: dict[int, int] | None = None
+        # All pages are upgraded in one commit, so any one speaks for the rest.
+        if pages.starts and may_be_outdated(kind) and is_outdated(kind, pages.read(pages.starts[0]).schema):
+            for page in list(pages.starts):
+                self._put(page, upgraded(kind, pages.read(page)))
 
     def __bool__(self) -> bool:
-        return bool(self._blocks)
+        return bool(self._pages.starts)
 
     def stored_bytes(self) -> int:
-        return sum(len(self._store.get(str(block)) or b"") for block in self._blocks)
+        return self._pages.stored_bytes()
 
     def read(
         self, since: int = ALL_TIME.first, until: int = ALL_TIME.last, columns: Sequence[str] | None = None
@@ -78,14 +80,13 @@ class Facts:
     def scan(
         self, since: int = ALL_TIME.first, until: int = ALL_TIME.last, columns: Sequence[str] | None = None
     ) -> Iterator[pa.Table]:
-        """As `read`, a block at a time, for histories too large to hold decoded."""
-        shown, size = self._shown(columns), self.kind.block_seconds
-        for block in sorted(self._blocks):
-            start = block * size
-            if self.kind.anchors and (start + size <= since or start >= until):
+        """As `read`, a page at a time, for histories too large to hold decoded."""
+        shown, pages, anchored = self._shown(columns), self._pages, self.kind.anchors
+        for page in pages.between(since - since % self.kind.block_seconds, until) if anchored else list(pages.starts):
+            if anchored and pages.end(page) <= since:
                 continue
-            is_cut = bool(self.kind.anchors) and (start < since or start + size > until)
-            rows = self._block(block, {*shown, *_STATUS_COLUMNS, *((*self.kind.anchors, "appended") if is_cut else ())})
+            is_cut = bool(anchored) and (page < since or pages.end(page) > until)
+            rows = pages.read(page, {*shown, *_STATUS_COLUMNS, *((*anchored, "appended") if is_cut else ())})
             keep = in_force(rows)
             if is_cut:
                 anchors = anchors_of(self.kind, rows)
@@ -102,15 +103,22 @@ class Facts:
     ) -> Iterator[pa.Table]:
         """Every row of the blocks that start in the span, withdrawn and set aside too, with `columns` at least."""
         wanted = None if columns is None else {*columns, *_STATUS_COLUMNS}
-        return (self._block(block, wanted) for block in sorted(self._between(since, until), reverse=newest_first))
+        starts = self.starts(since, until)
+        return (self._block(start, wanted) for start in (starts[::-1] if newest_first else starts))
 
-    def starts(self) -> list[int]:
-        """When each stored block starts, in order."""
-        return [block * self.kind.block_seconds for block in sorted(self._blocks)]
+    def versions_beyond(self, other: "Facts") -> Iterator[pa.Table]:
+        """Every row of the pages that the other does not have as they are."""
+        pages = self._pages
+        return (pages.read(page) for page in pages.starts if pages.data(page) != other._pages.data(page))
+
+    def starts(self, since: int = ALL_TIME.first, until: int = ALL_TIME.last) -> list[int]:
+        """When each stored block starts, in order, of those that start in the span."""
+        size = self.kind.block_seconds
+        pages = self._pages.between(since + -since % size, until + -until % size)
+        return list(dict.fromkeys(page - page % size for page in pages))
 
     def merge(self, rows: pa.Table) -> MergeResult:
         """Stores the rows that win, and sets aside those that might win in another zone."""
-        size = self.kind.block_seconds
         before, both = self._with_stored(rows)
         kept, aside = self._winners(both)
         anchors = anchors_of(self.kind, both)
@@ -119,24 +127,24 @@ class Facts:
         is_kept[kept], ends_aside[kept] = True, aside
         # Rows that have just won, and rows that have just lost.
         moved = np.flatnonzero((is_new == is_kept) | (is_kept & (ends_aside != is_aside(both))))
-        moved_anchors = anchors[moved]
+        pages = self._pages.of(anchors)
         if aside.any():
             both = with_column(both, ASIDE, pa.array(ends_aside))
         kept = self._in_order(both, anchors, kept)
-        after = dict(split(both.take(kept), anchors[kept] // size))
+        after = dict(split(both.take(kept), pages[kept]))
         changed = []
-        for block in np.unique(moved_anchors // size).tolist():
-            old, new = before.get(block), after.get(block)
-            self._put(block, new)
+        for page in np.unique(pages[moved]).tolist():
+            earlier, old, later = before.get(page, (None, None, None))
+            self._put(page, earlier, new := after.get(page), later)
             if old is None or new is None or not self._visible(old).equals(self._visible(new)):
-                changed.append(block)
-        if self.kind.lasting_id and self._block_of_id is not None:
+                changed.append(page)
+        if self.kind.lasting_id and self._page_of_id is not None:
             fresh = moved[is_new[moved]]
-            self._index(both[self.kind.lasting_id].take(fresh), anchors[fresh] // size)
+            self._index(both[self.kind.lasting_id].take(fresh), pages[fresh])
         losers = both.take(np.flatnonzero(~is_kept))
         if not changed:
             return MergeResult(None, losers)
-        times = moved_anchors[np.isin(moved_anchors // size, changed)]
+        times = anchors[moved[np.isin(pages[moved], changed)]]
         return MergeResult(Span(int(times.min()), int(times.max())) if self.kind.anchors else ALL_TIME, losers)
 
     def preview(self, rows: pa.Table) -> MergePreview:
@@ -161,62 +169,56 @@ class Facts:
     def drop_rows(
         self, choose: Callable[[pa.Table], np.ndarray], since: int = ALL_TIME.first, until: int = ALL_TIME.last
     ) -> bool:
-        """Drops the rows that `choose` marks in each block that starts in the span. Returns whether there were any."""
+        """Drops the rows that `choose` marks in each page that starts in the span. Returns whether there were any."""
         has_dropped = False
-        for block in self._between(since, until):
-            if (is_gone := choose(rows := self._block(block))).any():
-                self._put(block, None if is_gone.all() else rows.filter(~is_gone))
-                self._block_of_id, has_dropped = None, True
+        for page in self._pages.between(since, until):
+            if (is_gone := choose(rows := self._pages.read(page))).any():
+                self._put(page, rows.filter(~is_gone))
+                self._page_of_id, has_dropped = None, True
         return has_dropped
 
     def drop_before(self, instant: int, keep_blocks: int = 0) -> bool:
         """Drops the blocks that end by `instant`, but for the newest `keep_blocks` of them."""
-        expired = sorted(block for block in self._blocks if block < instant // self.kind.block_seconds)
+        expired = self._pages.between(ALL_TIME.first, instant - instant % self.kind.block_seconds)
         expired = expired[: max(0, len(expired) - keep_blocks)]
-        for block in expired:
-            if self._block_of_id and self.kind.lasting_id:
-                for name in self._block(block, {self.kind.lasting_id})[self.kind.lasting_id].to_pylist():
-                    self._block_of_id.pop(hash(name), None)
-            self._put(block, None)
+        for page in expired:
+            if self._page_of_id and self.kind.lasting_id:
+                for name in self._pages.read(page, {self.kind.lasting_id})[self.kind.lasting_id].to_pylist():
+                    self._page_of_id.pop(hash(name), None)
+            self._pages.remove(page)
         return bool(expired)
 
     def _winners(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         return latest_versions(self.kind, rows)
 
-    def _between(self, since: int, until: int) -> list[int]:
-        return [block for block in self._blocks if since <= block * self.kind.block_seconds < until]
-
     def _shown(self, columns: Sequence[str] | None) -> list[str]:
         return list(columns) if columns else [name for name in self._values if name != "deleted"]
 
-    def _block(self, block: int, columns: set[str] | None = None) -> pa.Table:
-        if block in self._decoded:
-            return self._decoded[block]
-        data = self._store.get(str(block)) or b""
-        if columns is None:
-            return unpack(data)
-        names = pa.ipc.open_stream(data).schema.names
-        return unpack(data, [place for place, name in enumerate(names) if name in columns])
+    def _block(self, start: int, columns: set[str] | None) -> pa.Table:
+        pages = self._pages.between(start, start + self.kind.block_seconds)
+        return pa.concat_tables([self._pages.read(page, columns) for page in pages], promote_options="default")
 
-    def _put(self, block: int, rows: pa.Table | None) -> None:
-        rows = None if rows is None else without_blanks(self.kind, rows)
-        self._store.put(str(block), None if rows is None else pack(rows))
-        self._decoded.pop(block, None)
-        if rows is None:
-            self._blocks.discard(block)
-            return
-        self._blocks.add(block)
-        # A slice of a backfill would keep the whole backfill in memory.
-        if rows.get_total_buffer_size() <= _MOST_BUFFER_RATIO * rows.nbytes + _BUFFER_SLACK:
-            self._decoded[block] = rows
-        if len(self._decoded) > _DECODED_BLOCKS:
-            del self._decoded[min(self._decoded)]
+    def _put(self, page: int, *parts: pa.Table | None) -> None:
+        if held := [rows for rows in parts if rows]:
+            rows = without_blanks(self.kind, pa.concat_tables(held, promote_options="default"))
+            self._pages.write(page, rows.combine_chunks())
+        else:
+            self._pages.remove(page)
 
-    def _with_stored(self, rows: pa.Table) -> tuple[dict[int, pa.Table], pa.Table]:
-        """The blocks that may hold other versions of these rows, and their rows followed by these."""
-        touched = set(np.unique(anchors_of(self.kind, rows) // self.kind.block_seconds).tolist())
-        blocks = {block: self._block(block) for block in sorted((touched | self._blocks_holding(rows)) & self._blocks)}
-        return blocks, pa.concat_tables([*blocks.values(), rows], promote_options="default").combine_chunks()
+    def _with_stored(self, rows: pa.Table) -> tuple[dict[int, _CutPage], pa.Table]:
+        """The pages that may hold other versions of these rows, and those of their rows followed by these."""
+        anchors = anchors_of(self.kind, rows)
+        touched = {*np.unique(self._pages.of(anchors)).tolist(), *self._pages_holding(rows)}
+        pages = {page: self._cut(self._pages.read(page), anchors) for page in sorted(touched) if page in self._pages}
+        rivals = [page.rivals for page in pages.values()]
+        return pages, pa.concat_tables([*rivals, rows], promote_options="default").combine_chunks()
+
+    def _cut(self, page: pa.Table, anchors: Seconds) -> _CutPage:
+        if self.kind.lasting_id or not self.kind.anchors:
+            return _CutPage(None, page, None)
+        # The time is a part of the identity, so only rows of the same times can be other versions.
+        first, end = np.searchsorted(anchors_of(self.kind, page), [anchors.min(), anchors.max() + 1]).tolist()
+        return _CutPage(page[:first], page[first:end], page[end:])
 
     def _in_order(self, rows: pa.Table, anchors: Seconds, positions: np.ndarray) -> np.ndarray:
         """By time, and then by identity."""
@@ -226,21 +228,21 @@ class Facts:
     def _visible(self, rows: pa.Table) -> pa.Table:
         return (rows.filter(~is_aside(rows)) if ASIDE in rows.column_names else rows).select(self._values)
 
-    def _blocks_holding(self, rows: pa.Table) -> set[int]:
+    def _pages_holding(self, rows: pa.Table) -> set[int]:
         """Where earlier versions of these rows lie, though their time may since have been corrected."""
         column = self.kind.lasting_id
-        if column is None or (self._block_of_id is None and rows[column].null_count == len(rows)):
+        if column is None or (self._page_of_id is None and rows[column].null_count == len(rows)):
             return set()
-        if self._block_of_id is None:
-            self._block_of_id = {}
-            for block in self._blocks:
-                ids = self._block(block, {column})[column]
-                self._index(ids, np.full(len(ids), block))
-        found = set(map(self._block_of_id.get, map(hash, rows[column].drop_null().to_numpy())))
-        return {block for block in found if block is not None}
+        if self._page_of_id is None:
+            self._page_of_id = {}
+            for page in self._pages.starts:
+                ids = self._pages.read(page, {column})[column]
+                self._index(ids, np.full(len(ids), page))
+        found = set(map(self._page_of_id.get, map(hash, rows[column].drop_null().to_numpy())))
+        return {page for page in found if page is not None}
 
-    def _index(self, ids: pa.ChunkedArray, blocks: np.ndarray) -> None:
+    def _index(self, ids: pa.ChunkedArray, pages: np.ndarray) -> None:
         # Hashes take half the memory of the ids, and are never stored.
-        assert self._block_of_id is not None
+        assert self._page_of_id is not None
         hashes = map(hash, ids.drop_null().to_numpy())
-        self._block_of_id.update(zip(hashes, blocks[pc.is_valid(ids).to_numpy()].tolist(), strict=True))
+        self._page_of_id.update(zip(hashes, pages[pc.is_valid(ids).to_numpy()].tolist(), strict=True))

@@ -70,7 +70,7 @@ class History:
 
     def take_over(self, other: "History", now: float) -> Changes:
         """Adds another copy's facts as they are, and takes what it holds back."""
-        for kind, rows in other.as_sent():
+        for kind, rows in other._as_sent_beyond(self):
             if kind.name == "sites":
                 self._add_settings(rows, now)
             else:
@@ -93,6 +93,13 @@ class History:
     def names(self) -> dict[str, list[str]]:
         """By kind: the nodes, the machines and blocks, and the groups."""
         return {kind: self._limits.names(kind) for kind in ("volumes", "moves", "groups")}
+
+    def _as_sent_beyond(self, copy: "History") -> Batches:
+        """Leaves out what the copy plainly has too, which is nearly all if it is a recent export."""
+        for name, facts in self.facts.items():
+            is_same_zone = copy.calendar.zone.key == self.calendar.zone.key
+            for rows in facts.versions_beyond(copy.facts[name]) if is_same_zone else facts.versions():
+                yield facts.kind, as_sent(facts.kind, rows, self.calendar)
 
     def _open(self, now: float) -> None:
         self.facts, vintages = _facts_in(self._store, self.calendar)
@@ -185,7 +192,7 @@ class History:
         for kind, rows in batches:
             admission = Admission(self._site, kind, rows, self.calendar)
             admission.place_accepted()
-            self._note("volumes", self.days.note(admission.rows, None))
+            self._note("volumes", self.days.note(admission.rows))
 
     def _check_again(self, kind: Kind, rows: pa.Table, now: float) -> None:
         if len(rows):
@@ -234,7 +241,7 @@ class History:
         span, losers = self.facts[kind.name].merge(rows)
         self._note(kind.name, span)
         if kind.name == "volumes":
-            self._note(kind.name, self.days.note(rows, span))
+            self._note(kind.name, self.days.note(rows))
         if len(losers) and any(table["local"].to_numpy().any() for table in (rows, losers)):
             self._hold("replaced", kind, losers, now)
         self._limits.note(kind.name, rows, losers)

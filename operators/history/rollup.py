@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..core.arrow import pc
@@ -23,7 +24,8 @@ ROLLED = pa.schema(
         "volume": pa.float64(),
         "hours": pa.int16(),
         "zone": pa.string(),
-        "slots": pa.list_(pa.uint16()),
+        # The words, little-endian. Most days have the same, so they take little room.
+        "slots": pa.binary(),
     }
 )
 
@@ -35,6 +37,14 @@ class Era(NamedTuple):
     zone: str
 
 
+def upgraded(rolled: pa.Table) -> pa.Table:
+    """Format 3 held the words as lists."""
+    if "slots" not in rolled.column_names or rolled["slots"].type == pa.binary():
+        return rolled
+    words = pc.list_flatten(rolled["slots"]).to_numpy().reshape(len(rolled), -1)
+    return rolled.set_column(ROLLED.get_field_index("slots"), "slots", _as_bytes(words))
+
+
 def in_days(rows: pa.Table, eras: Sequence[Era], calendar: Calendar) -> pa.Table:
     """Gives hourly rows their `day`, its `zone`, and their `word` and `bit` in it.
 
@@ -42,7 +52,7 @@ def in_days(rows: pa.Table, eras: Sequence[Era], calendar: Calendar) -> pa.Table
     midnight go to the first day after the era, so the days of an era stay as they were cut and no hour is lost.
     """
     times, is_reading = rows["time"].to_numpy(), (rows["local"].to_numpy() & 1).astype(bool)
-    distinct, places = np.unique(times, return_inverse=True)
+    distinct, places = pd.factorize(times)[::-1]
     readings = calendar.wall(distinct) // DAY
     days, elapsed = readings[places], (distinct - calendar.from_wall(readings * DAY))[places]
     zones, is_open, first_day = np.full(len(rows), len(eras)), ~is_reading, None
@@ -73,9 +83,9 @@ def is_counted(rolled: pa.Table, hours: pa.Table) -> np.ndarray:
 def with_hours(rolled: pa.Table, hours: pa.Table) -> pa.Table:
     """Adds those of `in_days`' rows that are not counted yet."""
     days, of_rolled, of_hours, slots = _aligned(rolled, hours)
-    words, bits = hours["word"].to_numpy(), hours["bit"].to_numpy()
-    is_new = ((slots[of_hours, words] & bits) == 0) & ~hours["deleted"].to_numpy()
-    np.bitwise_or.at(slots, (of_hours, words), bits | is_new * _KNOWN)
+    cells, bits = of_hours * slots.shape[1] + hours["word"].to_numpy(), hours["bit"].to_numpy()
+    is_new = ((slots.ravel()[cells] & bits) == 0) & ~hours["deleted"].to_numpy()
+    np.bitwise_or.at(slots.ravel(), cells, bits | is_new * _KNOWN)
     volume = np.zeros(len(days))
     volume[of_rolled] = rolled["volume"].to_numpy()
     # One at a time and in order, so that a day sums to the very same figure however its hours were divided.
@@ -100,7 +110,9 @@ def node_days(nodes: pa.ChunkedArray, days: np.ndarray) -> tuple[np.ndarray, np.
     """The first row of each node and day, in the order of node and then day, and each row's place among those."""
     coded = pc.dictionary_encode(nodes.combine_chunks())
     ranks = pc.rank(coded.dictionary).to_numpy().astype(np.int64)[coded.indices.to_numpy()]
-    _, firsts, places = np.unique((ranks << 32) + days, return_index=True, return_inverse=True)
+    places, keys = pd.factorize((ranks << 32) + days, sort=True)
+    firsts = np.full(len(keys), len(days))
+    np.minimum.at(firsts, places, np.arange(len(days)))
     return firsts, places
 
 
@@ -116,11 +128,13 @@ def _aligned(rolled: pa.Table, added: pa.Table) -> tuple[pa.Table, np.ndarray, n
 def _width(rows: pa.Table) -> int:
     if not len(rows):
         return 0
-    return len(rows["slots"][0]) if "slots" in rows.column_names else pc.max(rows["word"]).as_py() + 1
+    return len(rows["slots"][0].as_py()) // 2 if "slots" in rows.column_names else pc.max(rows["word"]).as_py() + 1
 
 
 def _slots_of(rolled: pa.Table, width: int) -> np.ndarray:
-    slots = pc.list_flatten(rolled["slots"]).to_numpy().reshape(len(rolled), _width(rolled))
+    coded = pc.dictionary_encode(rolled["slots"].combine_chunks())
+    distinct = np.frombuffer(b"".join(coded.dictionary.to_pylist()), "<u2")
+    slots = distinct.reshape(len(coded.dictionary), _width(rolled))[coded.indices.to_numpy()]
     return np.pad(slots, ((0, 0), (0, width - slots.shape[1])))
 
 
@@ -129,6 +143,10 @@ def _counts(slots: np.ndarray) -> np.ndarray:
 
 
 def _table(days: pa.Table, volume: np.ndarray, slots: np.ndarray) -> pa.Table:
-    words = pa.FixedSizeListArray.from_arrays(slots.ravel(), slots.shape[1])
     hours = (slots >= _KNOWN).sum(axis=1).astype(np.int16)
-    return pa.table([days["node"], days["day"], volume, hours, days["zone"], words], ROLLED.names).cast(ROLLED)
+    return pa.table([days["node"], days["day"], volume, hours, days["zone"], _as_bytes(slots)], schema=ROLLED)
+
+
+def _as_bytes(slots: np.ndarray) -> pa.Array:
+    words = pa.py_buffer(np.ascontiguousarray(slots, "<u2"))
+    return pa.Array.from_buffers(pa.binary(2 * slots.shape[1]), len(slots), [None, words]).cast(pa.binary())

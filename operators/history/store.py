@@ -1,10 +1,12 @@
 """All that a site keeps, as named bytes. Whatever else is in memory is a cache of this."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
+
+from .shelf import ShelvedFields
 
 T = TypeVar("T")
 
@@ -15,7 +17,7 @@ Writes = dict[str, bytes | None]
 class Store:
     """Fields under a prefix. `within` gives a part of the site its own, backed by the same fields."""
 
-    def __init__(self, fields: dict[str, bytes] | None = None) -> None:
+    def __init__(self, fields: MutableMapping[str, bytes] | None = None) -> None:
         self.fields = fields if fields is not None else {}
         self._changed: set[str] = set()
         self._undo: list[Writes] = []
@@ -35,6 +37,11 @@ class Store:
 
     def get(self, name: str) -> bytes | None:
         return self.fields.get(self._prefix + name)
+
+    def size(self, name: str) -> int:
+        if isinstance(self.fields, ShelvedFields):
+            return self.fields.size(self._prefix + name)
+        return len(self.get(name) or b"")
 
     def put(self, name: str, value: bytes | None) -> None:
         name = self._prefix + name
@@ -69,14 +76,16 @@ class Store:
             self._undo.pop()
 
     def take_writes(self) -> Writes:
-        """What has changed in the whole site since the last call."""
+        """What has changed in the whole site since the last call, whose writes must have been committed."""
+        if isinstance(self.fields, ShelvedFields):
+            self.fields.shelve(unsaved=self._changed)
         writes = {name: self.fields.get(name) for name in self._changed}
         self._changed.clear()
         return writes
 
     def _set(self, name: str, value: bytes | None) -> None:
-        if value is None:
-            self.fields.pop(name, None)
-        else:
+        if value is not None:
             self.fields[name] = value
+        elif name in self.fields:
+            del self.fields[name]
         self._changed.add(name)

@@ -17,8 +17,12 @@ _ADDED = {"events": ("factor", "volume", "send_to"), "calls": ("position_from", 
 _CLOSING_WORDS = ("closure", "closed", "shutdown")
 
 
+def may_be_outdated(kind: Kind) -> bool:
+    return kind.name in _ADDED
+
+
 def is_outdated(kind: Kind, schema: pa.Schema) -> bool:
-    return kind.name in _ADDED and _ADDED[kind.name][0] not in schema.names
+    return may_be_outdated(kind) and _ADDED[kind.name][0] not in schema.names
 
 
 def upgraded(kind: Kind, rows: pa.Table) -> pa.Table:

@@ -186,3 +186,22 @@ def test_a_truncated_export_is_refused_by_name(tmp_path, share):
     (tmp_path / "cut.zip").write_bytes(whole[: int(share * len(whole))])
     with pytest.raises(StateError, match=r"cut\.zip is not a whole export"):
         list(read_export(tmp_path / "cut.zip"))
+
+
+def test_what_format_4_added_still_does_its_work():
+    bench = opened(4)
+    assert sum("+" in name for name in bench.site.store.within("history/facts/volumes").names()) >= 2
+    (block,) = bench.site.history.facts["volumes"].versions(since=bench.now - 60 - 2 * DAY, until=bench.now - 2 * DAY)
+    scans = [row for row in block.to_pylist() if row["id"]]
+    assert [(row["id"], row["volume"]) for row in scans] == [("scan-0", 0.1), ("scan-20", 0.1), ("scan-40", 0.1)]
+    assert [row["offset"] - scans[0]["offset"] for row in scans] == [0, 1, -1]
+
+
+@pytest.mark.parametrize("number", [3, 4])
+def test_an_exported_days_sum_takes_a_late_hour(number):
+    bench, day = opened(number), int(END.timestamp()) // DAY - 400
+    assert bench.send("volumes", {"node": "spare", "time": day * DAY - 3600, "volume": 5}) == []
+    bench.restart()
+    assert bench.site.history.days.read(day, day + 1).select(["volume", "hours"]).to_pylist() == [
+        {"volume": 43, "hours": 20}
+    ]

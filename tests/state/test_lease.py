@@ -2,6 +2,7 @@ import pytest
 import redis
 from msgspec import msgpack
 from quaycast.operators.core.results import Message
+from quaycast.operators.history.shelf import LEAST_SHELVED_BYTES, ShelfError
 from quaycast.state.connection import check_durability, connect
 from quaycast.state.format import SEAL, StateError
 from quaycast.state.keys import Keys
@@ -164,3 +165,26 @@ def test_sentinel_finds_the_server(tmp_path, sentinel_options):
         watching = [f"sentinel monitor Main 127.0.0.1 {main.port} 1", "sentinel auth-pass Main s3cret"]
         with SentinelServer(tmp_path / "sentinel", *watching, *sentinel_options) as sentinel:
             assert_round_trip(connect("redis://Main/0", "s3cret", f"127.0.0.1:{sentinel.port}"))
+
+
+BULK = {f"history/facts/volumes/{block}": bytes([block]) * LEAST_SHELVED_BYTES for block in range(50)}
+
+
+def test_a_loaded_site_reads_its_bulk_from_redis_and_takes_nothing_else_for_it(client):
+    Lease(client, KEYS, 3).commit(commit_of(a=BULK))
+    fields = Lease(client, KEYS, 3).load()[1]["a"]
+    assert fields == BULK
+    Lease(client, KEYS, 3).commit(commit_of(a=dict.fromkeys(BULK, b"a successor's")))
+    with pytest.raises(ShelfError, match="has changed"):
+        dict(fields)
+
+
+def test_a_site_loads_under_the_rules_of_format_3_and_its_bulk_needs_redis(redis_server):
+    client = connect(redis_server.url)
+    client.execute_command("ACL", "SETUSER", "default", "-hkeys")
+    (lease := Lease(client, KEYS, 3)).commit(commit_of(a=BULK))
+    fields = lease.load()[1]["a"]
+    assert fields == BULK
+    redis_server.stop()
+    with pytest.raises(ShelfError, match="cannot be read"):
+        dict(fields)

@@ -7,6 +7,7 @@ from quaycast.daemon.worker.fetches import Fetch, Partition
 from quaycast.daemon.worker.shard import Shard
 from quaycast.daemon.worker.watermarks import Snapshot, Watermark
 from quaycast.operators.core.settings import SiteSettings
+from quaycast.operators.history.shelf import ShelvedFields
 from quaycast.operators.history.store import Store
 from quaycast.operators.records.kinds import KINDS
 
@@ -63,7 +64,14 @@ class ShardBench:
     def load(self):
         names = Store(self.own).read("sites", list[str], [])
         assert set(names) - self.refused.keys() <= self.stored.keys()
-        return dict(self.own), {name: dict(fields) for name, fields in self.stored.items()}, self.refused
+        sites = {name: self.no_fields(name) for name in self.stored}
+        for name, fields in sites.items():
+            fields.update(self.stored[name])
+            fields.shelve()
+        return dict(self.own), sites, self.refused
+
+    def no_fields(self, site):
+        return ShelvedFields(lambda name: self.stored.get(site, {}).get(name))
 
     def of_site(self, _):
         return self._settings

@@ -7,10 +7,12 @@ from ...core.arrow import pc
 from ...core.job import Context
 from ...core.periods import DAY, HOUR, Seconds, Span
 from ...forecasting.numerics.arrays import Flags, Floats, Ints, quantile, share
-from ...forecasting.numerics.slicing import by_nodes
+from ...forecasting.numerics.slicing import slices
 from ...forecasting.panel import DAYS, ArraySource
+from ...history.days import BLOCK_DAYS
 from ...history.spelling import in_force
-from .table import PeriodTable, outages
+from .sparse_periods import NEVER, SparsePeriods
+from .table import PeriodTable, outages, with_nodes
 
 _MOST_DAYS = 5 * 365
 # A day that is summed from hours is whole with this share of the node's usual count of them on that weekday.
@@ -24,7 +26,9 @@ class StoredDays:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._rows: pa.Table | None = None
+        self._nodes = pa.array([], pa.string())
+        # A total that was sent has no hours.
+        self._volumes, self._hours = SparsePeriods(BLOCK_DAYS), SparsePeriods(BLOCK_DAYS)
         self._first = self._end = 0
         # Expiry is not reported, so the range stays inside what is retained.
         kept = context.settings.retention_days
@@ -34,26 +38,53 @@ class StoredDays:
         if revised:
             self._end = min(self._end, int(DAYS.slots(self._context.calendar, [revised.first])[0]))
 
-    def rows(self, today: int, end: int) -> pa.Table:
-        """`node, day, volume, hours`, for the days before `end`."""
+    def move_to(self, today: int, end: int) -> None:
+        """Holds the days before `end`."""
         first = today - self._days_back
-        if self._rows is None or not self._first <= first < self._end:
-            self._rows = self._context.days.read(first, end)
-        else:
-            kept = self._rows.filter((pc.field("day") >= first) & (pc.field("day") < min(end, self._end)))
-            self._rows = pa.concat_tables([kept, self._context.days.read(self._end, end)]) if self._end < end else kept
+        fresh = min(self._end, end) if self._first <= first < self._end else first
+        for cells in (self._volumes, self._hours):
+            cells.clear(-NEVER, first)
+            cells.clear(fresh, NEVER)
+        for rows in self._context.days.scan(fresh, end) if fresh < end else ():
+            days, columns = rows["day"].to_numpy().astype(np.int64), self._columns(rows["node"])
+            is_summed, is_part = rows["hours"].is_valid().to_numpy(), np.zeros(len(rows), bool)
+            self._volumes.add(days, columns, rows["volume"].to_numpy(), is_part)
+            hours = rows["hours"].drop_null().to_numpy().astype(float)
+            self._hours.add(days[is_summed], columns[is_summed], hours, is_part[is_summed])
         self._first, self._end = first, end
-        return self._rows
+
+    def reported_since(self, day: int) -> np.ndarray:
+        """The nodes with a record, in order of name."""
+        return np.sort(self._nodes.to_numpy(zero_copy_only=False)[self._volumes.has_reported(day, self._end)])
+
+    def whole_days(self, names: np.ndarray, dtype: type[np.floating]) -> tuple[int, Floats, Flags]:
+        """The first day, and days by nodes from there: the volumes of whole days, and whether there was any record."""
+        columns, end = self._columns(pa.array(names, pa.string())), self._end
+        first = int(self._volumes.first_periods()[columns].min(initial=end))
+        volumes, has_record = np.empty((end - first, len(names)), dtype), np.empty((end - first, len(names)), bool)
+        may_lack_hours = self._context.settings.absent != "zero" and self._hours.has_reported(first, end)[columns].any()
+        for nodes in slices(len(names), end - first):
+            own = self._volumes.read(first, end, columns[nodes])
+            has_record[:, nodes] = ~np.isnan(own)
+            if may_lack_hours:
+                own *= _completion(self._hours.read(first, end, columns[nodes], np.float32))
+            volumes[:, nodes] = own
+        return first, volumes, has_record
 
     def before(self, end: int, today: int, names: np.ndarray) -> ArraySource:
         """The whole days before `end`, from the first that is known."""
-        is_zero = self._context.settings.absent == "zero"
-        first, volumes, has_record = _whole_days(self.rows(today, end), end, names, is_zero)
-        if is_zero:
+        self.move_to(today, end)
+        first, volumes, has_record = self.whole_days(names, np.float32)
+        if self._context.settings.absent == "zero":
             is_heard = np.asarray(has_record.any(axis=1))
             volumes[~has_record & np.maximum.accumulate(has_record) & ~outages(is_heard, DAYS)[:, None]] = 0
         skipped = np.count_nonzero(~np.maximum.accumulate(~np.isnan(volumes).all(axis=1)))
-        return ArraySource(first + int(skipped), volumes[skipped:].astype(np.float32))
+        return ArraySource(first + int(skipped), volumes[skipped:])
+
+    def _columns(self, nodes: pa.ChunkedArray | pa.Array) -> Ints:
+        self._nodes, columns = with_nodes(self._nodes, nodes)
+        self._volumes.nodes = self._hours.nodes = len(self._nodes)
+        return columns
 
 
 class DayTable(PeriodTable):
@@ -99,13 +130,12 @@ class DayTable(PeriodTable):
         return np.asarray(self._has_record[start:end].any(axis=0))
 
     def _load(self, day: int) -> None:
-        rows = self._stored.rows(day, day)
-        if not len(recent := rows.filter(pc.field("day") >= day - self._days)["node"]):
+        self._stored.move_to(day, day)
+        if not len(names := self._stored.reported_since(day - self._days)):
             self.end = None
             return
-        self.names = np.sort(pc.unique(recent).to_numpy(zero_copy_only=False))
-        is_zero = self._context.settings.absent == "zero"
-        self.first_day, self._values, self._has_record = _whole_days(rows, day, self.names, is_zero)
+        self.names = names
+        self.first_day, self._values, self._has_record = self._stored.whole_days(names, np.float64)
         self.slots = np.arange(self.first_day, day)
         edges: Seconds = self._context.calendar.from_wall(np.append(self.slots, day) * DAY)
         self.times, self.end = edges[:-1], int(edges[-1])
@@ -124,22 +154,6 @@ def _newest_stated(context: Context) -> int | None:
             if pc.max(rows["time"]).as_py() < newest - DAY:
                 break
     return None
-
-
-def _whole_days(rows: pa.Table, end: int, names: np.ndarray, is_absent_zero: bool) -> tuple[int, Floats, Flags]:
-    """The first day, and days by nodes from there: the volumes of whole days, and whether there was any record."""
-    columns = pc.index_in(rows["node"], pa.array(names, pa.string())).fill_null(-1).to_numpy()
-    rows, columns = rows.filter(columns >= 0), columns[columns >= 0]
-    days = rows["day"].to_numpy()
-    first = int(days.min(initial=end))
-    volumes = np.full((end - first, len(names)), np.nan)
-    volumes[days - first, columns] = rows["volume"].to_numpy()
-    has_record = ~np.isnan(volumes)
-    if not is_absent_zero and rows["hours"].null_count < len(rows):
-        hours = np.full(volumes.shape, np.nan, np.float32)
-        hours[days - first, columns] = rows["hours"].cast(pa.float32()).to_numpy()
-        volumes *= by_nodes(_completion, hours)
-    return first, volumes, has_record
 
 
 def _completion(hours: Floats) -> Floats:

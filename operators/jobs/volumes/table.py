@@ -57,6 +57,15 @@ class PeriodTable(ABC):
         """That of the period which holds the instant, or the number of rows from the table's end on."""
 
 
+def with_nodes(known: pa.Array, nodes: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, Ints]:
+    """The known nodes followed by the new ones, and the place of each of `nodes` among them."""
+    columns = pc.index_in(nodes, known)
+    if columns.null_count:
+        known = pa.concat_arrays([known, pc.unique(nodes.filter(pc.is_null(columns))).cast(pa.string())])
+        columns = pc.index_in(nodes, known)
+    return known, columns.to_numpy()
+
+
 def outages(is_heard: Flags, period: Period) -> Flags:
     """The periods in which the whole site was silent for days on end."""
     runs = np.cumsum(is_heard)
@@ -153,13 +162,11 @@ class VolumeTable(PeriodTable):
 
     def _columns(self, nodes: pa.ChunkedArray) -> Ints:
         """New nodes go last, until the whole load is in."""
-        columns = pc.index_in(nodes, self._lookup)
-        if columns.null_count:
-            fresh = pc.unique(nodes.filter(pc.is_null(columns)))
+        self._lookup, columns = with_nodes(self._lookup, nodes)
+        if fresh := self._lookup[len(self.names) :]:
             self.names = np.append(self.names, fresh.to_numpy(zero_copy_only=False))
-            self._lookup, self._cells.nodes = pa.concat_arrays([self._lookup, fresh.cast(pa.string())]), len(self.names)
-            columns = pc.index_in(nodes, self._lookup)
-        return columns.to_numpy()
+            self._cells.nodes = len(self.names)
+        return columns
 
     def _widen_totals(self) -> None:
         if missing := len(self.names) - self.totals.shape[1]:
