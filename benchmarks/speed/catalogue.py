@@ -25,6 +25,7 @@ BENCHMARKS = {
     "outages_on_the_page": "page",
     "days": "days",
     "throughput": "throughput",
+    "weeks_ahead": "weeks_ahead",
     "refusals": "files",
     "meaning": "files",
 }

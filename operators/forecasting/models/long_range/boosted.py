@@ -3,11 +3,12 @@
 import numpy as np
 
 from ...base import Artifact, ForecasterError
-from ...numerics.arrays import Columns, Floats, Ints, share
+from ...numerics.arrays import Columns, Floats, share
 from ...numerics.trees import apply_trees, feature_names, fit_trees
 from ...panel import Panel
-from .fit import Correction, Terms
-from .forecaster import DailyForecaster, fit_days
+from .features import features_at
+from .fit import fit_batch
+from .forecaster import DailyForecaster, all_days
 
 # It learns from this many last days, each at this many leads up to the last, and from at most this many rows.
 _DAYS, _LEADS_EACH, _LAST_LEAD, _MOST_ROWS = 1095, 2, 28, 60_000
@@ -31,20 +32,17 @@ _PARAMETERS = {
 class BoostedDays(DailyForecaster):
     def fit(self, history: Panel, threads: int) -> Artifact:
         rng, batches = np.random.default_rng(0), []
-
-        def collect(terms: Terms) -> float:
+        for batch in all_days(history, history.covariates, 1).parts():
+            terms = fit_batch(batch, with_errors=False)[1]
             levels, actual, factors, *_ = terms.hindcasts
             targets = np.tile(np.arange(len(actual))[-_DAYS:], _LEADS_EACH)
             leads = rng.integers(1, _LAST_LEAD + 1, len(targets))
             targets, leads = (each[targets - leads >= _WARM_UP] for each in (targets, leads))
             if len(targets):
-                said = np.prod(levels.at(targets - leads, leads), axis=0) * factors[targets]
-                rows = _features(terms, targets - leads, leads) | {"error": share(actual[targets], said, np.nan) - 1}
+                said = np.prod(levels.at(targets - leads, leads)[:2], axis=0) * factors[targets]
+                rows = features_at(terms, targets - leads, leads) | {"error": share(actual[targets], said, np.nan) - 1}
                 is_used = ~np.isnan(rows["error"]) & (levels.days_seen[targets - leads] >= _WARM_UP)
                 batches.append({name: each[is_used] for name, each in (rows | {"size": said}).items()})
-            return 1.0
-
-        fit_days(history, history.covariates, 1, collect)
         if sum(len(batch["size"]) for batch in batches) < _LEAST_ROWS:
             raise ForecasterError("There are too few days to learn from")
         rows = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
@@ -53,33 +51,10 @@ class BoostedDays(DailyForecaster):
         inputs = np.stack([each[chosen] for each in rows.values()], axis=-1)
         return {"trees": fit_trees(inputs, errors, _TREES, threads, _PARAMETERS, sizes / sizes.mean(), list(rows))}
 
-    def correction(self, artifact: Artifact) -> Correction:
-        def factors(terms: Terms) -> Floats:
-            past, leads = len(terms.hindcasts.actual), np.arange(1, terms.horizon + 1)
-            # With one year, trees learn that year's accidents.
-            trust = _SHRINKAGE * min(past / _DAYS, 1)
-            columns = _features(terms, np.full(len(leads), past - 1), leads)
-            inputs = np.stack([columns[name] for name in feature_names(artifact["trees"])], axis=-1)
-            errors = apply_trees(artifact["trees"], inputs.reshape(-1, inputs.shape[-1])).reshape(inputs.shape[:-1])
-            # Past the leads that it has seen, the correction fades.
-            return 1 + trust * np.clip(errors, -_LIMIT, _LIMIT) * np.minimum(_LAST_LEAD / leads, 1)[:, None]
-
-        return factors
-
-
-def _features(terms: Terms, origins: Ints, leads: Ints) -> Columns:
-    """Pairs of a last known row and a lead, by nodes."""
-    parts, targets = terms.parts, origins + leads
-    gaps = terms.hindcasts.levels.gaps[origins]
-    columns = {
-        "lead": leads[:, None],
-        "weekday": terms.days[targets, None] % 7,
-        "week": parts.week[targets],
-        "rhythms": parts.rhythms[targets],
-        "season": parts.season[targets] / parts.season[origins],
-        "holiday": parts.holiday[targets],
-        "holiday_deviation": parts.holiday_deviation[targets],
-        "noise": parts.day_noise[targets],
-        **{f"gap_{at}": gaps[..., at] for at in range(gaps.shape[-1])},
-    }
-    return {name: np.broadcast_to(each, gaps.shape[:-1]).astype(np.float32) for name, each in columns.items()}
+    def correction(self, artifact: Artifact, features: Columns) -> Floats:
+        # With one year, trees learn that year's accidents.
+        trust = _SHRINKAGE * min(features["past"] / _DAYS, 1)
+        inputs = np.stack([features[name] for name in feature_names(artifact["trees"])], axis=-1)
+        errors = apply_trees(artifact["trees"], inputs.reshape(-1, inputs.shape[-1])).reshape(inputs.shape[:-1])
+        # Past the leads that it has seen, the correction fades.
+        return 1 + trust * np.clip(errors, -_LIMIT, _LIMIT) * np.minimum(_LAST_LEAD / features["lead"], 1)

@@ -40,6 +40,11 @@ class Decomposition(NamedTuple):
     is_intermittent: Flags
 
     @property
+    def variance(self) -> Floats:
+        """The relative variance of each day by itself."""
+        return self.day_noise**2 + (self.holiday_deviation / (self.holiday + SHUT)) ** 2
+
+    @property
     def past_calendar(self) -> Floats:
         """The past days' factors, but for the season."""
         past = len(self.level)
@@ -52,29 +57,32 @@ def decompose(values: Floats, days: Ints, holidays: Mapping[int, str], unit: Flo
     is_plain = ~calendar.is_holiday[:past, None]
     plain = np.where(is_plain | np.isnan(np.where(is_plain, values, np.nan)).all(axis=0), values, np.nan)
     weekdays, is_intermittent = first_weekdays(plain)
-    week, ones = by_day(weekdays, past, len(days)), np.ones((len(days), values.shape[1]))
+    week, ones = by_day(weekdays, past, len(days)), np.ones((len(days), values.shape[1]), np.float32)
     network = weekdays @ np.sqrt(filled(known_mean(plain)))
     is_rest = by_day(network < _REST_SHARE * network.max(), past, len(days))
 
-    def residuals_of(some: Floats, factors: Floats, level: Floats) -> tuple[Residuals, Floats]:
+    def errors_of(some: Floats, factors: Floats, level: Floats) -> tuple[Floats, Floats, Floats]:
+        """Relative errors, with their deviation for each node and for each weekday."""
         expected = level * week[:past] * factors[:past]
-        is_open = (week[:past] > SHUT) & (expected > 0)
-        errors = np.where(is_open, (some - expected) / (expected + unit), np.nan)
-        noise, by_weekday = weekday_noise(np.where(is_plain, errors, np.nan))
-        day_noise = by_day(by_weekday, past, len(days))
-        weights = ~np.isnan(errors) * np.minimum(noise / day_noise[:past], 1)
-        return Residuals(filled(errors), weights, noise), day_noise
+        errors = ((some - expected) / (expected + unit)).astype(np.float32)
+        errors[~((week[:past] > SHUT) & (expected > 0))] = np.nan
+        return errors, *weekday_noise(np.where(is_plain, errors, np.nan))
+
+    def residuals_of(some: Floats, factors: Floats, level: Floats) -> Residuals:
+        errors, noise, by_weekday = errors_of(some, factors, level)
+        weights = ~np.isnan(errors) * by_day(np.minimum(noise / by_weekday, 1), past, past)
+        return Residuals(filled(errors), weights, noise)
 
     def level_of(factors: Floats, width: int = LOCAL) -> Floats:
         return local_level(plain, (week * factors)[:past], width, is_intermittent, unit)
 
     def refitted_week(factors: Floats, level: Floats) -> Floats:
-        expected, noise = level * factors[:past], residuals_of(plain, factors, level)[1][past : past + 7]
+        expected, noise = level * factors[:past], errors_of(plain, factors, level)[2]
         ratios = np.where(factors[:past] > SHUT, share(plain, expected, np.nan), np.nan)
         return weekday_factors(ratios, noise * np.maximum(weekdays, 2 * SHUT), len(days), is_intermittent)
 
     # Averaged, since a median flips where half of the days are high.
-    slow = residuals_of(plain, ones, window_means(level_of(ones, _SLOW), -14, 14))[0]
+    slow = residuals_of(plain, ones, window_means(level_of(ones, _SLOW), -14, 14))
     rhythms = rhythm_factors(days, slow, ~is_rest & ~calendar.is_holiday)
     level = level_of(rhythms)
     week = refitted_week(rhythms, level)
@@ -82,18 +90,18 @@ def decompose(values: Floats, days: Ints, holidays: Mapping[int, str], unit: Flo
     if (calendar.names >= 0).any():
         for _ in range(2):
             holiday, holiday_deviation = holiday_factors(
-                days, calendar, residuals_of(values, rhythms, level)[0], week, is_rest
+                days, calendar, residuals_of(values, rhythms, level), week, is_rest
             )
             level = level_of(rhythms * holiday)
     if past >= year.LEAST_DAYS:
-        yearly = year.yearly_days(days, residuals_of(plain, rhythms * holiday, level)[0])
+        yearly = year.yearly_days(days, residuals_of(plain, rhythms * holiday, level))
         rhythms = rhythms * np.where(calendar.is_holiday[:, None], 1, yearly)
         week = refitted_week(rhythms * holiday, level)
         level = level_of(rhythms * holiday)
         floor = _FLOOR * filled(known_mean(plain)) + unit
         season, hindcast_season = map(np.exp, year.yearly_season(days, level + floor, ~np.isnan(plain)))
-    week = week * recent_weekdays(residuals_of(plain, rhythms * holiday, level)[0], is_rest)
-    left, day_noise = residuals_of(plain, rhythms * holiday, level)
+    week = week * recent_weekdays(residuals_of(plain, rhythms * holiday, level), is_rest)
+    _, noise, by_weekday = errors_of(plain, rhythms * holiday, level)
     return Decomposition(
         week,
         rhythms,
@@ -102,7 +110,7 @@ def decompose(values: Floats, days: Ints, holidays: Mapping[int, str], unit: Flo
         holiday,
         holiday_deviation,
         level,
-        left.noise,
-        day_noise,
+        noise,
+        by_day(by_weekday, past, len(days)),
         is_intermittent,
     )

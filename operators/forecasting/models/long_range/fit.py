@@ -1,14 +1,14 @@
 """The long-range model as fitted at one midnight."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...covariate_effects.effects import covariate_effects
 from ...covariates import Covariates
-from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean, share
+from ...numerics.arrays import Columns, Floats, Ints, filled, known_mean
 from ...numerics.smoothing import moving_median
 from .breaks import SETTLED, Break, jump_limit, lasting_steps, new_ratio, ongoing_ages, past_survivors
 from .decomposition import LOCAL, Decomposition, decompose
@@ -26,8 +26,6 @@ _LIMIT = 2.5
 _ODD = 0.9
 # Logs are taken after adding this share of the node's mean, and its unit.
 _FLOOR = 0.02
-# The relative deviation of a node that has no history.
-_UNSEEN_DEVIATION = 1.0
 
 
 class Terms(NamedTuple):
@@ -39,8 +37,20 @@ class Terms(NamedTuple):
     horizon: int
 
 
-# Gives the factor for each coming day and node of the batch.
-Correction = Callable[[Terms], Floats | float]
+class Batch(NamedTuple):
+    """Some nodes' days that end before `today`, with covariates by day."""
+
+    values: Floats
+    today: int
+    horizon: int
+    covariates: Covariates
+    unit: Floats
+
+    def parts(self) -> Iterator["Batch"]:
+        nodes = self.values.shape[1]
+        for some in np.array_split(np.arange(nodes), -(-nodes // BATCH) or 1):
+            own = self.covariates if len(some) == nodes else self.covariates.of_nodes(some)
+            yield Batch(self.values[:, some], self.today, self.horizon, own, self.unit[some])
 
 
 class LongRangeFit(NamedTuple):
@@ -75,30 +85,27 @@ class LongRangeFit(NamedTuple):
 
 
 def fit_long_range(
-    values: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats, correction: Correction | None = None
+    values: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats, with_errors: bool = True
 ) -> LongRangeFit:
-    """`values` are the days that end before `today`, and `covariates` are by day."""
-    nodes, batches = values.shape[1], []
-    for batch in np.array_split(np.arange(nodes), -(-nodes // BATCH) or 1):
-        own = covariates if len(batch) == nodes else covariates.of_nodes(batch)
-        batches.append(
-            _fit_batch(values[:, batch].astype(float), today, horizon, own, unit[batch].astype(float), correction)
-        )
-
-    def joined(name: str) -> Floats:
-        blanks = (np.ones((horizon, len(batch["noise"]))) for batch in batches)
-        return np.concatenate(
-            [batch.get(name, blank) for batch, blank in zip(batches, blanks, strict=True)], -1, dtype=np.float32
-        )
-
-    arrays = {name: joined(name) for name in LongRangeFit._fields if name not in ("covariates", "ongoing")}
-    effects = {name: (joined(f"effect:{name}"), joined(f"usual:{name}")) for name in covariates.series}
-    return LongRangeFit(**arrays, covariates=effects, ongoing=Break(*map(joined, Break._fields)))
+    """Errors are a quarter of the work. Without them, `daily` and `persistent` have no rows."""
+    whole = Batch(values, today, horizon, covariates, unit)
+    return joined(whole, [fit_batch(batch, with_errors)[0] for batch in whole.parts()])
 
 
-def _fit_batch(
-    raw: Floats, today: int, horizon: int, covariates: Covariates, unit: Floats, correction: Correction | None
-) -> Columns:
+def joined(whole: Batch, batches: list[Columns]) -> LongRangeFit:
+    """From the arrays of its parts, which it uses up."""
+    blanks = [np.broadcast_to(np.float32(1), (whole.horizon, len(batch["noise"]))) for batch in batches]
+
+    def of_all(name: str) -> Floats:
+        return np.concatenate([batch.pop(name, blank) for batch, blank in zip(batches, blanks, strict=True)], -1)
+
+    arrays = {name: of_all(name) for name in LongRangeFit._fields if name not in ("covariates", "ongoing")}
+    effects = {name: (of_all(f"effect:{name}"), of_all(f"usual:{name}")) for name in whole.covariates.series}
+    return LongRangeFit(**arrays, covariates=effects, ongoing=Break(*map(of_all, Break._fields)))
+
+
+def fit_batch(batch: Batch, with_errors: bool) -> tuple[Columns, Terms]:
+    raw, unit, (_, today, horizon, covariates, _) = batch.values.astype(float), batch.unit.astype(float), batch
     is_heard = ~np.isnan(raw).all(axis=1)
     skipped = int(is_heard.argmax()) if is_heard.any() else len(raw) - 1
     past, nodes = len(raw) - skipped, raw.shape[1]
@@ -122,20 +129,23 @@ def _fit_batch(
     for start, changed, _, touched, _ in covariates.reroutings:
         news[np.ix_(days[:past] == start, changed[touched])] = True
     extrapolated, hindcasts = _extrapolated(values, parts, news, horizon, unit)
-    found |= extrapolated
-    if correction:
-        found["level"] *= correction(Terms(parts, hindcasts, days, horizon))
+    found |= extrapolated | {"daily": np.empty((0, nodes)), "persistent": np.empty((0, nodes))}
+    if with_errors:
+        found["daily"], found["persistent"] = relative_deviations(
+            hindcasts, parts.noise, parts.variance[past:][:horizon]
+        )
 
     def recent(factors: Floats) -> Floats:
         return np.pad(factors, ((KEPT_DAYS, 0), (0, 0)), constant_values=1)[past : past + KEPT_DAYS + horizon]
 
     usual = parts.level * parts.past_calendar * routing
-    return found | {
+    found |= {
         "season": recent(parts.rhythms * parts.season / parts.season[past - 1]),
         "holiday": recent(parts.holiday),
         "holiday_deviation": parts.holiday_deviation[past : past + horizon],
         "usual": np.pad(usual, ((skipped, 0), (0, 0)))[: len(raw) * bool(covariates.events)],
     }
+    return {name: each.astype(np.float32) for name, each in found.items()}, Terms(parts, hindcasts, days, horizon)
 
 
 def _ordinary_days(values: Floats, is_event: np.ndarray) -> Floats:
@@ -151,13 +161,13 @@ def _ordinary_days(values: Floats, is_event: np.ndarray) -> Floats:
 def _extrapolated(
     values: Floats, parts: Decomposition, news: np.ndarray, horizon: int, unit: Floats
 ) -> tuple[Columns, Hindcasts]:
-    """The level from the days without the calendar's factors, once breaks are dealt with, and its errors."""
+    """The level from the days without the calendar's factors, once breaks are dealt with, and its hindcasts."""
     past, ahead = len(values), slice(len(values), len(values) + horizon)
     floor = _FLOOR * filled(known_mean(values)) + unit
     calendar = parts.past_calendar
-    variance = parts.day_noise**2 + share(parts.holiday_deviation, parts.holiday + SHUT) ** 2
-    deviation = np.sqrt(variance[:past])
-    adjusted = np.where(calendar > SHUT, share(values, calendar * parts.season[:past]), np.nan)
+    variance = parts.variance[:past]
+    deviation = np.sqrt(variance)
+    adjusted = values / np.where(calendar > SHUT, calendar * parts.season[:past], np.nan)
     logs, limits = np.log(adjusted + floor), np.where(parts.is_intermittent, np.inf, jump_limit(deviation))
     rows = np.arange(past)[:, None]
     ages = np.where(news[-SETTLED:].any(axis=0), 0, ongoing_ages(logs, limits))
@@ -166,30 +176,27 @@ def _extrapolated(
     steps = lasting_steps(logs, local, np.where(parts.is_intermittent, np.inf, jump_limit(parts.noise)), news)
     running = np.cumsum(steps, axis=0)
     running -= running[-1]
-    if steps.any():
-        local = moving_median(logs - running, LOCAL)
+    if (has_steps := steps.any(axis=0)).any():
+        local[:, has_steps] = moving_median((logs - running)[:, has_steps], LOCAL)
     gaps = logs - running - local
     reach = np.where(parts.is_intermittent, np.inf, _LIMIT * deviation)
     clean = np.maximum(np.exp(local + np.clip(gaps, -reach, reach)) - floor, 0)
-    weights = ~np.isnan(clean) * np.minimum(parts.noise / deviation, 1) ** 2
+    weights = ~np.isnan(clean) * np.minimum(parts.noise / deviation, 1, dtype=float) ** 2
     levels = checked = Levels(clean, weights, floor)
     if not np.array_equal(parts.season[:past], parts.hindcast_season):
         checked = Levels(clean * parts.season[:past] / parts.hindcast_season, weights, floor)
     checked.fit(running)
     levels.coefficients = checked.coefficients
     leads = np.arange(1, horizon + 1)
-    level, trend = levels.at(np.full(horizon, past - 1), leads)
+    level, trend, _ = levels.at(np.full(horizon, past - 1), leads)
     actual = np.where(rows >= past - ages, np.nan, np.maximum((values + floor) / np.exp(running) - floor, 0))
-    hindcasts = Hindcasts(checked, actual, calendar * parts.hindcast_season, running, variance[:past], floor)
-    daily, persistent = relative_deviations(hindcasts, parts.noise, variance[ahead])
+    hindcasts = Hindcasts(checked, actual, calendar * parts.hindcast_season, running, variance, floor)
     is_seen = levels.days_seen[-1] > 0
     sides = np.sign(filled(gaps)) * (np.abs(filled(gaps)) > _ODD * limits)
     return {
         "level": np.where(is_seen, level * parts.week[ahead] * parts.season[past - 1], np.nan),
         "flat_level": filled(level) * parts.week[past : past + 7].mean(axis=0) * parts.season[past - 1],
         "trend": trend,
-        "daily": daily,
-        "persistent": np.where(is_seen, persistent, _UNSEEN_DEVIATION),
         "noise": parts.noise,
         "days_seen": (~np.isnan(values)).sum(axis=0),
         "age": ages,

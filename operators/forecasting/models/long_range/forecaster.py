@@ -1,16 +1,22 @@
 """The forecaster of days' totals."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from ...base import Artifact, Forecaster
 from ...covariates import Covariates
 from ...distribution import Forecast
 from ...location_scale import HALF_INTERVAL, PRIOR_HALF_INTERVAL, ErrorTable, LocationScaleForecast, skewed_cells
+from ...memo import digest, shared
 from ...numerics.arrays import Columns, Floats, Ints, filled, hypot, known_mean, quantile, share
 from ...panel import Panel
 from ...volume_forecast import NodeTraits
 from ...volume_panel import own_units, seasonal_values
-from .fit import KEPT_DAYS, Correction, LongRangeFit, fit_long_range
+from .features import features_ahead
+from .fit import KEPT_DAYS, Batch, LongRangeFit, fit_batch, joined
 
 # From a standard deviation to the width that gives the same 80% interval.
 WIDTH = HALF_INTERVAL / PRIOR_HALF_INTERVAL
@@ -31,7 +37,7 @@ class DailyForecaster(Forecaster):
     periods = ("day",)
 
     def predict(self, artifact: Artifact, history: Panel, future: Covariates, horizon: int) -> LocationScaleForecast:
-        fit, values, unit = fit_days(history, future, horizon, self.correction(artifact))
+        fit, values, unit = fit_days(history, future, horizon, partial(self.correction, artifact))
         today, nodes = history.end, len(history.names)
         days, is_unseen = today + np.arange(horizon), np.isnan(fit.level[0])
         size = filled(known_mean(fit.level))
@@ -65,17 +71,48 @@ class DailyForecaster(Forecaster):
         traits = NodeTraits(unit, unit == 1, fit.days_seen, is_unseen & (fit.days_seen == 0), fit.ongoing.ratio)
         return LocationScaleForecast(table, arrays, traits, fit.noise, 1)
 
-    def correction(self, artifact: Artifact) -> Correction | None:
-        return None
+    def correction(self, artifact: Artifact, features: Columns) -> Floats | float:
+        """The factor for each coming day and node of a batch."""
+        return 1.0
+
+
+class _Uncorrected(NamedTuple):
+    arrays: Columns
+    features: Columns
+
+    @classmethod
+    def of(cls, batch: Batch) -> "_Uncorrected":
+        """The models of a challenge differ only in their corrections, so they share this."""
+
+        def made() -> "_Uncorrected":
+            arrays, terms = fit_batch(batch, with_errors=True)
+            return cls(arrays, features_ahead(terms))
+
+        return shared(
+            lambda: (batch.today, batch.horizon, digest(batch.values, batch.unit), batch.covariates.digest), made
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in (*self.arrays.values(), *self.features.values()))
+
+
+def all_days(history: Panel, future: Covariates, horizon: int) -> Batch:
+    values = history.read(min(history.start, history.end - 1), history.end)
+    return Batch(values, history.end, horizon, future, filled(own_units(values[-_UNIT_DAYS:]), 1.0))
 
 
 def fit_days(
-    history: Panel, future: Covariates, horizon: int, correction: Correction | None
+    history: Panel, future: Covariates, horizon: int, correction: Callable[[Columns], Floats | float]
 ) -> tuple[LongRangeFit, Floats, Floats]:
     """Also gives the values that it was fitted to, and each node's unit."""
-    values = history.read(min(history.start, history.end - 1), history.end)
-    unit = filled(own_units(values[-_UNIT_DAYS:]), 1.0)
-    return fit_long_range(values, history.end, horizon, future, unit, correction), values, unit
+
+    def corrected(batch: Batch) -> Columns:
+        arrays, features = _Uncorrected.of(batch)
+        return arrays | {"level": (arrays["level"] * correction(features)).astype(np.float32)}
+
+    whole = all_days(history, future, horizon)
+    return joined(whole, list(map(corrected, whole.parts()))), whole.values, whole.unit
 
 
 class WeekdayMedian(Forecaster):

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ...numerics.arrays import Flags, Floats, Ints, share
-from .repeats import Residuals
+from .repeats import Residuals, by_pairs
 
 # How far a holiday is taken to resemble the quietest weekday, until one has been seen.
 _REST = 0.6
 # By distance in days: the prior deviation of one holiday's effect from that of holidays in general.
-_DEVIATIONS = np.array([0.25, 0.08, 0.05, 0.04, 0.03, 0.02, 0.01, 0.01])
+_DEVIATIONS = np.array([0.25, 0.08, 0.05, 0.04, 0.03, 0.02, 0.01, 0.01], np.float32)
 REACH = len(_DEVIATIONS) - 1
 # An analogue's weight if it fell on another weekday, for the holiday itself and around it; and on another kind of day.
 _OTHER_WEEKDAY, _OTHER_WEEKDAY_AROUND, _OTHER_KIND = 0.7, 0.2, 0.01
@@ -58,32 +58,39 @@ def holiday_factors(
     The same day of the same holiday in other years is shrunk towards the node's habit on all holidays, and that
     towards its quietest weekday. `week` has the weekday factor of each day, and `is_rest` marks weekends.
     """
-    factors, deviations = np.ones(week.shape), np.zeros(week.shape)
+    factors, deviations = np.ones(week.shape, np.float32), np.zeros(week.shape, np.float32)
     near = np.flatnonzero(calendar.names >= 0)
     seen = near[near < len(residuals.values)]
     if not len(near):
         return factors, deviations
     values, weights = residuals.values[seen], residuals.weights[seen]
 
+    # Each day, and each past day at the same offset from a holiday.
+    pairs = np.nonzero(calendar.offsets[near, None] == calendar.offsets[seen])
+    targets, sources = near[pairs[0]], seen[pairs[1]]
+
     def same(keys: np.ndarray) -> Flags:
-        return keys[near, None] == keys[seen]
+        return keys[targets] == keys[sources]
+
+    def moments(kernel: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
+        analogues = by_pairs(*pairs, kernel, len(near), len(seen))
+        count = analogues(weights)
+        mean = share(analogues(weights * values), count)
+        return count, mean, np.maximum(share(analogues(weights * values**2), count) - mean**2, 0)
 
     distance = np.abs(calendar.offsets[near, None])
-    other_weekday = np.where(distance == 0, _OTHER_WEEKDAY, _OTHER_WEEKDAY_AROUND)
+    other_weekday = np.where(calendar.is_holiday[targets], _OTHER_WEEKDAY, _OTHER_WEEKDAY_AROUND)
     kernel = np.where(same(days % 7), 1, np.where(same(is_rest), other_weekday, _OTHER_KIND))
-    kernel = kernel * same(calendar.offsets) * (near[:, None] != seen)
-    kernel = kernel * _DISCOUNT ** np.maximum(np.abs(near[:, None] - seen) / 365 - 1, 0)
+    kernel = kernel * _DISCOUNT ** np.maximum(np.abs(targets - sources) / 365 - 1, 0)
 
     is_around = calendar.offsets[seen, None] != 0
-    count, mean, spread = _moments(
-        kernel, np.where(is_around, np.clip(values, -_LIMIT_AROUND, _LIMIT_AROUND), values), weights
-    )
-    guess = (distance == 0) * _REST * (share(week[-7:].min(axis=0), week[near], 1.0).clip(max=1) - 1)
+    count, mean, spread = moments(kernel, np.where(is_around, np.clip(values, -_LIMIT_AROUND, _LIMIT_AROUND), values))
+    guess = (distance == 0) * (share(week[-7:].min(axis=0), week[near], 1.0).clip(max=1) - 1).astype(np.float32) * _REST
     agreement = np.where(count > 1.2, np.clip(spread / _DISAGREEMENT, 0.02, 1), 1)
     prior_days = np.where(distance == 0, _PRIOR_DAYS * agreement, _PRIOR_DAYS_AROUND)
     habit = guess + count / (count + prior_days) * (mean - guess)
 
-    count, mean, _ = _moments(kernel * same(calendar.names), values, weights)
+    count, mean, _ = moments(kernel * same(calendar.names), values)
     noise = (_NOISE_FACTOR * residuals.noise) ** 2 + _OWN_NOISE**2
     expected = is_around * weights * _DEVIATIONS[np.abs(calendar.offsets[seen, None])] ** 2
     excess = is_around * weights * (np.minimum(values**2, _LIMIT_AROUND**2) - residuals.noise**2)
@@ -98,9 +105,3 @@ def holiday_factors(
     factors[near] = np.maximum(1 + habit + keep * (mean - habit), 0)
     deviations[near] = np.sqrt((1 - keep) * prior)
     return factors, deviations
-
-
-def _moments(kernel: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    count = kernel @ weights
-    mean = share(kernel @ (weights * values), count)
-    return count, mean, np.maximum(share(kernel @ (weights * values**2), count) - mean**2, 0)

@@ -13,13 +13,14 @@ _LONGEST_CYCLE = 120
 _SEARCH_DAYS, _CYCLES, _SIGNIFICANT = 730, 2, 4.5
 # A rhythm is used where it takes this share from the cross-validated error.
 _LEAST_GAIN = 0.01
+_FFT_STEP = 64
 _HALF_MONTH, _HALF_WORKING_MONTH = 15, 10
 
 
 def rhythm_factors(days: Ints, residuals: Residuals, is_workday: Flags) -> Floats:
     """For the past and coming `days`. Each node gets the count of the month's days that suits it best, if any."""
     past, nodes = residuals.values.shape
-    factors = np.ones((len(days), nodes))
+    factors = np.ones((len(days), nodes), np.float32)
     if past >= LEAST_DAYS:
         least = (1 - _LEAST_GAIN) * _loss(residuals)
         for keys in _month_keys(days, is_workday):
@@ -39,7 +40,7 @@ def rhythm_factors(days: Ints, residuals: Residuals, is_workday: Flags) -> Float
 
 
 def _loss(residuals: Residuals) -> Floats:
-    return (residuals.weights * np.minimum(np.abs(residuals.values), 2)).sum(axis=0)
+    return np.einsum("ij,ij->j", residuals.weights, np.minimum(np.abs(residuals.values), 2))
 
 
 def _month_keys(days: Ints, is_workday: Flags) -> list[Ints]:
@@ -71,9 +72,11 @@ def _cycles(residuals: Residuals) -> Ints:
     lengths = np.setdiff1d(np.arange(2, min(count // _REPEATS, _LONGEST_CYCLE) + 1), [7])
     if len(lengths) < _REPEATS:
         return np.zeros(values.shape[1], np.intp)
-    products = np.fft.irfft(np.abs(np.fft.rfft(values, 2 * count, axis=0)) ** 2, axis=0)[:count]
+    # Padded to a round length, since one with a large prime factor is several times slower.
+    spectrum = np.fft.rfft(values, -(-count // _FFT_STEP) * 2 * _FFT_STEP, axis=0)
+    products = np.fft.irfft(spectrum.real**2 + spectrum.imag**2, axis=0)[:count]
     lags = np.arange(count)
-    comb = ((lags % lengths[:, None] == 0) & (lags > 0)).astype(float)
+    comb = ((lags % lengths[:, None] == 0) & (lags > 0)).astype(np.float32)
     scores = comb @ share(products, products[0]) * count / np.sqrt(comb @ (count - lags))[:, None]
     # Residuals that run together make all scores larger.
     scores /= np.maximum(MAD_TO_DEVIATION * quantile(np.abs(scores - quantile(scores))), 1)

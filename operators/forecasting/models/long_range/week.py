@@ -47,7 +47,7 @@ def first_weekdays(values: Floats) -> tuple[Floats, Flags]:
 
 def local_level(values: Floats, expected: Floats, width: int, is_intermittent: Flags, unit: Floats) -> Floats:
     """The moving median of the days over their `expected` factors. At an intermittent node, it is a moving mean."""
-    adjusted = np.where(expected > SHUT, share(values, expected), np.nan)
+    adjusted = values / np.where(expected > SHUT, expected, np.nan)
     level = moving_median(adjusted, width)
     if (is_mean := is_intermittent | (filled(known_mean(values)) < _FEW_UNITS * unit)).any():
         level[:, is_mean] = filled(carried(window_means(adjusted[:, is_mean], -2 * width, 2 * width + 1)))
@@ -67,7 +67,7 @@ def weekday_noise(errors: Floats) -> tuple[Floats, Floats]:
     weeks = in_weeks(sizes)
     count = (~np.isnan(weeks)).sum(axis=0)
     by_weekday = count * MAD_TO_DEVIATION * filled(quantile(weeks)) + _WEEKDAY_PRIOR * node
-    return node, by_weekday / (count + _WEEKDAY_PRIOR)
+    return node.astype(np.float32), (by_weekday / (count + _WEEKDAY_PRIOR)).astype(np.float32)
 
 
 def weekday_factors(ratios: Floats, deviations: Floats, days: int, is_intermittent: Flags) -> Floats:
@@ -99,7 +99,6 @@ def recent_weekdays(residuals: Residuals, is_rest: Flags) -> Floats:
     sources = np.where(days < past, days - 7 * _CHECKED_WEEKS, past - 1) - ages
     is_kind = (is_rest[np.maximum(sources, 0)] == is_rest) & is_rest
     weights = np.where((days - sources) % 7 == 0, 1, _SAME_KIND * is_kind) * 0.5 ** (ages / 7 / _RECENT_HALF_LIFE)
-    sources = np.where(weights > 0, sources, -1)
     analogues = by_pairs(np.broadcast_to(days, sources.shape), sources, weights, len(days), past)
     fade = 0.5 ** (np.maximum(days - past - 7 * _CHECKED_WEEKS, 0) / 7 / _FADING_WEEKS)
-    return 1 + fade[:, None] * (repeated_factors(analogues, residuals, _RECENT_PRIOR) - 1)
+    return 1 + fade[:, None].astype(np.float32) * (repeated_factors(analogues, residuals, _RECENT_PRIOR) - 1)

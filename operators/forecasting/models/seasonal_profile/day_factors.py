@@ -28,16 +28,16 @@ def weekly_factors(history: VolumePanel, day: int) -> "DayFactors":
     """For a hindcast. The days of a week share one fit, from before its first, since a fit is slow."""
     first = day - day % 7
     if first not in history.weekly_fits:
-        fresh = DayFactors(history, first, 7 + _HINDCAST_DAYS_AHEAD)
+        fresh = DayFactors(history, first, 7 + _HINDCAST_DAYS_AHEAD, with_errors=False)
         history.weekly_fits[first] = shared(lambda: fresh.key, lambda: fresh) if fresh.is_mature else None
-    return history.weekly_fits[first] or DayFactors(history, day, _HINDCAST_DAYS_AHEAD)
+    return history.weekly_fits[first] or DayFactors(history, day, _HINDCAST_DAYS_AHEAD, with_errors=False)
 
 
 class DayFactors:
     """The long-range model is fitted only once it is needed, which a young site's hindcasts never do."""
 
-    def __init__(self, history: VolumePanel, day: int, days_ahead: int) -> None:
-        self._history, self.day, self._days_ahead = history, day, days_ahead
+    def __init__(self, history: VolumePanel, day: int, days_ahead: int, with_errors: bool = True) -> None:
+        self._history, self.day, self._days_ahead, self._with_errors = history, day, days_ahead, with_errors
         self._covariates, self._per_day = history.covariates, history.period.per_day
         self._start = min(history.start // self._per_day, day - 1)
         self._first = history.earliest_day(self._start)
@@ -68,7 +68,8 @@ class DayFactors:
 
     @cached_property
     def long_range(self) -> LongRangeFit:
-        return fit_long_range(self._days, self.day, self._days_ahead, self._covariates.by_day(), self._unit)
+        covariates = self._covariates.by_day()
+        return fit_long_range(self._days, self.day, self._days_ahead, covariates, self._unit, self._with_errors)
 
     def ordinary(self, days: Ints) -> Floats:
         return self._ordinary[days - self.day]
