@@ -42,18 +42,24 @@ def backtest(
     """The job's forecasts, with `site`, `model`, the best baseline and `actual` (NaN where it never became known)."""
     runner, by = playback.site.runners[job], playback.totals_by(job, by)
     issued: list[pd.DataFrame] = []
+    models: list[str] = []
     actuals = _JobActuals(playback, runner, since)
     for origin, _ in issue_at_origins(playback, job, since, every, lambda to: issued and actuals.approach(to)):
         if (running := runner.running) and running.job.watermark is not None and runner.period == playback.period(job):
             if issued:
                 actuals.collect()
             rows = running.job.totals(by) if by else running.job.forecasts()
-            if rows is not None and len(rows := rows.loc[(rows["origin"] == origin) & (rows["lead"] >= 1)]):
-                issued.append(rows.assign(model=running.job.model_label()))
+            if rows is not None and len(rows):
+                is_new = (rows["origin"].to_numpy() == origin) & (rows["lead"].to_numpy() >= 1)
+                if is_new.any():
+                    issued.append(rows if is_new.all() else rows.loc[is_new])
+                    models.append(running.job.model_label())
         on_origin()
     if not issued:
         return pd.DataFrame(columns=pd.Index(_COLUMNS))
-    forecasts = pd.concat(issued, ignore_index=True).astype({"series": object}).assign(site=playback.site.name)
+    forecasts = pd.concat(issued, ignore_index=True).astype({"series": object})
+    forecasts["model"] = np.repeat(np.array(models, object), [len(rows) for rows in issued])
+    forecasts["site"] = playback.site.name
     known = actuals.all()
     if by:
         forecasts = forecasts.assign(actual=_summed(known, forecasts))
@@ -72,7 +78,7 @@ class _JobActuals:
     def collect(self) -> None:
         if (running := self._runner.running) and running.job.watermark is not None:
             if len(rows := running.job.actuals(self._collected_until - 1)):
-                self._frames.append(rows.loc[:, ["series", "time", "actual"]].astype({"series": object}))
+                self._frames.append(rows)
             self._collected_until = running.job.watermark
 
     def approach(self, to: int) -> None:
@@ -88,8 +94,8 @@ class _JobActuals:
         self.approach(end := int(self._playback.steps()[-1]))
         self._playback.advance(end, is_last=True, train=False)
         self.collect()
-        frames = self._frames[1:] or self._frames
-        return pd.concat(frames).drop_duplicates(["series", "time"], keep="last")
+        rows = pd.concat(self._frames[1:] or self._frames).loc[:, ["series", "time", "actual"]]
+        return rows.astype({"series": object}).drop_duplicates(["series", "time"], keep="last")
 
 
 def _summed(actuals: pd.DataFrame, totals: pd.DataFrame) -> np.ndarray:

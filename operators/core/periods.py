@@ -1,6 +1,6 @@
 """Local time. Every instant in the domain is a count of seconds since 1970 UTC."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,8 @@ WINDOW = 20 * MINUTE
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+# Clocks change only on a quarter of an hour, so the zone is asked once about each.
+_QUARTER = 15 * MINUTE
 
 Seconds = NDArray[np.int64]
 Instants = TypeVar("Instants", int, Seconds)
@@ -36,8 +38,7 @@ class Calendar:
 
     def __init__(self, timezone: str) -> None:
         self.zone = ZoneInfo(timezone)
-        offset = self.zone.utcoffset(datetime(2024, 1, 1))
-        self._phase = int(offset.total_seconds()) % HOUR if offset else 0
+        self._phase = _seconds(self.zone.utcoffset(datetime(2024, 1, 1))) % HOUR
 
     def floor(self, instants: Instants, period: int) -> Instants:
         """The start of the hour or window that holds each instant."""
@@ -52,18 +53,21 @@ class Calendar:
 
     def wall(self, instants: ArrayLike) -> Seconds:
         """What the local clock shows, counted as if it were UTC: `wall // DAY` numbers local days."""
-        return self.local(instants).tz_localize(None).to_numpy("datetime64[s]").astype("int64")
+        instants = np.asarray(instants, dtype="int64")
+        places, quarters = pd.factorize(instants // _QUARTER)
+        return instants + np.array([self.offset(each * _QUARTER) for each in quarters.tolist()], np.int64)[places]
+
+    def offset(self, instant: int) -> int:
+        """The seconds by which the clock is ahead of UTC."""
+        return _seconds(datetime.fromtimestamp(instant, self.zone).utcoffset())
 
     def from_wall(self, wall: ArrayLike, repeated: Literal["first", "second"] = "first") -> Seconds:
         """Instants from clock readings. A reading that the clock skips becomes the moment of the jump."""
-        # pandas asks the zone about each value, and clocks change only on a quarter of an hour.
-        quarters, rest = np.divmod(np.asarray(wall, dtype="int64"), 15 * MINUTE)
-        places, distinct = pd.factorize(quarters * 15 * MINUTE)
-        naive = pd.DatetimeIndex(distinct.astype("datetime64[s]"))
-        is_summer = np.full(len(naive), repeated == "first")
-        local = naive.tz_localize(self.zone, ambiguous=is_summer, nonexistent="shift_forward")
-        starts = local.tz_convert(None).to_numpy("datetime64[s]").astype("int64")
-        return starts[places] + rest * (self.wall(starts) == distinct)[places]
+        quarters, rest = np.divmod(np.asarray(wall, dtype="int64"), _QUARTER)
+        places, distinct = pd.factorize(quarters)
+        found = [self._first_shown(each * _QUARTER, repeated == "second") for each in distinct.tolist()]
+        starts, is_shown = np.array(found, np.int64).reshape(-1, 2).T
+        return starts[places] + rest * is_shown[places]
 
     def month_of(self, instants: ArrayLike) -> Seconds:
         """Local months, counted from January 1970."""
@@ -80,6 +84,18 @@ class Calendar:
     def texts(self, instants: ArrayLike) -> list[str]:
         distinct, places = np.unique(np.asarray(instants, dtype="int64"), return_inverse=True)
         return np.array([self.text(instant) for instant in distinct.tolist()], dtype=object)[places].tolist()
+
+    def _first_shown(self, wall: int, is_second: bool) -> tuple[int, bool]:
+        """The instant of that reading, or else of the next that the clock shows; and whether it was that one."""
+        reading = datetime.fromtimestamp(wall, UTC).replace(tzinfo=None, fold=is_second)
+        instant = wall - _seconds(self.zone.utcoffset(reading))
+        if instant + self.offset(instant) == wall:
+            return instant, True
+        return self._first_shown(wall + _QUARTER, is_second)[0], False
+
+
+def _seconds(offset: timedelta | None) -> int:
+    return int(offset.total_seconds()) if offset else 0
 
 
 def month_text(month: int) -> str:

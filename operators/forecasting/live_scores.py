@@ -65,15 +65,21 @@ class LiveScores:
         if self._last_issued and forecasts is self._last_issued():
             return
         self._last_issued = weakref.ref(forecasts)
-        is_group = forecasts["is_group"].to_numpy() if "is_group" in forecasts else False
-        is_scored = np.isin(forecasts["lead"].to_numpy(), self._leads) & (is_group == self._of_groups)
-        if not len(rows := forecasts.iloc[np.flatnonzero(is_scored)]):
+        if not len(forecasts):
             return
-        names, blank = (*_ISSUED, *baseline_columns(rows.columns)), np.full(len(rows), np.nan)
-        names += (WITHOUT_OVERRIDES,) * (WITHOUT_OVERRIDES in rows)
-        values = {name: rows[name].to_numpy(float) if name in rows else blank for name in names}
-        table = pa.table({"series": pa.array(rows["series"].to_numpy(object), pa.string()), **values})
-        slots = rows["time"].to_numpy(np.int64) * _MOST_LEADS + rows["lead"].to_numpy(np.int64)
+        is_group = forecasts["is_group"].to_numpy() if "is_group" in forecasts else False
+        if self._of_groups and not np.any(is_group):
+            return
+        leads = forecasts["lead"].to_numpy(np.int64)
+        if not len(rows := np.flatnonzero(np.isin(leads, self._leads) & (is_group == self._of_groups))):
+            return
+        names, blank = (*_ISSUED, *baseline_columns(forecasts.columns)), np.full(len(rows), np.nan)
+        names += (WITHOUT_OVERRIDES,) * (WITHOUT_OVERRIDES in forecasts)
+        values = {
+            name: forecasts[name].to_numpy()[rows].astype(float) if name in forecasts else blank for name in names
+        }
+        table = pa.table({"series": pa.array(forecasts["series"].to_numpy(object)[rows], pa.string()), **values})
+        slots = forecasts["time"].to_numpy(np.int64)[rows] * _MOST_LEADS + leads[rows]
         for number, fresh in split(table, slots):
             if (slot := divmod(number, _MOST_LEADS)) in self._open:
                 held = self._rows(slot)
@@ -182,4 +188,6 @@ def _slot_of(name: str) -> Slot:
 
 
 def _positions(among: np.ndarray, names: np.ndarray) -> np.ndarray:
+    if len(among) == len(names) and (among == names).all():
+        return np.arange(len(names))
     return pd.Index(among).get_indexer(pd.Index(names))

@@ -39,7 +39,7 @@ _VOLUMES = ("centre", "width", "mean", "other_centre", "other_width", "other_dai
 
 @dataclass
 class ErrorTable:
-    """A row for each cell, which is a band of leads and a class of volumes."""
+    """A row for each cell, which is a band of leads and a class of volumes. It must not change once it is in use."""
 
     # Cells by `TABLE_LEVELS`.
     quantiles: Floats
@@ -65,13 +65,17 @@ class ErrorTable:
 
     def below(self, errors: Floats, cells: Ints) -> Floats:
         """The distribution function. The cells' tables are laid end to end, so that one search serves them all."""
-        knots, reach = self.knots, float(np.abs(self.quantiles).max()) + 1
-        starts, levels = 3 * reach * np.arange(len(knots)), np.tile([0, *_KNOT_LEVELS, 1], len(knots))
-        ends = np.full((len(knots), 1), reach)
-        laid = np.hstack([-ends, knots, ends]) + starts[:, None]
-        return np.interp(np.clip(errors, -reach, reach) + starts[cells], laid.ravel(), levels)
+        reach, starts, laid, levels = self._laid_out
+        return np.interp(np.clip(errors, -reach, reach) + starts[cells], laid, levels)
 
-    @property
+    @cached_property
+    def _laid_out(self) -> tuple[float, Floats, Floats, Floats]:
+        reach, count = float(np.abs(self.quantiles).max()) + 1, len(self.quantiles)
+        starts, ends = 3 * reach * np.arange(count, dtype=float), np.full((count, 1), reach)
+        laid = np.hstack([-ends, self.knots, ends]) + starts[:, None]
+        return reach, starts, laid.ravel(), np.tile([0, *_KNOT_LEVELS, 1], count)
+
+    @cached_property
     def knots(self) -> Floats:
         """Cells by `_KNOT_LEVELS`: the errors between which the distribution function is linear."""
         return np.hstack([self.quantiles[:, :1] - TINY, self.quantiles, self.quantiles[:, -1:] + TINY])

@@ -4,7 +4,6 @@ Load is unusual here by the node's own recent weeks, so that no model decides wh
 """
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -102,15 +101,13 @@ class LoadOutcomes:
         return [outcome for _, outcome in sorted(found, key=lambda pair: pair[0])]
 
     def _slot(self, instant: int) -> int:
-        """As `Period.slots`, which is a hundred times slower for one instant."""
-        offset = datetime.fromtimestamp(instant, self._context.calendar.zone).utcoffset() or timedelta()
-        return (instant + int(offset.total_seconds())) // self._period.seconds
+        return (instant + self._context.calendar.offset(instant)) // self._period.seconds
 
     def _times(self, start: int, end: int) -> Seconds:
         return self._context.calendar.from_wall(np.arange(start, end) * self._period.seconds)
 
     def _capacities(self, start: int, end: int, nodes: Ints) -> Floats:
-        names = [self._history.names[int(node)] for node in nodes]
+        names = [self._history.names[node] for node in nodes.tolist()]
         return read_capacities(self._context, names, self._times(start, end + 1))
 
     def _sampled(self, end: int) -> Ints:

@@ -75,8 +75,8 @@ def node_forecasts(site: SiteForecast, source: Literal["volumes", "equipment"]) 
 
 def _by_node(values: Floats) -> list[Any]:
     """With null for NaN. orjson reads an array as it is, which is three times as fast as by way of a list."""
-    text = orjson.dumps(np.ascontiguousarray(values.T, float), option=orjson.OPT_SERIALIZE_NUMPY)
-    return list(map(Raw, text[1:-1].replace(b"],", b"] ").split(b" ")))
+    rows = np.ascontiguousarray(values.T, float)
+    return [Raw(orjson.dumps(row, None, orjson.OPT_SERIALIZE_NUMPY)) for row in rows]
 
 
 def _totals(totals: list[Totals], nodes: slice, texts: list[str]) -> list[Any]:

@@ -68,6 +68,7 @@ class Overloads:
         self._usual, noise = site.own.usual()
         self._is_unusual = site.median > np.maximum(UNUSUAL_RATIO * self._usual, self._usual + UNUSUAL_ERRORS * noise)
         self._is_alert = ~np.isnan(site.capacity) | self._is_unusual
+        self._holds = (site.probability >= _HOLD * site.context.settings.volumes.warn_probability) & (site.median > 0)
 
     def current(self, is_exact: bool = False) -> list[WarningResult]:
         """Unless `is_exact`, an open warning whose figures have hardly moved stays as it was told."""
@@ -107,18 +108,19 @@ class Overloads:
         return rows, nodes, self._site.own.take(rows, nodes).parts()
 
     def _episodes(self, node: int, raises: np.ndarray, opened: list[WarningResult]) -> list[_Episode]:
-        site = self._site
-        holds = site.probability[:, node] >= _HOLD * self._context.settings.volumes.warn_probability
-        holds &= site.median[:, node] > 0
         spans = [(self._row(warning.start), self._row(warning.end) - 1, warning) for warning in opened]
         is_in = raises.copy()
         for first, last, _ in spans:
             held = slice(max(first, 0), max(last + 1, 0))
-            is_in[held] |= holds[held]
-        episodes = []
-        rows = np.flatnonzero(is_in)
-        for run in np.split(rows, np.flatnonzero(np.diff(rows) > self._lull + 1) + 1) if len(rows) else ():
-            first, last = int(run[0]), int(run[-1])
+            is_in[held] |= self._holds[held, node]
+        episodes, runs = [], []
+        for row in is_in.nonzero()[0].tolist():
+            if runs and row - runs[-1][-1] <= self._lull + 1:
+                runs[-1].append(row)
+            else:
+                runs.append([row])
+        for run in runs:
+            first, last = run[0], run[-1]
             near = [span for span in spans if span[0] - self._lull - 1 <= last and first <= span[1] + self._lull + 1]
             if near:
                 spans.remove(oldest := min(near, key=lambda span: span[0]))
@@ -179,7 +181,7 @@ class Overloads:
     def _reasons(self, node: int, row: int, threshold: float, has_capacity: bool, chance: float) -> list[str]:
         site = self._site
         covariates, column, slot = site.history.covariates, site.columns[node], int(site.slots[row])
-        start = self._context.calendar.local([site.times[row]])[0]
+        start = datetime.fromtimestamp(int(site.times[row]), self._context.calendar.zone)
         noun = {DAYS: "day", HOURS: "hour"}.get(site.period, "time of day")
         when, expected = f"on {start:%A}" if noun == "day" else f"at {start:%H:%M}", site.median[row, node]
         limit = f"{'a capacity' if has_capacity else 'a 90th percentile'} of {_amount(threshold)}"

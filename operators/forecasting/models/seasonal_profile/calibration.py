@@ -153,6 +153,7 @@ class HourlyCalibrator:
             self._follow_lately(scored)
             self._fit_totals(scored)
             self._fit_noise_width(scored)
+        self.table = self.table.with_skewed_rows()
 
     def located(self, point: PointForecast) -> tuple[Floats, Floats, Ints]:
         """Each forecast's centre, its width = scale * exp(slopes . terms), and its cell of the table."""
@@ -160,8 +161,8 @@ class HourlyCalibrator:
         terms = zip(self._slopes[bands].T, point.terms, strict=True)
         log_factor = sum(slope[:, None] * term for slope, term in terms)
         width = point.scale * np.exp(np.clip(log_factor, -_LOG_WIDTH_LIMIT, _LOG_WIDTH_LIMIT))
-        cell = bands[:, None] * _CLASSES + np.searchsorted(_EDGES, point.centre / point.unit)
-        return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell.astype(np.int8)
+        cell = (bands[:, None] * _CLASSES).astype(np.int8) + _classes(point.centre / point.unit)
+        return point.centre.astype(float), np.minimum(width, point.widest, dtype=float), cell
 
     def _fit_slopes(self, scored: Scored) -> None:
         """A gamma regression of the error's size with a log link, by Fisher scoring, with a ridge towards the prior."""
@@ -200,13 +201,16 @@ class HourlyCalibrator:
         table, errors = self.table, (actual - centre) / width
         capped = np.clip(actual - centre, -_BIAS_FLOOR * width, _WILD * width + _BIAS_CAP_UNITS)
         overall = _shrunk(errors[centre > _POOLED_ABOVE], PRIOR_ERRORS)
+        cell = cell.astype(np.intp)
+        bands, kinds = np.divmod(cell, _CLASSES)
         for kind in range(_CLASSES):
-            is_kind = cell % _CLASSES == kind
-            pooled = _shrunk(errors[is_kind], overall)
+            of_kind = np.flatnonzero(kinds == kind)
+            own, cells = errors[of_kind], cell[of_kind]
+            pooled = _shrunk(own, overall)
             for row in range(kind, len(table.quantiles), _CLASSES):
-                table.quantiles[row] = _shrunk(errors[cell == row], pooled, _CELL_PRIOR_ROWS)
+                table.quantiles[row] = _shrunk(own[cells == row], pooled, _CELL_PRIOR_ROWS)
             if kind < _CLASSES - _LARGE_CLASSES:
-                table.means[kind::_CLASSES] = capped[is_kind].sum() / (width[is_kind].sum() + _BIAS_SHRINKAGE)
+                table.means[kind::_CLASSES] = capped[of_kind].sum() / (width[of_kind].sum() + _BIAS_SHRINKAGE)
             else:
                 # Among large volumes, that recent days ran high or low says little of the next: so no bias,
                 # and little skew.
@@ -218,7 +222,7 @@ class HourlyCalibrator:
             ]
             table.median_offset = (table.median_offset + float(_MEDIAN_OFFSETS[np.argmin(losses)])) / 2
         # Whole numbers and certain zeros are covered more often than stated, so the tails make up for it.
-        bands, median = cell // _CLASSES, amounts(centre - table.median_offset * (unit == 1), unit == 1)
+        median = amounts(centre - table.median_offset * (unit == 1), unit == 1)
         rows, misses = np.maximum(np.bincount(bands, minlength=len(self._slopes)), 1), []
         for tail in _TAILS:
             low, high = (amounts(centre + width * table.errors(level)[cell], unit == 1) for level in (tail, 1 - tail))
@@ -249,12 +253,12 @@ class HourlyCalibrator:
         for point, actual in scored:
             centre, width, cell = self.located(point)
             means = self.table.mean_of(centre, width, cell, point.unit == 1)
-            for first in np.flatnonzero(point.leads == near) + 1 - near:
-                for found, hours in zip(errors, TOTAL_HOURS, strict=True):
-                    for at in range(first, first + near - hours * hour + 1, _TOTAL_STRIDE * hour):
-                        mean = means[rows := slice(at, at + hours * hour)].sum(axis=0)
-                        deviation = near_deviation(mean, width[rows], point.variation, self._spans.per_day)
-                        found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > point.unit])
+            firsts = np.flatnonzero(point.leads == near) + 1 - near
+            for found, hours in zip(errors, TOTAL_HOURS, strict=True):
+                starts = firsts[:, None] + np.arange(0, near - hours * hour + 1, _TOTAL_STRIDE * hour)
+                mean = means[rows := np.arange(hours * hour)[:, None] + starts.ravel()].sum(axis=0)
+                deviation = near_deviation(mean, width[rows], point.variation, self._spans.per_day)
+                found.append(((actual[rows].sum(axis=0) - mean) / deviation)[mean > point.unit])
         for at, found in enumerate(map(np.concatenate, errors)):
             sizes = _shrunk(np.abs(found[~np.isnan(found)]), stdtrit(_TOTAL_PRIOR_FREEDOM, 0.5 + TABLE_LEVELS / 2))
             self.table.total_widths[at] = np.interp(_TOTAL_COVERAGE, TABLE_LEVELS, sizes)
@@ -270,6 +274,11 @@ class HourlyCalibrator:
         if len(known := (found := np.concatenate([[], *sizes]))[~np.isnan(found)]):
             seen = float(np.quantile(known, _TOTAL_COVERAGE)) / PRIOR_HALF_INTERVAL
             self.noise_width += len(scored) / (len(scored) + _NOISE_PRIOR_DAYS) * (seen - self.noise_width)
+
+
+def _classes(units: Floats) -> Ints:
+    """With so few edges, counting those passed is quicker than a search."""
+    return (units > _EDGES[:, None, None]).sum(axis=0, dtype=np.int8)
 
 
 def _shrunk(errors: Floats, prior: Floats, prior_rows: int = _CLASS_PRIOR_ROWS) -> Floats:

@@ -131,7 +131,7 @@ def whole_forecast(
     arrays |= {"level": level, "usual": usual * np.where(is_near, 1, blended[rows].astype(np.float32)), "noise": noise}
     arrays |= {"day": slots[:, None] // per_day, "is_near": is_near} | ({"planned": planned} if planned.any() else {})
     return LocationScaleForecast(
-        table.with_skewed_rows(),
+        table,
         _shaped(arrays, centre.shape),
         traits._replace(break_ratio=ratio),
         profile.variation,

@@ -106,12 +106,14 @@ def fit_weights(
     for band in np.unique(bands):
         rows = bands == band
         x, y, size = terms.compress(rows, axis=1).astype(float), errors[rows], sizes[rows] / sizes[rows].mean()
-        fitted = weights[:, band]
+        scaled, fitted = x * np.sqrt(size := _INLIER_WEIGHT * size), weights[:, band]
+        whole_gram, target = scaled @ scaled.T, y * np.sqrt(size)
         for _ in range(_ITERATIONS):
-            row_weights = _INLIER_WEIGHT * size / np.maximum(np.abs(y - fitted @ x) / _HUBER, 1)
-            # A product of an array with itself takes half the work.
-            gram = (scaled := x * np.sqrt(row_weights)) @ scaled.T
+            kept = 1 / np.maximum(np.abs(y - fitted @ x) / _HUBER, 1)
+            # Most rows keep their whole weight, so only what the others lose is worked out again.
+            lost = scaled.compress(is_cut := kept < 1, axis=1) * np.sqrt(1 - kept[is_cut])
+            gram = whole_gram - lost @ lost.T
             penalty = relative_penalty * _PENALTIES[band] * np.diag(gram) + _LEAST_PENALTY
-            fitted = ridge(gram, x @ (row_weights * y), penalty, weights[:, band])
+            fitted = ridge(gram, scaled @ (kept * target), penalty, weights[:, band])
         weights[:, band] = fitted
     return dict(zip(regressors, weights.round(5).tolist(), strict=True))
