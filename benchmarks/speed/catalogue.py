@@ -7,6 +7,7 @@ from .ratio import Figure, Ratio
 # A function's name, and its module.
 BENCHMARKS = {
     "stream": "stream",
+    "per_event": "stream",
     "measures": "measures",
     "new_hour": "volumes",
     "backtest": "volumes",

@@ -22,6 +22,8 @@ Record = dict[str, Any]
 Encoded = tuple[str, bytes]
 
 _PATIENCE_SECONDS = 1800
+# One request at a time, or a retry would put records out of order, and the peers drop what comes late.
+_PRODUCER = {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES, "max.in.flight": 1}
 
 
 def encoded(records: Iterable[Record]) -> list[Encoded]:
@@ -41,9 +43,7 @@ class Rig(ExitStack):
         self.redis = self.enter_context(RedisServer(self.folder / "redis"))
         self._settings, self._deployed = settings, self.enter_context(ExitStack())
         self._client = {"bootstrap.servers": self.kafka.address, "log_level": 2}
-        self._producer = Producer(
-            self._client | {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES}
-        )
+        self._producer = Producer(self._client | _PRODUCER)
         self.renew_deployment()
 
     def renew_deployment(self) -> None:

@@ -10,8 +10,8 @@ from redis.asyncio import Redis
 
 from .windows import GRACE_SECONDS, WINDOW_SECONDS, classed
 
-kafka, redis_url, prefix, folder = sys.argv[1:]
-app = faust.App(prefix, broker=f"kafka://{kafka}", datadir=folder, web_enabled=False, topic_disable_leader=True)
+kafka, redis_url, group, prefix, folder = sys.argv[1:]
+app = faust.App(group, broker=f"kafka://{kafka}", datadir=folder, web_enabled=False, topic_disable_leader=True)
 results = app.topic(f"{prefix}complexity")
 redis = Redis.from_url(redis_url)
 open_windows: dict[str, set[float]] = defaultdict(set)

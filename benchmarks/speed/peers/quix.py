@@ -9,8 +9,8 @@ from quixstreams.dataframe.windows import Collect
 
 from .windows import GRACE_SECONDS, WINDOW_SECONDS, classed
 
-kafka, _, prefix, folder = sys.argv[1:]
-app = Application(kafka, consumer_group=prefix, auto_offset_reset="earliest", state_dir=folder, loglevel="WARNING")
+kafka, _, group, prefix, folder = sys.argv[1:]
+app = Application(kafka, consumer_group=group, auto_offset_reset="earliest", state_dir=folder, loglevel="WARNING")
 moves = app.topic(
     f"{prefix}moves", timestamp_extractor=lambda move, *_: int(datetime.fromisoformat(move["time"]).timestamp() * 1000)
 )
