@@ -10,6 +10,8 @@ from ..core.arrow import pc
 from ..core.job import Context
 from ..core.periods import ALL_TIME, DAY, HOUR, WINDOW, Calendar, Span
 from ..forecasting.models.ship_work.terminal import BLOCK, CRANE, LANDSIDE, MACHINES, NO_CALL
+from ..forecasting.numerics.arrays import Flags, Ints
+from ..forecasting.numerics.grouping import distinct, grouped, opens_run
 
 # Four of each weekday.
 _LOOK_BACK_DAYS = 28
@@ -62,29 +64,64 @@ class MoveCounts:
             parts = [Counts(*(rows.loc[rows["time"].between(since, first - 1)] for rows in self.counts))]
             for start in range(first, end, _CHUNK):
                 if len(moves := self._facts.read(start, min(start + _CHUNK, end), _COLUMNS)):
-                    parts.append(_count(moves, self._calendar))
+                    parts.append(_count(moves.combine_chunks(), self._calendar))
             self.counts = Counts(*(pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)))
         self._until = end
         return self.counts
 
 
-def _count(table: pa.Table, calendar: Calendar) -> Counts:
-    moves = table.drop_columns("kind").append_column("flow", flows_of(table)).to_pandas()
-    instants, is_lift = moves["time"].to_numpy(), (moves["flow"] == "lifts").to_numpy()
-    moves = moves.assign(instant=instants, time=calendar.floor(instants, HOUR))
-    moves["call"] = moves["call"].fillna(NO_CALL).where(is_lift, None)
+class _Coded(NamedTuple):
+    """`codes` index `names`, which are in order and end with None."""
 
-    flows = pd.DataFrame({flow: moves["flow"] == flow for flow in ("lifts", *LANDSIDE)}).groupby(moves["time"]).sum()
-    machines = moves.loc[:, list(_MACHINE_COLUMNS.values())].set_axis(list(MACHINES), axis=1)
-    # A road truck's plate is no vehicle of the terminal's.
-    machines["vehicles"] = machines["vehicles"].where(moves["flow"] != "gate")
-    at_once = machines.groupby([moves["time"], calendar.floor(instants, WINDOW)]).nunique().groupby(level=0).max()
+    codes: Ints
+    names: np.ndarray
 
-    ships = moves.groupby(["time", "call"])["instant"].agg(moves="size", first="min", last="max").reset_index()
+    @classmethod
+    def of(cls, values: pa.ChunkedArray) -> "_Coded":
+        names = pc.unique(values).drop_null().sort()
+        codes = pc.fill_null(pc.index_in(values, names), len(names)).to_numpy().astype(np.int64)
+        return cls(codes, np.array([*names.to_pylist(), None], object))
+
+    @property
+    def is_named(self) -> Flags:
+        return self.codes < len(self.names) - 1
+
+
+def _count(moves: pa.Table, calendar: Calendar) -> Counts:
+    """The moves are in order of time."""
+    instants, flows = moves["time"].to_numpy(), flows_of(moves)
+    times, hour = np.unique(calendar.floor(instants, HOUR), return_inverse=True)
+    is_flow = {flow: pc.equal(flows, flow).to_numpy() for flow in ("lifts", *LANDSIDE)}
+    hours = {"time": times} | {flow: np.bincount(hour[own], minlength=len(times)) for flow, own in is_flow.items()}
+    coded = {column: _Coded.of(moves[column]) for column in (*_MACHINE_COLUMNS.values(), "block")}
+    opens = opens_run(calendar.floor(instants, WINDOW))
+    window = np.cumsum(opens) - 1
+    for machine, column in _MACHINE_COLUMNS.items():
+        codes, names = coded[column]
+        # A road truck's plate is no vehicle of the terminal's.
+        is_at_work = coded[column].is_named & ~(is_flow["gate"] & (column == "vehicle"))
+        at_once = np.bincount(distinct((window * len(names) + codes)[is_at_work]) // len(names), minlength=opens.sum())
+        hours[machine] = np.zeros(len(times), np.int64)
+        np.maximum.at(hours[machine], hour[opens], at_once)
+
+    call = _Coded.of(pc.if_else(is_flow["lifts"], pc.fill_null(moves["call"], NO_CALL), None))
+    keys, group = grouped(hour * len(call.names) + call.codes)
+    groups = {"time": times[keys // len(call.names)], "call": call.names[keys % len(call.names)]}
+    first, last = np.full(len(keys), ALL_TIME.last), np.full(len(keys), ALL_TIME.first)
+    np.minimum.at(first, group, instants)
+    np.maximum.at(last, group, instants)
+    ships = groups | {"moves": np.bincount(group), "first": first, "last": last}
+
     nodes = []
     for column, prefix in (("quay_crane", CRANE), ("block", BLOCK)):
-        named = moves.loc[moves[column].notna()].rename(columns={column: "node"})
-        rows = named.groupby(["time", "call", "node"], dropna=False).size().reset_index(name="moves")
-        nodes.append(rows.assign(node=prefix + rows["node"].astype(object), call=rows["call"].astype(object)))
-    in_order = pd.concat(nodes).sort_values("time", kind="stable", ignore_index=True)
-    return Counts(flows.join(at_once).reset_index(), ships, in_order)
+        codes, names = coded[column]
+        keys, counts = np.unique((group * len(names) + codes)[coded[column].is_named], return_counts=True)
+        own = {"node": (prefix + names[:-1])[keys % len(names)], "moves": counts}
+        nodes.append({name: values[keys // len(names)] for name, values in groups.items()} | own)
+    both = {name: np.concatenate([each[name] for each in nodes]) for name in nodes[0]}
+    in_order = _frame(both, np.argsort(both["time"], kind="stable"))
+    return Counts(pd.DataFrame(hours), _frame(ships, pd.notna(groups["call"])), in_order)
+
+
+def _frame(columns: dict[str, np.ndarray], rows: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({name: values[rows] for name, values in columns.items()}, copy=False)
