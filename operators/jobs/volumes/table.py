@@ -119,8 +119,9 @@ class VolumeTable(PeriodTable):
 
     def _find_end(self, closed: int | None) -> None:
         """Looks where the end is likely to be, before reading all history."""
-        likely, self.end = self.end or closed, None
-        for since in ([] if likely is None else [likely - self._step]) + [ALL_TIME.first]:
+        likely = {end - back for end in (self.end, closed) if end for back in (self._step, DAY)}
+        self.end = None
+        for since in [*sorted(likely, reverse=True), ALL_TIME.first]:
             times = (readings.times[~readings.is_total] for readings in self._read(since, ALL_TIME.last))
             if newest := [int(each.max()) for each in times if len(each)]:
                 self.end = self._calendar.floor(max(newest), self._step) + self._step
