@@ -12,6 +12,7 @@ from ..records.columns import BOOKKEEPING, stored_schema
 from ..records.decode import Provenance
 from ..records.kinds import Kind
 from ..records.upgrade import is_outdated, may_be_outdated, upgraded
+from .id_index import IdIndex
 from .pages import Pages
 from .spelling import ASIDE, in_force, is_aside, with_column, without_blanks
 from .store import Store
@@ -19,6 +20,8 @@ from .versions import identity_numbers, latest_versions, sent_by
 
 # The columns that say whether a row is in force.
 _STATUS_COLUMNS = ("deleted", ASIDE)
+# Few enough that arrays of them stay in the processor's cache.
+_JOINED_ROWS = 20_000
 
 
 def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
@@ -58,7 +61,7 @@ class Facts:
         self._schema = stored_schema(kind)
         self._values = [name for name in self._schema.names if name not in BOOKKEEPING]
         self._pages = pages = Pages(kind, store)
-        self._page_of_id: dict[int, int] | None = None
+        self._ids: IdIndex | None = None
         # All pages are upgraded in one commit, so any one speaks for the rest.
         if pages.starts and may_be_outdated(kind) and is_outdated(kind, pages.read(pages.starts[0]).schema):
             for page in list(pages.starts):
@@ -93,6 +96,17 @@ class Facts:
                 keep &= (anchors >= since) & (anchors < until)
             if keep.any():
                 yield rows.select(shown) if keep.all() else rows.select(shown).filter(keep)
+
+    def scan_joined(self, since: int, until: int, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """As `scan`, with small pages joined, for work that has a cost for each table."""
+        parts, count = [], 0
+        for rows in self.scan(since, until, columns):
+            parts.append(rows)
+            if (count := count + len(rows)) >= _JOINED_ROWS:
+                yield pa.concat_tables(parts).combine_chunks()
+                parts, count = [], 0
+        if parts:
+            yield pa.concat_tables(parts).combine_chunks()
 
     def versions(
         self,
@@ -138,9 +152,9 @@ class Facts:
             self._put(page, earlier, new := after.get(page), later)
             if old is None or new is None or not self._visible(old).equals(self._visible(new)):
                 changed.append(page)
-        if self.kind.lasting_id and self._page_of_id is not None:
+        if self.kind.lasting_id and self._ids:
             fresh = moved[is_new[moved]]
-            self._index(both[self.kind.lasting_id].take(fresh), pages[fresh])
+            self._ids.add(both[self.kind.lasting_id].take(fresh), pages[fresh])
         losers = both.take(np.flatnonzero(~is_kept))
         if not changed:
             return MergeResult(None, losers)
@@ -174,7 +188,7 @@ class Facts:
         for page in self._pages.between(since, until):
             if (is_gone := choose(rows := self._pages.read(page))).any():
                 self._put(page, rows.filter(~is_gone))
-                self._page_of_id, has_dropped = None, True
+                self._ids, has_dropped = None, True
         return has_dropped
 
     def drop_before(self, instant: int, keep_blocks: int = 0) -> bool:
@@ -182,10 +196,9 @@ class Facts:
         expired = self._pages.between(ALL_TIME.first, instant - instant % self.kind.block_seconds)
         expired = expired[: max(0, len(expired) - keep_blocks)]
         for page in expired:
-            if self._page_of_id and self.kind.lasting_id:
-                for name in self._pages.read(page, {self.kind.lasting_id})[self.kind.lasting_id].to_pylist():
-                    self._page_of_id.pop(hash(name), None)
             self._pages.remove(page)
+        if expired and self._ids:
+            self._ids.forget_until(expired[-1])
         return bool(expired)
 
     def _winners(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
@@ -231,18 +244,11 @@ class Facts:
     def _pages_holding(self, rows: pa.Table) -> set[int]:
         """Where earlier versions of these rows lie, though their time may since have been corrected."""
         column = self.kind.lasting_id
-        if column is None or (self._page_of_id is None and rows[column].null_count == len(rows)):
+        if column is None or rows[column].null_count == len(rows):
             return set()
-        if self._page_of_id is None:
-            self._page_of_id = {}
+        if self._ids is None:
+            self._ids = IdIndex()
             for page in self._pages.starts:
                 ids = self._pages.read(page, {column})[column]
-                self._index(ids, np.full(len(ids), page))
-        found = set(map(self._page_of_id.get, map(hash, rows[column].drop_null().to_numpy())))
-        return {page for page in found if page is not None}
-
-    def _index(self, ids: pa.ChunkedArray, pages: np.ndarray) -> None:
-        # Hashes take half the memory of the ids, and are never stored.
-        assert self._page_of_id is not None
-        hashes = map(hash, ids.drop_null().to_numpy())
-        self._page_of_id.update(zip(hashes, pages[pc.is_valid(ids).to_numpy()].tolist(), strict=True))
+                self._ids.add(ids, np.full(len(ids), page))
+        return self._ids.pages_of(rows[column])

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import pack, split
+from ..core.arrow import pack, pack_whole, split
 from ..core.periods import Seconds
 from ..records.kinds import Kind
 from .parquet import stored_rows, to_parquet
@@ -28,6 +28,7 @@ class Pages:
 
     def __init__(self, kind: Kind, store: Store) -> None:
         self._store, self._size, self._are_volumes = store, kind.block_seconds, kind.name == "volumes"
+        self._encode = {"volumes": to_parquet, "moves": pack_whole}.get(kind.name, pack)
         places = (name.partition("+") for name in store.names())
         self.starts = sorted(int(block) * self._size + int(seconds or 0) for block, _, seconds in places)
         self._decoded: dict[int, pa.Table] = {}
@@ -61,7 +62,7 @@ class Pages:
         return self._decoded[page] if page in self._decoded else stored_rows(self.data(page), columns)
 
     def write(self, page: int, rows: pa.Table) -> None:
-        data = to_parquet(rows) if self._are_volumes else pack(rows)
+        data = self._encode(rows)
         if self._are_volumes and len(data) > MAX_PAGE_BYTES:
             times, count = rows["time"].to_numpy(), len(data) // MAX_PAGE_BYTES + 1
             cuts = np.setdiff1d(times[np.arange(1, count) * len(times) // count], times[0])

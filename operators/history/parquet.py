@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.arrow import unpack
+from ..core.arrow import WHOLE, unpack, unpack_whole
 
 _MAGIC = b"PAR1"
 # These rise with `sent` in each partition, so they are stored in that order, where their steps take almost no room.
@@ -42,6 +42,8 @@ def to_parquet(rows: pa.Table) -> bytes:
 
 def stored_rows(data: bytes, columns: Collection[str] | None = None) -> pa.Table:
     """From Parquet or an Arrow stream, with those of `columns` that it has, and perhaps more."""
+    if data.startswith(WHOLE):
+        return unpack_whole(data)
     if not data.startswith(_MAGIC):
         names = pa.ipc.open_stream(data).schema.names if columns else ()
         return unpack(data, [place for place, name in enumerate(names) if name in (columns or ())] or None)

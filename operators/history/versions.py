@@ -82,6 +82,8 @@ def _unless_lasting(kind: Kind, rows: pa.Table, keys: dict[str, Any]) -> dict[st
     """Nothing else tells apart the rows that have a lasting id."""
     if kind.lasting_id is None or rows[kind.lasting_id].null_count == len(rows):
         return keys
+    if not rows[kind.lasting_id].null_count:
+        return {}
     has_id = pc.is_valid(rows[kind.lasting_id])
     return {name: pc.if_else(has_id, pa.scalar(None, values.type), values) for name, values in keys.items()}
 

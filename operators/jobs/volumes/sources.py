@@ -36,7 +36,7 @@ def read_volumes(facts: Facts, calendar: Calendar, seconds: int, since: int, unt
 
 
 def read_moves(facts: Facts, calendar: Calendar, since: int, until: int) -> Iterator[Readings]:
-    for rows in facts.scan(since, until, ["time", "kind", "quay_crane", "block"]):
+    for rows in facts.scan_joined(since, until, ["time", "kind", "quay_crane", "block"]):
         flows, hours = flows_of(rows), calendar.floor(rows["time"].to_numpy(), HOUR)
         cranes, blocks = (pc.binary_join_element_wise(prefix, rows[name], "") for name, prefix in _MACHINES.items())
         for nodes in (cranes, blocks, pc.if_else(pc.is_in(flows, _FLOWS), flows, None)):
