@@ -19,6 +19,8 @@ BENCHMARKS = {
     "heavy_neighbours": "neighbours",
     "backfilling_neighbour": "neighbours",
     "rolling_restart": "takeover",
+    "many_sites": "many_sites",
+    "one_site": "many_sites",
     "commands": "commands",
     "growth": "web",
     "large_page": "page",
