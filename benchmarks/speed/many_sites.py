@@ -57,7 +57,8 @@ def network(seed: int) -> Network:
         site.add(kind, rows, now)
     site.complete_until(now, {"volumes": now - HOUR})
     site.update(now)
-    assert (challenge := site.challenge(now))
+    challenge = site.challenge(now)
+    assert challenge is not None
     seconds = cpu_seconds(lambda: site.accept(challenge.run(threads=1), now))
     return Network(site.store.fields, hours[: len(_HOURS)], seconds)
 
@@ -106,8 +107,12 @@ def _run(rig: Rig, title: str, sites: Mapping[str, Network], count: int) -> Iter
             yield Figure(f"{title}, {name}", f"median {median(waits):.1f} s, worst {max(waits):.1f} s; {cpu}")
     yield Figure(f"{title}, idle", f"{_share_of_core(ids, _IDLE_SECONDS):.1%} of a core")
     owned = [re.search(r"sites_owned (\d+)", worker.get("/metrics")[1])[1] for worker in workers]
-    held = (f"{psutil.Process(pid).memory_info().rss / 1e6:,.0f} MB with {n}" for pid, n in zip(ids, owned, strict=True))
-    yield Figure(f"{title}, memory", f"{' and '.join(held)} sites; {redis.info()['used_memory'] / 1e6:,.0f} MB in Redis")
+    held = (
+        f"{psutil.Process(pid).memory_info().rss / 1e6:,.0f} MB with {n}" for pid, n in zip(ids, owned, strict=True)
+    )
+    yield Figure(
+        f"{title}, memory", f"{' and '.join(held)} sites; {redis.info()['used_memory'] / 1e6:,.0f} MB in Redis"
+    )
 
 
 def _store(rig: Rig, sites: Mapping[str, Network]) -> None:

@@ -63,7 +63,8 @@ class StatusBuilder:
             self._news_since = now
 
     def is_due(self, now: float) -> bool:
-        return self._is_news_due(now) or self._is_check_due(now)
+        """The check waits with the news, so that it does not delay the results either."""
+        return self._is_news_due(now) or (self._news_since is None and self._is_check_due(now))
 
     def _is_check_due(self, now: float) -> bool:
         return self._is_check_owed and not 0 <= now - self._checked_at < self._rest
@@ -92,6 +93,8 @@ class StatusBuilder:
         return has_first_news or not 0 <= now - self._news_since < DELAY_SECONDS
 
     def build_if_due(self, now: float) -> SiteStatus | None:
+        if not self.is_due(now):
+            return None
         is_due = self._is_news_due(now)
         if not (self._is_check_due(now) and self._has_new_doubts(now)) and not is_due:
             return None

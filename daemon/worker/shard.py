@@ -21,7 +21,7 @@ from ..settings import Settings
 from ..web.status import SiteStatus
 from ..web.statuses import Statuses
 from .fetches import Fetch
-from .site_queue import SiteQueue
+from .site_queue import ORDINARY_TURNS, SiteQueue
 from .watermarks import Snapshot
 
 log = logging.getLogger(__name__)
@@ -223,26 +223,32 @@ class Shard:
         turns = [queue.running[0] for queue in self._queues.values() if queue.running]
         # One turn at a time may make a training set, since each is a copy of its site's history.
         is_making_one = any(turn.may_train and now < turn.now + _TRAINING_SET_SECONDS for turn in turns)
-        running, may_train = len(turns), may_train and not (self.challenges or is_making_one)
+        may_train = may_train and not (self.challenges or is_making_one)
+        awaited = {name for name, queue in self._queues.items() if queue.has_fresh_records}
         for name, queue in list(self._queues.items()):
+            # A partition keeps one place in the worker's line, so that a full one does not crowd out the others.
+            if any(turn.is_in_line for turn in turns):
+                return
             if time.monotonic() > deadline:
                 self.has_work_left = True
                 return
             if queue.running:
                 continue
+            awaited.discard(name)
+            are_others_waiting = bool(awaited) or ORDINARY_TURNS.has_line
             if queue.next_command:
                 record = queue.pop()
                 if (command := _command_of(record)) and self._apply(name, command, record.offset(), now):
                     return
-            elif turn := queue.next_turn(self.passed, may_publish, may_train, now):
+            elif turn := queue.next_turn(self.passed, may_publish, may_train, are_others_waiting, now):
                 # It goes to the back, so that sites take turns.
                 self._queues[name] = self._queues.pop(name)
                 queue.running = turn, (future := self._threads.submit(queue.run, turn))
                 # Turns that overrun share the processor, so the budget grows with their number.
-                budget = 0 if queue.is_heavy(now) else TURN_SECONDS * min(1 + running, _MOST_BUDGETS)
+                budget = 0 if queue.is_heavy(now) else TURN_SECONDS * min(1 + len(turns), _MOST_BUDGETS)
                 if wait([future], budget).not_done:
                     future.add_done_callback(lambda _: self.wake())
-                    running += 1
+                    turns.append(turn)
                 may_train = may_train and not (turn.may_train and (not future.done() or turn.challenge is not None))
 
     def _gather_turns(self) -> None:

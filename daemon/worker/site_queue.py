@@ -39,6 +39,10 @@ _QUIET_SECONDS = 1
 _HEAVY_SECONDS, _HEAVY_BYTES = 1, 8 * 2**20
 # Across the worker. An hour of 10,000 nodes takes less than this, and a turn of minutes stops counting.
 _HEAVY_TURNS = Throttle(width=2, seconds=10)
+# Likewise for other sites' jobs. They hold the GIL for the most part, so more at once would gain no time.
+ORDINARY_TURNS = Throttle(width=2, seconds=_HEAVY_SECONDS, most_seconds=4 * _HEAVY_SECONDS)
+# A status and the check of meaning cost more than an hour's forecasts, and give way to other sites' for so long.
+LONGEST_DEFERRAL = 30
 
 
 class StoredSources(Struct):
@@ -61,6 +65,9 @@ class Turn:
     may_train: bool
     # The last word on each warning that consumers have, after stored state was lost.
     published_warnings: dict[str, WarningResult] | None
+    may_show: bool
+    # While it waits for other sites' ordinary turns.
+    is_in_line: bool = False
     messages: list[Message] = field(default_factory=list)
     challenge: Challenge | None = None
     status: SiteStatus | None = None
@@ -83,7 +90,7 @@ class SiteQueue:
         self._waiting_bytes = 0
         # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
         self._behind_since: float | None = now
-        self._opened_at = self._last_batch_at = now
+        self._opened_at = self._last_batch_at = self._could_show_at = now
         self._followed: Snapshot | None = None
         self._sources = site.store.read("sources", StoredSources, StoredSources())
         taken_over = None if site.last_heard is None else now
@@ -101,6 +108,11 @@ class SiteQueue:
     def next_command(self) -> Received | None:
         return self.waiting[0] if self.waiting and label_of(self.waiting[0]).kind == COMMAND else None
 
+    @property
+    def has_fresh_records(self) -> bool:
+        """Whether forecasts wait for its next turn."""
+        return bool(self.waiting) and self._behind_since is None and not self.running
+
     def append(self, record: Received, is_backlog: bool, now: float) -> None:
         if self.skipped_from is not None or (self.waiting and record.offset() <= self.waiting[-1].offset()):
             return
@@ -117,8 +129,12 @@ class SiteQueue:
         self._waiting_bytes -= len(self.waiting[0])
         return self.waiting.popleft()
 
-    def next_turn(self, snapshot: Snapshot | None, may_publish: bool, may_train: bool, now: float) -> Turn | None:
+    def next_turn(
+        self, snapshot: Snapshot | None, may_publish: bool, may_train: bool, are_others_waiting: bool, now: float
+    ) -> Turn | None:
         """None if the site has nothing to do. `snapshot` is the newest that the partition has read to."""
+        if may_show := not (are_others_waiting and 0 <= now - self._could_show_at < LONGEST_DEFERRAL):
+            self._could_show_at = now
         records, size = [], 0
         while self.waiting and not self.next_command and size < _BYTES_A_TURN:
             records.append(self.pop())
@@ -132,7 +148,9 @@ class SiteQueue:
         may_publish = may_publish and self._behind_since is None and self._status_builder is not None
         may_train = may_train and may_publish and not self._is_in_training
         published_warnings = self.published_warnings if may_publish else None
-        turn = Turn(now, records, self.indicators, self.answer, snapshot, may_publish, may_train, published_warnings)
+        turn = Turn(
+            now, records, self.indicators, self.answer, snapshot, may_publish, may_train, published_warnings, may_show
+        )
         if not (records or turn.indicators or turn.answer):
             # Most sites are idle at most snapshots, and that needs no thread.
             self._follow(turn)
@@ -145,7 +163,12 @@ class SiteQueue:
 
     def run(self, turn: Turn) -> None:
         """An exception means that the facts could not be stored."""
-        with _HEAVY_TURNS.admitted() if self.is_heavy(turn.now) else nullcontext():
+        throttle = _HEAVY_TURNS if self.is_heavy(turn.now) else ORDINARY_TURNS
+        # A backlog would keep a place to itself.
+        is_throttled = throttle is _HEAVY_TURNS or turn.may_publish or not turn.records
+        turn.is_in_line = is_throttled and throttle is ORDINARY_TURNS
+        with throttle.admitted() if is_throttled else nullcontext():
+            turn.is_in_line = False
             self._work(turn)
 
     def is_heavy(self, now: float) -> bool:
@@ -173,7 +196,7 @@ class SiteQueue:
         if self._status_builder:
             if turn.records or turn.answer or turn.challenge:
                 self._status_builder.note_change(turn.now)
-            turn.status = self._status_builder.build_if_due(turn.now)
+            turn.status = self._status_builder.build_if_due(turn.now) if turn.may_show else None
 
     def note_command(self, now: float) -> None:
         self._may_be_challenged = True
@@ -183,7 +206,9 @@ class SiteQueue:
     def _is_due(self, turn: Turn) -> bool:
         has_job_to_run = turn.may_publish and any(runner.is_due(turn.now) for runner in self.site.runners.values())
         has_job_to_run |= turn.may_publish and self._pretrained.is_due(turn.now)
-        has_status_to_make = self._status_builder is not None and self._status_builder.is_due(turn.now)
+        has_status_to_make = (
+            turn.may_show and self._status_builder is not None and self._status_builder.is_due(turn.now)
+        )
         return has_job_to_run or has_status_to_make or (turn.may_train and self._may_be_challenged)
 
     def _watermark(self, snapshot: Snapshot) -> Watermark:

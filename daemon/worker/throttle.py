@@ -1,31 +1,45 @@
-"""Keeps heavy sites from all working at once, which would add up their memory and gain no time."""
+"""Keeps sites from all working at once, which would add up their memory and make each as late as the last."""
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class Throttle:
-    """Admits `width` at a time. One that stays longer than `seconds` goes on, and no longer counts."""
+    """Admits `width` at a time, in order of arrival. One that stays past `seconds` goes on, and no longer counts.
 
-    def __init__(self, width: int, seconds: float) -> None:
-        self._width, self._seconds = width, seconds
-        self._entered_at: list[float] = []
+    Those that overstay share the processor, so the time grows with their number, up to `most_seconds`.
+    """
+
+    def __init__(self, width: int, seconds: float, most_seconds: float = 0) -> None:
+        self._width, self._seconds, self._most_seconds = width, seconds, max(most_seconds, seconds)
+        # For each that is inside, when it stops counting.
+        self._deadlines: list[float] = []
+        self._line: deque[object] = deque()
         self._changed = threading.Condition()
+
+    @property
+    def has_line(self) -> bool:
+        return bool(self._line)
 
     @contextmanager
     def admitted(self) -> Iterator[None]:
         with self._changed:
-            while len(counted := self._counted()) >= self._width:
-                self._changed.wait(counted[0] + self._seconds - time.monotonic())
-            self._entered_at.append(entered_at := time.monotonic())
+            self._line.append(ticket := object())
+            while len(counted := self._counted()) >= self._width or self._line[0] is not ticket:
+                self._changed.wait(min(counted) - time.monotonic() if self._line[0] is ticket else None)
+            self._line.popleft()
+            seconds = min(self._seconds * (1 + len(self._deadlines) - len(counted)), self._most_seconds)
+            self._deadlines.append(deadline := time.monotonic() + seconds)
+            self._changed.notify_all()
         try:
             yield
         finally:
             with self._changed:
-                self._entered_at.remove(entered_at)
+                self._deadlines.remove(deadline)
                 self._changed.notify_all()
 
     def _counted(self) -> list[float]:
-        return [at for at in self._entered_at if at > time.monotonic() - self._seconds]
+        return [deadline for deadline in self._deadlines if deadline > time.monotonic()]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.daemon.worker import shard, site_queue
 from quaycast.daemon.worker.fetches import Partition
+from quaycast.daemon.worker.throttle import Throttle
 from quaycast.daemon.worker.watermarks import InputProgress, Watermark
 from quaycast.operators.core import partition as state
 from quaycast.operators.core.partition import Ledger
@@ -289,3 +290,28 @@ def test_after_lost_state_consumers_are_told_what_they_have_wrong(site):
     told = {result["key"]: result for result in bench.results("warnings")}
     assert {key: result["status"] for key, result in told.items()} == {"forgotten": "cleared", "untold": "raised"}
     assert told["forgotten"]["revision"] > ahead_of_our_clock
+
+
+def test_a_partition_gives_no_more_turns_while_one_waits_in_the_workers_line():
+    bench = with_sites("first", "second")
+    bench.turns.slow.add("first")
+    bench.send("volumes", volumes("first", [3]), "first")
+    bench.step()
+    (turn,) = bench.turns.unfinished
+    turn.is_in_line = True
+    bench.send("volumes", volumes("second", [3]), "second")
+    bench.step()
+    assert hours(bench, "second") == set()
+    turn.is_in_line = False
+    bench.step()
+    assert hours(bench, "second") == {4}
+
+
+def test_a_status_gives_way_to_other_sites_forecasts_but_not_for_ever(monkeypatch):
+    bench = with_sites("good")
+    bench.step(1)
+    monkeypatch.setattr(Throttle, "has_line", True)
+    bench.send("volumes", volumes("good", [3]), "good")
+    assert (bench.step(), hours(bench, "good")) == ({}, {4})
+    assert bench.step(site_queue.LONGEST_DEFERRAL - 1) == {}
+    assert list(bench.step(1)) == ["good"]

@@ -3,6 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from quaycast.daemon.worker.throttle import Throttle
 
+from tests.support.services import wait_until
+
 
 def test_no_more_than_its_width_are_in_at_once_and_all_get_in():
     throttle, inside, counts, pair = Throttle(2, 600), set(), [], threading.Barrier(2)
@@ -29,3 +31,18 @@ def test_one_that_overstays_lets_the_next_in_beside_it():
 
     with ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(work, range(2))) == [0, 1]
+
+
+def test_those_that_wait_get_in_in_order_of_arrival():
+    throttle, order = Throttle(1, 600), []
+
+    def work(number):
+        with throttle.admitted():
+            order.append(number)
+
+    with ThreadPoolExecutor(1) as pool:
+        with throttle.admitted():
+            pool.submit(work, "waited")
+            wait_until(lambda: throttle.has_line, "a line")
+        work("came back at once")
+    assert order == ["waited", "came back at once"]
