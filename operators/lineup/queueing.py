@@ -1,5 +1,6 @@
 """A Monte Carlo simulation of the queue for the quay."""
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -27,8 +28,14 @@ class Turns(NamedTuple):
 
 def draw(percentiles: Floats, *seed: str) -> Floats:
     """Latin hypercube sampling: every percentile equally often, in an order that the names decide."""
+    return percentiles[_order(*seed)]
+
+
+# Each line-up asks for the same again. This holds those of several of the largest terminals, in about 5 MB.
+@lru_cache(maxsize=8192)
+def _order(*seed: str) -> np.ndarray:
     random = np.random.default_rng(int.from_bytes(blake2b(result_key(*seed).encode(), digest_size=8).digest()))
-    return percentiles[random.permutation(DRAWS) // _DRAWS_A_PERCENTILE]
+    return (random.permutation(DRAWS) // _DRAWS_A_PERCENTILE).astype(np.uint8)
 
 
 def percentiles_of(draws: Floats) -> Floats:

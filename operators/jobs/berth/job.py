@@ -47,7 +47,7 @@ class _Edition:
 
     def __init__(self, context: Context, line_up: LineUp, ships: list[ShipForecast], advice: CraneAdvice) -> None:
         self._context, self._history, self.ships, self._advice = context, line_up.history, ships, advice
-        self.has_warned = False
+        self.is_told = False
 
     @cached_property
     def cranes_needed(self) -> dict[str, int | None]:
@@ -114,9 +114,9 @@ class BerthJob(Job):
         self.wake_at = tick + TICK if estimator.is_waiting(tick) else None
 
     def results(self) -> Iterable[Result]:
-        edition, news = self._edition, []
-        if not edition.has_warned:
-            edition.has_warned, news = True, self.context.warnings.replace_all(self._warnings(edition))
+        if (edition := self._edition).is_told:
+            return []
+        edition.is_told, news = True, self.context.warnings.replace_all(self._warnings(edition))
         return chain(self._berth_times(edition), news)
 
     def forecasts(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ....core.periods import DAY, HOUR, Calendar
 from ...numerics.arrays import Floats
+from ...volume_panel import weekday
 from .calls import BOX_COUNTS, Calls
 from .drivers import online_drivers
 from .quay import LINEAR_COLUMNS, QUAY_COLUMNS, quay_state
@@ -62,7 +63,7 @@ class DepartedCalls(NamedTuple):
 def call_inputs(everyone: Calls, calls: Calls, instants: Floats, calendar: Calendar, use_plans: bool) -> Floats:
     """A row a call, of all that does not depend on the rates: its particulars, the clock and the quay."""
     days, seconds = np.divmod(calendar.wall(instants), DAY)
-    weekdays = (days + 3) % 7
+    weekdays = weekday(days)
     quay = quay_state(everyone, calls, instants)
     return np.column_stack([particulars(calls, use_plans), np.eye(7)[weekdays] / 2, quay, weekdays, seconds / HOUR])
 

@@ -9,10 +9,10 @@ from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from ....core.periods import DAY, HOUR, MINUTE
 from ...numerics.arrays import TINY, Floats, share
+from ...numerics.smoothing import discounted_sums
 from .bootstrap import SeasonalBootstrap, combined_with_median_day
 from .habits import AUTOCORRELATION, Habits
 from .terminal import CRANE, NO_CALL, SAMPLES, Stays, Terminal
@@ -111,9 +111,9 @@ class Quay:
 
     def _disturbance(self, random: np.random.Generator, lately: Floats | float = 0.0) -> Floats:
         """Factors around 1: a first-order autoregression, which starts from the newest hour's excess."""
-        shocks = random.normal(0, self._habits.volatility, (self._horizon, SAMPLES)).T
+        shocks = random.normal(0, self._habits.volatility, (self._horizon, SAMPLES))
         carried = lately * AUTOCORRELATION ** np.arange(1, self._horizon + 1)
-        noise = np.asarray(lfilter([np.sqrt(1 - AUTOCORRELATION**2)], [1, -AUTOCORRELATION], shocks))
+        noise = np.sqrt(1 - AUTOCORRELATION**2) * discounted_sums(shocks, -1 / np.log2(AUTOCORRELATION)).T
         return np.maximum(1 + carried + noise, 0.01)
 
     def _unannounced(self) -> Floats:
