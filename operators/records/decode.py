@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,6 +17,8 @@ from .types import Record
 
 MAX_MESSAGE_BYTES = 8 * 2**20
 
+# Their records are objects until they are columns, and so many still fit in the processor's cache.
+_MESSAGES_A_PASS = 2000
 _UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
 _AT_FIELD = re.compile(r"(.*) - at `\$\.(.*)`", re.DOTALL)
 
@@ -70,10 +72,19 @@ def decode_messages(
 
     `clock` stands in for the time of appending, where the timestamps are the producers' own.
     """
+    remaining, tables, rejections = iter(messages), [], list[Rejection]()
+    while (some := list(islice(remaining, _MESSAGES_A_PASS))) or not tables:
+        records, origins = _records_in(kind, topic, partition, some, rejections)
+        tables.append(_checked(kind, records, _origin_table(topic, partition, origins, clock), rejections))
+    return _as_messages(kind, _by_site(kind, pa.concat_tables(tables), default_site, rejections))
+
+
+def _records_in(
+    kind: Kind, topic: str, partition: int, messages: list[tuple[int, int, bytes | None]], rejections: list[Rejection]
+) -> tuple[list[Record], list[int]]:
     decode = _decoder(kind.record | list[kind.record])
     records: list[Record] = []
     origins: list[int] = []
-    rejections: list[Rejection] = []
     for sent, offset, value in messages:
         try:
             decoded = decode(value if value and len(value) <= MAX_MESSAGE_BYTES else b"")
@@ -88,8 +99,7 @@ def decode_messages(
         else:
             records.append(decoded)
             origins += sent, offset, 0
-    table = _origin_table(topic, partition, origins, clock)
-    return _as_messages(kind, _by_site(kind, records, table, default_site, rejections))
+    return records, origins
 
 
 def decode_mapped(kind: Kind, mapped: Sequence[Mapped], default_site: str | None, clock: int | None) -> Decoded:
@@ -108,7 +118,7 @@ def decode_mapped(kind: Kind, mapped: Sequence[Mapped], default_site: str | None
     if any(each.version or each.carried is not None for each in usable):
         for field in UPDATE:
             table = table.append_column(field, pa.array([getattr(each, field.name) for each in usable], field.type))
-    return _as_messages(kind, _by_site(kind, records, table, default_site, rejections))
+    return _as_messages(kind, _by_site(kind, _checked(kind, records, table, rejections), default_site, rejections))
 
 
 def _as_messages(kind: Kind, found: Decoded) -> Decoded:
@@ -140,7 +150,7 @@ def decode_rows(
             origin = source._replace(offset=line, place=place)
             rejections.append(Rejection(origin, msgspec.json.encode(row), _plain(error)))
     table = _origin_table(source.topic, source.partition, origins)
-    return _by_site(kind, records, table, default_site, rejections)
+    return _by_site(kind, _checked(kind, records, table, rejections), default_site, rejections)
 
 
 def placed(rows: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -208,13 +218,15 @@ def _origin_table(topic: str, partition: int, origins: Sequence[int], clock: int
     return table.append_column("appended", [appended])
 
 
-def _by_site(
-    kind: Kind, records: list[Record], origins: pa.Table, default_site: str | None, rejections: list[Rejection]
-) -> Decoded:
+def _checked(kind: Kind, records: list[Record], origins: pa.Table, rejections: list[Rejection]) -> pa.Table:
     table, problems = to_table(kind, records, origins)
     places = origins.select(ORIGIN.names).take(list(problems)).to_pylist() if problems else []
     for (row, reason), origin in zip(problems.items(), places, strict=True):
         rejections.append(Rejection(Provenance(**origin), _content(msgspec.to_builtins(records[row])), reason))
+    return table
+
+
+def _by_site(kind: Kind, table: pa.Table, default_site: str | None, rejections: list[Rejection]) -> Decoded:
     coded = pc.dictionary_encode(table["site"].combine_chunks(), null_encoding="encode")
     sites: dict[str, pa.Table] = {}
     for code, rows in split(table.drop_columns("site"), coded.indices.to_numpy()):

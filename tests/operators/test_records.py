@@ -81,6 +81,15 @@ def test_an_events_figures_must_fit_together(fields, reason):
     assert [reason in rejection.reason for rejection in decoded.rejections] == [True]
 
 
+def test_a_long_fetch_keeps_each_records_own_offset():
+    bad = {5: b"{", 1999: GOOD | {"time": "soon"}, 2000: None, 4321: GOOD | {"volume": -1}}
+    found = decode("volumes", *(bad.get(n, GOOD | {"volume": n, "site": "ab"[n % 2]}) for n in range(4500)))
+    assert sorted(rejection.origin.offset for rejection in found.rejections) == list(bad)
+    for first, site in enumerate("ab"):
+        good = [n for n in range(first, 4500, 2) if n not in bad]
+        assert found.sites[site]["offset"].to_pylist() == found.sites[site]["volume"].to_pylist() == good
+
+
 def test_a_bad_record_costs_no_other_in_its_array():
     decoded = decode("volumes", [GOOD, GOOD | {"volume": "x"}, GOOD | {"time": "x"}, GOOD])
     assert [rejection.origin.place for rejection in decoded.rejections] == [1, 2]
