@@ -20,8 +20,6 @@ from .versions import identity_numbers, latest_versions, sent_by
 
 # The columns that say whether a row is in force.
 _STATUS_COLUMNS = ("deleted", ASIDE)
-# Few enough that arrays of them stay in the processor's cache.
-_JOINED_ROWS = 20_000
 
 
 def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
@@ -97,16 +95,10 @@ class Facts:
             if keep.any():
                 yield rows.select(shown) if keep.all() else rows.select(shown).filter(keep)
 
-    def scan_joined(self, since: int, until: int, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """As `scan`, with small pages joined, for work that has a cost for each table."""
-        parts, count = [], 0
-        for rows in self.scan(since, until, columns):
-            parts.append(rows)
-            if (count := count + len(rows)) >= _JOINED_ROWS:
-                yield pa.concat_tables(parts).combine_chunks()
-                parts, count = [], 0
-        if parts:
-            yield pa.concat_tables(parts).combine_chunks()
+    def digest(self, since: int, until: int) -> int:
+        """Changes with the records of the span. It holds for this process only."""
+        pages = self._pages.between(since - since % self.kind.block_seconds, until)
+        return hash(tuple(map(self._pages.data, pages)))
 
     def versions(
         self,

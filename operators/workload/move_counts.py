@@ -1,6 +1,10 @@
-"""The moves of a terminal's closed hours, counted in step with the facts."""
+"""A terminal's moves, counted by the hour."""
 
+import re
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -8,17 +12,21 @@ import pyarrow as pa
 
 from ..core.arrow import pc
 from ..core.job import Context
-from ..core.periods import ALL_TIME, DAY, HOUR, WINDOW, Calendar, Span
+from ..core.periods import ALL_TIME, DAY, HOUR, WINDOW, Calendar
 from ..forecasting.models.ship_work.terminal import BLOCK, CRANE, LANDSIDE, MACHINES, NO_CALL
 from ..forecasting.numerics.arrays import Flags, Ints
-from ..forecasting.numerics.grouping import distinct, grouped, opens_run
+from ..forecasting.numerics.grouping import grouped, opens_run
+from ..history.facts import Facts
+from ..records.columns import stored_schema
+from ..records.kinds import KINDS
+
+Columns = dict[str, np.ndarray]
 
 # Four of each weekday.
 _LOOK_BACK_DAYS = 28
-# Moves are decoded this much at a time, which bounds memory.
-_CHUNK = 3 * DAY
 _COLUMNS = ("time", "kind", "quay_crane", "vehicle", "yard_crane", "block", "call")
 _MACHINE_COLUMNS = dict(zip(MACHINES, ("quay_crane", "vehicle", "yard_crane"), strict=True))
+_FLOWS = ("lifts", *LANDSIDE)
 # What the `kind` of a move without a quay crane says, with Navis N4's codes. The first that matches holds.
 _KINDS = {
     "rail": "rail|train|^(rlod|rdsc)$",
@@ -27,47 +35,60 @@ _KINDS = {
 }
 
 
-def flows_of(moves: pa.Table) -> pa.ChunkedArray:
-    """Whether each move is one of the quay's `lifts`, or which of `LANDSIDE` it is."""
+def _flows(moves: pa.Table) -> Ints:
+    """Each move's place in `_FLOWS`."""
     kinds = pc.unique(moves["kind"])
-    matches = [pc.fill_null(pc.match_substring_regex(kinds, each, ignore_case=True), False) for each in _KINDS.values()]
-    flows = pa.array(np.select([np.asarray(each) for each in matches], list(_KINDS), "housekeeping"), pa.string())
-    return pc.if_else(pc.is_valid(moves["quay_crane"]), "lifts", flows.take(pc.index_in(moves["kind"], kinds)))
+    flows = np.array([_FLOWS.index(_flow_of(kind or "")) for kind in kinds.to_pylist()], np.int64)
+    by_kind = flows[pc.index_in(moves["kind"], kinds).to_numpy()]
+    return np.where(moves["quay_crane"].is_valid().to_numpy(), _FLOWS.index("lifts"), by_kind)
+
+
+def _flow_of(kind: str) -> str:
+    return next((flow for flow, words in _KINDS.items() if re.search(words, kind, re.IGNORECASE)), "housekeeping")
 
 
 class Counts(NamedTuple):
     """As `Terminal` has them, but only for hours with moves. Each has a column `time`, and is in order of it."""
 
-    hours: pd.DataFrame
-    ships: pd.DataFrame
-    nodes: pd.DataFrame
+    hours: Columns
+    ships: Columns
+    nodes: Columns
 
 
-class MoveCounts:
-    def __init__(self, context: Context) -> None:
-        self._facts, self._calendar = context.facts["moves"], context.calendar
-        # Expiry is not reported, so the look-back stays inside what is retained.
-        self._look_back = min(_LOOK_BACK_DAYS, max(context.settings.retention_days.moves - 1, 1)) * DAY
-        self.counts = _count(self._facts.read(0, 0, _COLUMNS), self._calendar)
-        self._owed: Span | None = None
-        self._until = ALL_TIME.first
+# By day, its moves' digest and counts. The jobs of a site share these, and they go with its facts.
+_COUNTED: WeakKeyDictionary[Facts, dict[int, tuple[int, Counts]]] = WeakKeyDictionary()
 
-    def notice(self, revised: Span) -> None:
-        self._owed = revised.joined(self._owed or revised)
 
-    def until(self, end: int) -> Counts:
-        """Reads only what has been revised or has closed since it was last asked."""
-        since, owed, self._owed = end - self._look_back, self._owed, None
-        first = self._until if end >= self._until else since
-        first = max(min(first, self._calendar.floor(owed.first, HOUR)) if owed else first, since)
-        if first < end:
-            parts = [Counts(*(rows.loc[rows["time"].between(since, first - 1)] for rows in self.counts))]
-            for start in range(first, end, _CHUNK):
-                if len(moves := self._facts.read(start, min(start + _CHUNK, end), _COLUMNS)):
-                    parts.append(_count(moves.combine_chunks(), self._calendar))
-            self.counts = Counts(*(pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)))
-        self._until = end
-        return self.counts
+def recent_counts(context: Context, end: int) -> list[pd.DataFrame]:
+    """The parts of `Counts`, for the look-back before `end`."""
+    # Expiry is not reported, so the look-back stays inside what is retained.
+    days = min(_LOOK_BACK_DAYS, max(context.settings.retention_days.moves - 1, 1))
+    return [pd.DataFrame(columns, copy=False) for columns in count_moves(context, end - days * DAY, end)]
+
+
+def count_moves(context: Context, since: int, until: int) -> Counts:
+    """Of the hours that start in the span. Only the days whose moves have changed are read."""
+    facts, calendar = context.facts["moves"], context.calendar
+    counted, parts = _COUNTED.setdefault(facts, {}), [_no_counts()]
+    # Days begin with an hour of the site's, so that none is cut. A block may reach into the next.
+    phase, reach = calendar.ceil(0, HOUR), facts.kind.block_seconds
+    days = {(start + step - phase) // DAY for start in facts.starts(since - reach, until) for step in (0, reach - 1)}
+    for start in sorted(day * DAY + phase for day in days):
+        if start + DAY <= since or start >= until:
+            continue
+        digest = facts.digest(start, start + DAY)
+        if start not in counted or counted[start][0] != digest:
+            counted[start] = digest, _count(facts.read(start, start + DAY, _COLUMNS).combine_chunks(), calendar)
+        parts.append(counted[start][1])
+        if len(counted) > _LOOK_BACK_DAYS + 1:
+            del counted[min(counted)]
+    joined = map(_joined, zip(*parts, strict=True))
+    return Counts(*(_take(each, slice(*np.searchsorted(each["time"], [since, until]))) for each in joined))
+
+
+@cache
+def _no_counts() -> Counts:
+    return _count(stored_schema(KINDS["moves"]).empty_table(), Calendar("UTC"))
 
 
 class _Coded(NamedTuple):
@@ -78,9 +99,10 @@ class _Coded(NamedTuple):
 
     @classmethod
     def of(cls, values: pa.ChunkedArray) -> "_Coded":
-        names = pc.unique(values).drop_null().sort()
-        codes = pc.fill_null(pc.index_in(values, names), len(names)).to_numpy().astype(np.int64)
-        return cls(codes, np.array([*names.to_pylist(), None], object))
+        coded = pc.dictionary_encode(values.combine_chunks(), null_encoding="encode")
+        order = pc.sort_indices(coded.dictionary).to_numpy()
+        names = np.append(coded.dictionary.take(order).drop_null().to_numpy(zero_copy_only=False), [None])
+        return cls(np.argsort(order).take(coded.indices.to_numpy()), names)
 
     @property
     def is_named(self) -> Flags:
@@ -89,9 +111,10 @@ class _Coded(NamedTuple):
 
 def _count(moves: pa.Table, calendar: Calendar) -> Counts:
     """The moves are in order of time."""
-    instants, flows = moves["time"].to_numpy(), flows_of(moves)
-    times, hour = np.unique(calendar.floor(instants, HOUR), return_inverse=True)
-    is_flow = {flow: pc.equal(flows, flow).to_numpy() for flow in ("lifts", *LANDSIDE)}
+    instants, flows = moves["time"].to_numpy(), _flows(moves)
+    starts = calendar.floor(instants, HOUR)
+    times, hour = starts[opens_run(starts)], np.cumsum(opens_run(starts)) - 1
+    is_flow = {flow: flows == place for place, flow in enumerate(_FLOWS)}
     hours = {"time": times} | {flow: np.bincount(hour[own], minlength=len(times)) for flow, own in is_flow.items()}
     coded = {column: _Coded.of(moves[column]) for column in (*_MACHINE_COLUMNS.values(), "block")}
     opens = opens_run(calendar.floor(instants, WINDOW))
@@ -100,7 +123,8 @@ def _count(moves: pa.Table, calendar: Calendar) -> Counts:
         codes, names = coded[column]
         # A road truck's plate is no vehicle of the terminal's.
         is_at_work = coded[column].is_named & ~(is_flow["gate"] & (column == "vehicle"))
-        at_once = np.bincount(distinct((window * len(names) + codes)[is_at_work]) // len(names), minlength=opens.sum())
+        used, _ = grouped((window * len(names) + codes)[is_at_work])
+        at_once = np.bincount(used // len(names), minlength=opens.sum())
         hours[machine] = np.zeros(len(times), np.int64)
         np.maximum.at(hours[machine], hour[opens], at_once)
 
@@ -115,13 +139,16 @@ def _count(moves: pa.Table, calendar: Calendar) -> Counts:
     nodes = []
     for column, prefix in (("quay_crane", CRANE), ("block", BLOCK)):
         codes, names = coded[column]
-        keys, counts = np.unique((group * len(names) + codes)[coded[column].is_named], return_counts=True)
-        own = {"node": (prefix + names[:-1])[keys % len(names)], "moves": counts}
+        keys, places = grouped((group * len(names) + codes)[coded[column].is_named])
+        own = {"node": (prefix + names[:-1])[keys % len(names)], "moves": np.bincount(places)}
         nodes.append({name: values[keys // len(names)] for name, values in groups.items()} | own)
-    both = {name: np.concatenate([each[name] for each in nodes]) for name in nodes[0]}
-    in_order = _frame(both, np.argsort(both["time"], kind="stable"))
-    return Counts(pd.DataFrame(hours), _frame(ships, pd.notna(groups["call"])), in_order)
+    both = _joined(nodes)
+    return Counts(hours, _take(ships, pd.notna(groups["call"])), _take(both, np.argsort(both["time"], kind="stable")))
 
 
-def _frame(columns: dict[str, np.ndarray], rows: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({name: values[rows] for name, values in columns.items()}, copy=False)
+def _joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
+
+
+def _take(columns: Columns, rows: np.ndarray | slice) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}

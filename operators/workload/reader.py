@@ -12,7 +12,7 @@ from ..core.periods import DAY, HOUR, Span
 from ..forecasting.models.ship_work.terminal import SAMPLES, Stays, Terminal
 from ..lineup.line_up import LineUp
 from ..records.types import MOVE_COUNTS
-from .move_counts import MoveCounts
+from .move_counts import recent_counts
 
 _MOVE_COUNTS = [*MOVE_COUNTS, "shift_moves"]
 _NUMBERS = ["planned_arrival", "arrival", "departure", "cranes", "cranes_from_now", *_MOVE_COUNTS]
@@ -24,20 +24,19 @@ class TerminalReader:
     """All that it holds is a cache."""
 
     def __init__(self, context: Context) -> None:
-        self._context, self._moves, self._line_up = context, MoveCounts(context), LineUp(context)
+        self._context, self._line_up = context, LineUp(context)
         self._terminal: Terminal | None = None
 
     def follow(self, changes: Mapping[str, Span]) -> None:
         self._line_up.follow(changes)
-        if moves := changes.get("moves"):
-            self._moves.notice(moves)
+        moves = changes.get("moves")
         if self._terminal and ("calls" in changes or (moves and moves.first < self._terminal.origin)):
             self._terminal = None
 
     def at(self, origin: int) -> Terminal:
         """The same object is given for as long as nothing changes."""
         if self._terminal is None or self._terminal.origin != origin:
-            context, (hours, ships, nodes) = self._context, self._moves.until(origin)
+            context, (hours, ships, nodes) = self._context, recent_counts(self._context, origin)
             times = np.arange(hours["time"].iloc[0] if len(hours) else origin - HOUR, origin, HOUR)
             calls = self._calls(int(times[0]) - _CALLS_BEFORE)
             self._assume_moves(calls, ships, origin)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 
+import numpy as np
+import pyarrow as pa
 from msgspec import structs
 
 from ...core.job import Context
@@ -10,10 +12,11 @@ from ...core.periods import ALL_TIME, HOUR, Span
 from ...forecasting.models.ship_work.forecaster import EquipmentForecaster, EquipmentPanel
 from ...forecasting.models.ship_work.terminal import Terminal
 from ...forecasting.volume_panel import VolumePanel
+from ...workload.move_counts import count_moves
 from ...workload.reader import TerminalReader
 from .job import VolumesJob, volume_task
 from .site_forecast import Serving
-from .sources import Readings, read_moves
+from .sources import Readings
 
 _BY_THE_CLOCK = volume_task("equipment")
 # The other models know nothing of ships, so they compete only if they are named.
@@ -55,7 +58,12 @@ class EquipmentJob(VolumesJob):
         return self._reader.at(self.watermark or self._closed)
 
     def _read(self, since: int, until: int) -> Iterator[Readings]:
-        return read_moves(self.context.facts["moves"], self.context.calendar, since, min(until, self._closed))
+        hours, _, nodes = count_moves(self.context, since, min(until, self._closed))
+        flows = ((np.full(len(hours["time"]), flow), hours["time"], hours[flow]) for flow in ("gate", "rail"))
+        for names, times, moves in ((nodes["node"], nodes["time"], nodes["moves"]), *flows):
+            if count := np.count_nonzero(is_busy := moves > 0):
+                names, is_part = pa.chunked_array([names[is_busy]], pa.string()), np.ones(count, bool)
+                yield Readings(names, times[is_busy], moves[is_busy].astype(float), ~is_part, is_part)
 
     def _history(self) -> VolumePanel:
         history = super()._history()
