@@ -12,6 +12,8 @@ from ..operators.core.partition import Fields
 from .format import FORMAT, StateError, check_format, sealed, unsealed
 
 _INDEX = "quaycast.json"
+# Leads a map in MessagePack, before the number of its entries.
+_MAP = b"\xdf"
 
 
 class _Index(msgspec.Struct):
@@ -26,7 +28,11 @@ def write_export(path: Path, sites: Iterable[tuple[str, Fields]]) -> list[str]:
     try:
         with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for number, (name, fields) in enumerate(sites):
-                archive.writestr(f"{number}.msgpack", msgspec.msgpack.encode(sealed(fields)))
+                with archive.open(f"{number}.msgpack", "w", force_zip64=True) as member:
+                    # A field at a time, since a large site would not fit in memory three times.
+                    member.write(_MAP + (len(fields) + 1).to_bytes(4))
+                    for pair in sealed(fields):
+                        member.writelines(map(msgspec.msgpack.encode, pair))
                 names.append(name)
             archive.writestr(_INDEX, json.dumps({"format": FORMAT, "sites": names}))
         unfinished.replace(path)

@@ -1,7 +1,7 @@
 """The stored format: a site's fields, each with a checksum, under a seal that names the version and counts them."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 FORMAT = 4
 # A site upgrades an earlier format's fields when it opens them, and its next commit seals them anew.
@@ -28,8 +28,9 @@ def seal(field_count: int) -> bytes:
     return b"%d %d" % (FORMAT, field_count)
 
 
-def sealed(fields: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {name: checked(name, value) for name, value in fields.items()} | {SEAL: seal(len(fields))}
+def sealed(fields: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    yield from ((name, checked(name, value)) for name, value in fields.items())
+    yield SEAL, seal(len(fields))
 
 
 def check_format(version: str, subject: str) -> None:

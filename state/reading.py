@@ -71,7 +71,7 @@ class StoredPartition:
     def upload(self, command_id: str, fields: Mapping[str, bytes]) -> None:
         """Leaves a site's state where its owner will look when the command to import it arrives."""
         key = self._keys.upload(command_id)
-        for name, value in sealed(fields).items():
+        for name, value in sealed(fields):
             self._client.hset(key, name, value)
             self._client.expire(key, _UPLOAD_SECONDS)
 
