@@ -27,6 +27,7 @@ from ..web.statuses import Statuses
 from .assignment import Assignment
 from .consumer import Consumer
 from .faust_app import Application
+from .freed_memory import FreedMemory
 from .offset_monitor import OffsetMonitor
 from .publisher import Publisher
 from .services import Services
@@ -153,12 +154,15 @@ class Worker:
             put = app.add_agent(name, len(topics) * services.partitions, assignment.deliver)
             self._consumers.append(Consumer(settings, topics, assignment, put))
 
+        freed = FreedMemory()
+
         async def make_snapshot() -> None:
             for consumer in self._consumers:
                 consumer.check_polling()
             await services.offset_monitor.look()
             for owner in assignment.owners():
                 owner.nudge()
+            await asyncio.to_thread(freed.release_if_resting)
 
         app.add_timer(_SNAPSHOT_SECONDS, make_snapshot)
         await app.start()

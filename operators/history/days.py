@@ -136,9 +136,7 @@ class Days:
             edges = np.union1d(times - times % TOTALS.block_seconds, np.append(starts, ends))
             arrived = dict(split(late, edges[np.searchsorted(edges, times, "right") - 1]))
         for start in sorted({*starts.tolist(), *arrived}):
-            retained = self._volumes.versions(
-                None if start in arrived else _OF_HOURS, False, start, min(start + 1, until)
-            )
+            retained = self._volumes.versions(None if start in arrived else _OF_HOURS, start, min(start + 1, until))
             if start in arrived:
                 rows = pa.concat_tables([*retained, arrived[start]], promote_options="default")
                 kept, aside = latest_versions(TOTALS, rows)

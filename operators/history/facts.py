@@ -29,6 +29,10 @@ def anchors_of(kind: Kind, rows: pa.Table) -> Seconds:
     return pc.coalesce(*(rows[name] for name in kind.anchors), rows["appended"]).to_numpy()
 
 
+def _with_status(columns: Sequence[str] | None) -> set[str] | None:
+    return None if columns is None else {*columns, *_STATUS_COLUMNS}
+
+
 class MergeResult(NamedTuple):
     # The time that now reads differently, if any does.
     span: Span | None
@@ -101,16 +105,14 @@ class Facts:
         return hash(tuple(map(self._pages.data, pages)))
 
     def versions(
-        self,
-        columns: Sequence[str] | None = None,
-        newest_first: bool = False,
-        since: int = ALL_TIME.first,
-        until: int = ALL_TIME.last,
+        self, columns: Sequence[str] | None = None, since: int = ALL_TIME.first, until: int = ALL_TIME.last
     ) -> Iterator[pa.Table]:
         """Every row of the blocks that start in the span, withdrawn and set aside too, with `columns` at least."""
-        wanted = None if columns is None else {*columns, *_STATUS_COLUMNS}
-        starts = self.starts(since, until)
-        return (self._block(start, wanted) for start in (starts[::-1] if newest_first else starts))
+        return (self._block(start, _with_status(columns)) for start in self.starts(since, until))
+
+    def newest_pages(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """As `versions`, a page at a time from the newest back."""
+        return (self._pages.read(page, _with_status(columns)) for page in self._pages.starts[::-1])
 
     def versions_beyond(self, other: "Facts") -> Iterator[pa.Table]:
         """Every row of the pages that the other does not have as they are."""

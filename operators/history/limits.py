@@ -110,7 +110,7 @@ class Limits:
 
     def _drop_withdrawn(self, kind: str) -> None:
         missing, self._maybe_gone[kind] = self._maybe_gone[kind], set()
-        blocks = self._facts[kind].versions(_NAMED[kind][0], newest_first=True)
+        blocks = self._facts[kind].newest_pages(_NAMED[kind][0])
         while missing and (rows := next(blocks, None)) is not None:
             missing.difference_update(_names(kind, rows))
         if missing:

@@ -12,8 +12,10 @@ from ..records.kinds import Kind
 from .parquet import stored_rows, to_parquet
 from .store import Store
 
-# A page of volumes is cut past this size, which bounds what a new record rewrites. Six hours of 10,000 nodes fit.
+# A page of volumes is cut past this size, which bounds what a new record rewrites.
 MAX_PAGE_BYTES = 2**18
+# Each page spells out its nodes' names, so one without ids has at least this many periods to share them.
+_LEAST_PERIODS = 6
 # Live feeds revise the newest page or two, so those are also kept decoded.
 _DECODED_PAGES = 2
 # A page is kept decoded only if its buffers are at most this many times its size, plus these bytes.
@@ -63,13 +65,10 @@ class Pages:
 
     def write(self, page: int, rows: pa.Table) -> None:
         data = self._encode(rows)
-        if self._are_volumes and len(data) > MAX_PAGE_BYTES:
-            times, count = rows["time"].to_numpy(), len(data) // MAX_PAGE_BYTES + 1
-            cuts = np.setdiff1d(times[np.arange(1, count) * len(times) // count], times[0])
-            if len(cuts):
-                for number, part in split(rows, np.searchsorted(cuts, times, "right")):
-                    self.write(int(cuts[number - 1]) if number else page, part)
-                return
+        if self._are_volumes and len(data) > MAX_PAGE_BYTES and len(cuts := _cuts(rows, len(data))):
+            for number, part in split(rows, np.searchsorted(cuts, rows["time"].to_numpy(), "right")):
+                self.write(int(cuts[number - 1]) if number else page, part)
+            return
         self._store.put(self._name(page), data)
         self._decoded.pop(page, None)
         if page not in self:
@@ -89,3 +88,11 @@ class Pages:
     def _name(self, page: int) -> str:
         block, seconds = divmod(page, self._size)
         return f"{block}+{seconds}" if seconds else str(block)
+
+
+def _cuts(volumes: pa.Table, size: int) -> Seconds:
+    """The times that part them into pages of about equal size."""
+    times, count = volumes["time"].to_numpy(), size // MAX_PAGE_BYTES + 1
+    if volumes["id"].null_count == len(volumes):
+        count = min(count, len(np.unique(times)) // _LEAST_PERIODS)
+    return np.setdiff1d(times[np.arange(1, count) * len(times) // max(count, 1)], times[0])

@@ -20,7 +20,7 @@ JOBS: dict[str, JobDescriptor] = {
 # The kinds that some job forecasts from.
 HISTORY_KINDS = tuple(dict.fromkeys(job.kinds[0] for job in JOBS.values()))
 OUTPUT_TOPICS = (*dict.fromkeys(topic for job in JOBS.values() for topic in job.topics), "warnings", "rejected")
-# What the jobs import only when they come to need it.
+# What the jobs import only when they come to need it. statsforecast only fits, so it is left to the trainer.
 LAZY_LIBRARIES = (
     "holidays",
     "lightgbm",
@@ -28,7 +28,6 @@ LAZY_LIBRARIES = (
     "river.ensemble",
     "scipy.optimize",
     "sklearn.svm",
-    "statsforecast.models",
 )
 
 

@@ -53,7 +53,7 @@ def route_nodes(plans: Iterable[Iterable[Mapping[str, Any]]]) -> list[str]:
 
 def _newest(history: History, kind: str) -> pa.Table | None:
     facts, parts, count = history.facts[kind], [], 0
-    for block in facts.versions(newest_first=True):
+    for block in facts.newest_pages():
         parts.append(block.filter(in_force(block)).select(stored_schema(facts.kind).names))
         if (count := count + len(parts[-1])) >= _MOST_ROWS or len(parts) == _MOST_BLOCKS:
             break

@@ -120,3 +120,11 @@ def test_nothing_is_committed_from_a_page_that_the_store_has_lost(shelving, is_r
     with pytest.raises(ShelfError, match="has changed"):
         shelving.step(1)
     assert shelving.stored["test"] == before
+
+
+@pytest.mark.parametrize(("minutes", "count"), [(60, 1), (20, 3)])
+def test_a_page_without_ids_keeps_six_periods_to_share_its_names(monkeypatch, minutes, count):
+    monkeypatch.setattr(pages, "MAX_PAGE_BYTES", 1)
+    bench = Bench(jobs=[])
+    bench.send("volumes", [{"node": "a", "time": time, "volume": 1} for time in range(T0, T0 + 6 * HOUR, 60 * minutes)])
+    assert len(bench.site.store.within(BLOCKS[:-1]).names()) == count

@@ -31,7 +31,7 @@ def site_period(settings: SiteSettings, facts: Facts) -> Period:
 
 def has_only_days(facts: Facts) -> bool:
     has_days = False
-    for rows in facts.versions(["period"], newest_first=True):
+    for rows in facts.newest_pages(["period"]):
         is_day = pc.equal(rows["period"], "day").to_numpy()[in_force(rows)]
         if not is_day.all():
             return False

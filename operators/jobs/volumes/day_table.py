@@ -146,7 +146,7 @@ class DayTable(PeriodTable):
 def _newest_stated(context: Context) -> int | None:
     """The newest day with a total, unless hours have been recorded since."""
     newest = None
-    for rows in context.facts["volumes"].versions(["time", "period"], newest_first=True):
+    for rows in context.facts["volumes"].newest_pages(["time", "period"]):
         if len(rows := rows.filter(in_force(rows))):
             newest = newest or pc.max(rows["time"]).as_py()
             if len(days := rows.filter(pc.field("period") == "day")):
