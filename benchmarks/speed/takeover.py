@@ -4,7 +4,6 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 from quaycast.daemon.redis import open_redis
 from quaycast.operators.core.partition import PartitionState
 from quaycast.state.keys import Keys
@@ -17,14 +16,14 @@ from .ratio import Figure
 from .rig import Record, Rig
 
 
-def hour(number: int) -> list[Record]:
-    volumes = large.table(number, 1)
+def hour(number: int, nodes: int = large.NODES) -> list[Record]:
+    volumes = large.table(number, 1, nodes)
     place = {"site": large.SITE, "time": f"{volumes.index[0].isoformat()}+00:00"}
     return [place | {"node": node, "volume": volume} for node, volume in volumes.iloc[0].items()]
 
 
-def store_site(rig: Rig) -> None:
-    fields, settings = large.stored_fields(), rig.deployment.settings
+def store_site(rig: Rig, fields: dict[str, bytes]) -> None:
+    settings = rig.deployment.settings
     own = PartitionState({}, {large.SITE: fields}, {}, settings.of_site, 0).take_writes()[0]
     commit = Commit(own, {large.SITE: dict(fields)}, {None: len(own), large.SITE: len(fields)})
     Lease(open_redis(settings), Keys(settings.group, 0), 1).commit(commit)
@@ -32,22 +31,20 @@ def store_site(rig: Rig) -> None:
 
 def takeover() -> list[Figure]:
     with Rig(partitions=1, defaults__models__volumes="boosted", defaults__grace_seconds=120) as rig:
-        store_site(rig)
+        store_site(rig, large.stored_fields())
         workers = [rig.deployment.start_worker() for _ in range(2)]
         for worker in (*workers, *workers):
             worker.wait_ready()
         forecast_seconds(rig, hour(large.HOURS))
         usual = forecast_seconds(rig, hour(large.HOURS + 1))
-        owner, heir = sorted(workers, key=lambda worker: worker.log.rfind("ns [0]") <= worker.log.rfind("ns []"))
+        owner = min(workers, key=lambda worker: worker.log.rfind("ns [0]") <= worker.log.rfind("ns []"))
         records, began = hour(large.HOURS + 2), time.monotonic()
         owner.end(signal.SIGTERM)
         forecast_seconds(rig, records)
         seconds = time.monotonic() - began
-        resident, stored = psutil.Process(heir.process.pid).memory_info().rss, rig.redis.client().info()["used_memory"]
         return [
             Figure("10,000 nodes, from a complete hour until all its 48-lead forecasts are read", f"{usual:.1f} s"),
             Figure("The same, from its worker's SIGTERM, through another worker", f"{seconds:.1f} s"),
-            Figure("That site's memory", f"{resident / 1e6:,.0f} MB in the worker, {stored / 1e6:,.0f} MB in Redis"),
         ]
 
 
