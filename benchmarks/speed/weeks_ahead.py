@@ -29,7 +29,7 @@ class Timing(NamedTuple):
 
 
 def simulated_days(nodes: int = NODES) -> pd.DataFrame:
-    """Counts with weekdays, seasons, holidays, growth and a wandering level. Some nodes open late, step or have gaps."""
+    """Counts with weekdays, seasons, holidays, growth, drift and gaps. Some nodes step, or open late."""
     rng, days = np.random.default_rng(0), pd.date_range(end="2025-06-01", periods=DAYS + HORIZON)
     rows, days_off = np.arange(len(days))[:, None], holidays.country_holidays(COUNTRY)
     week = rng.normal(0, 0.05, (7, nodes)) - np.outer(np.arange(7) >= 5, rng.uniform(0.1, 1, nodes))

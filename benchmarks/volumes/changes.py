@@ -8,7 +8,8 @@ import pandas as pd
 from quaycast.daemon.offline.backtest import backtest
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.operators.core.periods import HOUR
-from quaycast.operators.jobs.volumes.routes.plans import build_plans
+
+from tests.support.routes import plans_of
 
 from ..data import data_folder
 from .networks import BENGALURU_AUGUST, JERSEY_CITY, Network, Records, playback_of, records_of, wape, wape_of_all
@@ -57,9 +58,7 @@ def _real_plans(network: Network) -> list[dict]:
 def _with_and_without(records: Records, timezone: str, hours: int) -> pd.DataFrame:
     """The touched nodes' forecasts for that many hours after the second plan begins."""
     plans = records["routes"][:2]
-    touched = build_plans(plan | {"routes": [{"volume": None} | one for one in plan["routes"]]} for plan in plans)[
-        1
-    ].touched
+    touched = plans_of(plans)[1].touched
     start = pd.Timestamp(plans[1]["valid_from"]).tz_localize(None)
     end = start + pd.Timedelta(hours=hours)
     volumes = [one for one in records["volumes"] if datetime.fromisoformat(one["time"]).replace(tzinfo=None) < end]

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from quaycast.daemon.offline.backtest import backtest
-from quaycast.operators.jobs.volumes.routes.plans import COMPENSATION, build_plans, structure
+from quaycast.operators.jobs.volumes.routes.plans import COMPENSATION, structure
 from quaycast.operators.papers.node_forecasting.forest import WINDOW, reference_inputs, temporal_inputs
 from quaycast.operators.papers.node_forecasting.similarity import closest_nodes
 from scipy.stats import wilcoxon
 from sklearn.ensemble import RandomForestRegressor
+
+from tests.support.routes import plans_of
 
 from ..data import data_folder
 from .networks import SORTING, wape
@@ -40,7 +42,7 @@ class Samples:
         hours, names = table.to_numpy(float), table.columns.tolist()
         rows, test = np.arange(WINDOW, len(hours)), table.index.searchsorted(SORTING.test_from)
         slots = table.index[rows].to_numpy("datetime64[h]").astype(int)
-        plan = build_plans([_plan("before"), _plan("after")])[1]
+        plan = plans_of([_plan("before"), _plan("after")])[1]
         measures = plan.measures(names, compensation)
         temporal = temporal_inputs(hours, rows, np.ones_like(rows), slots)
         # The paper does not name its scarce nodes.

@@ -13,7 +13,8 @@ from quaycast.operators.forecasting.numerics.arrays import Floats
 from quaycast.operators.forecasting.panel import HOURS, ArraySource, Panel
 from quaycast.operators.jobs.volumes.routes.effects import route_effects
 from quaycast.operators.jobs.volumes.routes.impacts import change_range
-from quaycast.operators.jobs.volumes.routes.plans import build_plans
+
+from tests.support.routes import plans_of
 
 from .networks import playback_of
 
@@ -97,7 +98,7 @@ def simulate(seed: int, network: str, mismatch: str, changes: int = 1) -> Simula
 
 def range_hits(simulation: Simulation) -> list[bool]:
     """For each node that the last plan is expected to move by 2% or more, whether its range holds the true change."""
-    first, plans = _FIRST_DAY * 24, build_plans(simulation.plans)
+    first, plans = _FIRST_DAY * 24, plans_of(simulation.plans)
     now = plans[-1].valid_from // HOUR
     source = ArraySource(first, simulation.volumes)
     history = Panel(period=HOURS, names=simulation.names, start=first, end=now, source=source)

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from itertools import repeat
+from itertools import islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -19,17 +19,21 @@ _SEPARATORS = ",;\t|"
 
 
 def read_delimited(name: str, text: str, reading: Reading) -> Table:
-    check_size(name, rows=text.count("\n"))
-    lines = text.removesuffix("\n").split("\n")
-    check_size(name, line=max(map(len, lines)))
-    top = [line for line in lines[: 10 * TOP_ROWS] if line.strip()][:TOP_ROWS]
+    check_size(name, rows=(count := text.count("\n") + (not text.endswith("\n"))))
+    data = text.encode(errors="replace")
+
+    def lines(first: int, most: int) -> list[str]:
+        return [line.decode().removesuffix("\n") for line in islice(io.BytesIO(data), first, first + most)]
+
+    check_size(name, line=len(max(io.BytesIO(data), key=len, default=b"").decode().removesuffix("\n")))
+    top = [line for line in lines(0, 10 * TOP_ROWS) if line.strip()][:TOP_ROWS]
     separator = max(_SEPARATORS, key=lambda separator: _fitness(top, separator, reading))
     # Room for the longest row, so that one with too many cells can be named and the others still read.
-    width = max(map(str.count, lines, repeat(separator))) + 1
-    check_size(name, rows=len(lines), columns=width)
+    width = max(map(bytes.count, io.BytesIO(data), repeat(ord(separator))), default=0) + 1
+    check_size(name, rows=count, columns=width)
     try:
         frame = pd.read_csv(
-            io.BytesIO(f"{separator * width}\n{text}".encode(errors="replace")),
+            io.BytesIO(f"{separator * width}\n".encode() + data),
             sep=separator,
             header=None,
             dtype=object,
@@ -43,12 +47,12 @@ def read_delimited(name: str, text: str, reading: Reading) -> Table:
         raise UserError(f"{name} cannot be read as CSV: a quotation mark{near} is not closed on its line.") from None
     grid = [frame[column].to_numpy()[1:] for column in frame]
     numbers = np.arange(1, len(frame))
-    if len(numbers) < len(lines):
+    if len(numbers) < count:
         breaks = np.sum([each(column, lambda cell: cell.count("\n"), int) for column in grid], axis=0)
         numbers += np.cumsum(breaks) - breaks
     table = Table(name, numbers, {}, separator)
     if line := under_headings(table, [tidied(column) for column in grid], reading):
-        _refuse_overflow(table, _cells("\n".join(lines[line - 1 : line + TOP_ROWS]), separator))
+        _refuse_overflow(table, _cells("\n".join(lines(line - 1, TOP_ROWS + 1)), separator))
     return table
 
 

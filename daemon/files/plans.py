@@ -1,14 +1,15 @@
 """Route plans. A file has a row for each route, and a record holds the whole plan."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from ...operators.forecasting.numerics.grouping import stable_order
 from ...operators.records.types import MAX_NAME_LENGTH
 from .dates import seconds_of
-from .source import Row
-from .table import Table, distinct, each
+from .source import Row, TableRows
+from .table import Table, distinct, each, groups_of
 from .vocabulary import ROUTE_FIELDS
 
 
@@ -36,19 +37,27 @@ def refuse_broken_routes(table: Table) -> None:
     table.refuse(each(table.get("volume"), lambda volume: (volume or 0) < 0, bool), lambda _: "`volume` is negative")
 
 
-def gather_plans(rows: Iterable[Row]) -> list[Row]:
-    records: list[Row] = []
-    plans: dict[tuple[Any, Any], list[dict[str, Any]]] = {}
-    for line, row in rows:
-        route = {name: row.pop(name) for name in ROUTE_FIELDS if name in row}
-        if "routes" in row or row.get("deleted"):
-            records.append((line, row))
-        elif (plan := (row.get("site"), row.get("valid_from"))) in plans:
-            plans[plan].append(route)
-        else:
-            plans[plan] = [route]
-            records.append((line, row | {"routes": plans[plan]}))
-    return records
+@dataclass(frozen=True)
+class PlanRows:
+    """A record for each plan, on its first line. Each is made as it is asked for, since routes take much memory."""
+
+    table: Table
+
+    def __iter__(self) -> Iterator[Row]:
+        table = self.table
+        is_whole = (table.get("routes") != "") | each(table.get("deleted"), bool, bool)
+        keys = [table.columns[name] for name in ("site", "valid_from") if name in table.columns]
+        plans = groups_of([*keys, np.where(is_whole, np.arange(len(table)), -1)], len(table))
+        columns = {name: table.columns[name] for name in ROUTE_FIELDS if name in table.columns}
+        others = {name: cells for name, cells in table.columns.items() if name not in columns}
+        order, sizes = stable_order(plans), np.bincount(plans)
+        firsts = Table(table.name, table.lines, others)
+        firsts.keep(order[np.cumsum(sizes) - sizes])
+        for (line, row), rows in zip(TableRows(firsts), np.split(order, np.cumsum(sizes))[:-1], strict=True):
+            if not is_whole[rows[0]]:
+                routes = Table(table.name, rows, {name: cells[rows] for name, cells in columns.items()})
+                row["routes"] = [route for _, route in TableRows(routes)]
+            yield line, row
 
 
 def _first_day(tables: Sequence[Table], field: str = "time") -> str | None:

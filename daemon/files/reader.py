@@ -25,7 +25,7 @@ from .duplicates import settle_duplicates
 from .fields import choose_layout, layout_with_covariates, to_fields
 from .formats import read_tables, table_of_frame
 from .layouts import Headings, NoKindError
-from .plans import date_plans, gather_plans, refuse_broken_routes
+from .plans import PlanRows, date_plans, refuse_broken_routes
 from .scenarios import allow_partial_calls, date_from_the_origin
 from .source import Reading, RecordSource, TableRows
 from .table import Table, as_text, each, listed
@@ -162,7 +162,7 @@ def _finish(parsed: _ParsedTable, zone_of: ZoneOf, nodes: dict[str, set[str]]) -
     settle_duplicates(table, kind, duplicates)
     if kind == "events" and (note := closure_note(row for _, row in TableRows(table))):
         table.note(note)
-    rows = gather_plans(TableRows(table)) if kind == "routes" else TableRows(table)
+    rows = PlanRows(table) if kind == "routes" else TableRows(table)
     yield RecordSource(table.name, KINDS[kind], rows, table.rejections, table.summary, table.notes)
     if (found := covariates) is not None:
         yield RecordSource(

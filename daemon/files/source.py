@@ -1,6 +1,6 @@
 """How to read files, and what comes of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ Row = tuple[int, dict[str, Any]]
 
 # A plan's routes and a site's shifts stay JSON text until the rows are made.
 NESTED = ("routes", "shifts")
+_ROWS_AT_ONCE = 4096
 _CHOICES = {
     "kind": tuple(KINDS),
     "dates": ("dmy", "mdy", "ymd"),
@@ -42,13 +43,17 @@ class TableRows:
         return len(self.table)
 
     def __iter__(self) -> Iterator[Row]:
-        names = list(self.table.columns)
-        columns = [
-            [cell and nested(cell) for cell in cells] if name in NESTED else cells.tolist()
-            for name, cells in self.table.columns.items()
-        ]
-        for line, *cells in zip(self.table.lines.tolist(), *columns, strict=True):
-            yield line, {name: cell for name, cell in zip(names, cells, strict=True) if cell != ""}
+        for first in range(0, len(self.table), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            lines = self.table.lines[some].tolist()
+            # Filled a column at a time, which is faster than a row at a time.
+            rows: list[dict[str, Any]] = [{} for _ in lines]
+            for name, cells in self.table.columns.items():
+                own = [cell and nested(cell) for cell in cells[some]] if name in NESTED else cells[some].tolist()
+                for row, cell in zip(rows, own, strict=True):
+                    if cell != "":
+                        row[name] = cell
+            yield from zip(lines, rows, strict=True)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class RecordSource:
 
     name: str
     kind: Kind
-    rows: list[Row] | TableRows
+    rows: Iterable[Row]
     # Rows that could not be put in those spellings.
     rejections: list[Rejection] = field(default_factory=list)
     # For its owner: what the table was taken for, and whatever was assumed or passed over.

@@ -2,17 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 
 from ...operators.meaning.findings import Cut
-from ...operators.records.decode import Provenance, Rejection, decode_rows
+from ...operators.records.decode import Decoded, Provenance, Rejection, decode_rows
 from ...operators.records.kinds import ALL_SITES, KINDS
 from ..files.source import RecordSource, TableRows
-from .columnar import decode_volumes
+from .columnar import PARTS, decode_columns
 
 DEFAULT_SITE = "default"
 
@@ -40,20 +42,28 @@ def record_sources(
     for number, source in enumerate(sources):
         # Indicators that name no site apply to all.
         site = ALL_SITES if source.kind.name == "indicators" else default_site or DEFAULT_SITE
-        origin, rows = Provenance(sent + number, source.name, 0, 0), source.rows
-        if source.kind.name == "volumes" and isinstance(rows, TableRows) and len(rows):
-            decoded = decode_volumes(origin, rows.table, site)
-        else:
-            decoded = decode_rows(source.kind, origin, rows, site)
-        recording.rejections += source.rejections + decoded.rejections
-        for name, table in decoded.sites.items():
-            parts[name][source.kind.name].append(table)
+        recording.rejections += source.rejections
+        for decoded in _decoded(source, Provenance(sent + number, source.name, 0, 0), site):
+            recording.rejections += decoded.rejections
+            for name, table in decoded.sites.items():
+                parts[name][source.kind.name].append(table)
     for_all = parts.pop(ALL_SITES, {}) if share_indicators else {}
     for name, kinds in sorted(parts.items()):
         for kind, tables in for_all.items():
             kinds[kind] += tables
         recording.sites[name] = {kind: pa.concat_tables(kinds[kind]) for kind in KINDS if kind in kinds}
     return recording
+
+
+def _decoded(source: RecordSource, origin: Provenance, site: str) -> Iterator[Decoded]:
+    kind, rows = source.kind, source.rows
+    if kind.name in PARTS and isinstance(rows, TableRows) and len(rows):
+        yield decode_columns(kind, origin, rows.table, site)
+    elif kind.name == "routes":
+        # A line at a time, since plans take far more memory as objects than as columns.
+        yield from (decode_rows(kind, origin, plans, site) for _, plans in groupby(rows, itemgetter(0)))
+    else:
+        yield decode_rows(kind, origin, rows, site)
 
 
 def record_rows(records: Mapping[str, Iterable[dict[str, Any]]], site: str | None = None) -> Recording:

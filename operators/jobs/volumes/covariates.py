@@ -1,11 +1,12 @@
 """Turns what a site has announced into arrays for the forecaster: holidays, events, routes and its own covariates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...core.arrow import pc
 from ...core.job import Context
@@ -17,7 +18,7 @@ from ...forecasting.vintages import ALWAYS_KNOWN, Vintages
 from ...forecasting.volume_panel import VolumePanel
 from .events import read_events
 from .routes.effects import Effect
-from .routes.plans import Plan
+from .routes.plans import HeldPlans, build_plans
 from .routes.reroutings import read_reroutings
 
 _EPOCH = date(1970, 1, 1)
@@ -27,12 +28,17 @@ _DAYS_AHEAD = 53 * 7 + 14
 _ROUTE_DAYS = 84
 
 
-def read_covariates(context: Context, plans: Sequence[Plan], history: VolumePanel) -> tuple[Covariates, list[Effect]]:
+def read_plans(blocks: Iterable[pa.Table], history: Panel) -> HeldPlans:
+    # Two days more allow for any time zone.
+    return HeldPlans.of(build_plans(blocks), (history.end // history.period.per_day - _ROUTE_DAYS - 2) * DAY)
+
+
+def read_covariates(context: Context, plans: HeldPlans, history: VolumePanel) -> tuple[Covariates, list[Effect]]:
     """They hold for the whole of the history's last day. Also gives every plan's effect, however far off it is."""
     per_day = history.period.per_day
     day, start = history.end // per_day, history.start // per_day
     first, last = history.earliest_day(start), day + _DAYS_AHEAD
-    reroutings, topology, effects = read_reroutings(context, plans, history, max(start, day - _ROUTE_DAYS), last)
+    reroutings, topology, effects = read_reroutings(context, plans.recent, history, max(start, day - _ROUTE_DAYS), last)
     holidays = _holidays(context.settings.country, *((_EPOCH + timedelta(each)).year for each in (first, last)))
     events, overrides = read_events(context, history, first * per_day, last * per_day)
     series = _series(context, history, first, last)

@@ -28,7 +28,7 @@ from ...papers.node_forecasting.forest import NodeForest
 from . import cadence
 from .baselines import SimpleBaselines, baselines_of
 from .closed_periods import ClosedPeriods, ClosedSource
-from .covariates import read_covariates
+from .covariates import read_covariates, read_plans
 from .day_table import DayTable, StoredDays
 from .groups import Groups
 from .horizon import check_horizon
@@ -40,7 +40,7 @@ from .rosters.outputs import node_rosters, roster_frame
 from .routes.effects import Effect
 from .routes.impacts import impact_news, impact_of, impact_summary
 from .routes.openings import read_openings
-from .routes.plans import Plan, build_plans
+from .routes.plans import HeldPlans
 from .site_forecast import NEAR_SECONDS, DayInputs, Serving, SiteForecast
 from .sources import Readings, read_volumes
 from .table import PeriodTable, VolumeTable
@@ -73,7 +73,7 @@ class _Day:
     """What was worked out from the history before the watermark's midnight."""
 
     inputs: DayInputs
-    plans: list[Plan]
+    plans: HeldPlans
     effects: list[Effect]
     groups: Groups | None
     are_impacts_told: bool = False
@@ -289,7 +289,7 @@ class VolumesJob(Job):
             context, closed, table = self.context, self._closed_periods, self._table
             earlier = self._earlier and self._earlier.before(table.first_day, closed.day, table.names[closed.known])
             history = closed.panel(idle := closed.idle_periods(), earlier)
-            plans = build_plans(context.facts["routes"].read().to_pylist() if self._kind == "volumes" else ())
+            plans = read_plans(context.facts["routes"].scan() if self._kind == "volumes" else (), history)
             covariates, effects = read_covariates(context, plans, history)
             baselines = SimpleBaselines(history, self._leads)
             inputs = DayInputs(

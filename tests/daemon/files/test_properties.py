@@ -15,7 +15,7 @@ from quaycast.daemon.files.reader import Reading, read_files
 from quaycast.daemon.files.source import TableRows
 from quaycast.daemon.files.table import Table
 from quaycast.daemon.files.vocabulary import REQUIRED, fields_of
-from quaycast.daemon.offline.columnar import decode_volumes
+from quaycast.daemon.offline.columnar import decode_columns
 from quaycast.daemon.offline.recording import record_rows, record_sources
 from quaycast.operators.records.columns import ORIGIN
 from quaycast.operators.records.decode import Provenance, decode_rows
@@ -188,13 +188,19 @@ VOLUME_CELLS = {
     "id": ["", "1", "i" * 201],
     "deleted": ["", True, False],
 }
+CELLS = {
+    "volumes": VOLUME_CELLS,
+    "covariates": {name: VOLUME_CELLS[name] for name in ("site", "node", "time", "deleted")}
+    | {"name": ["", "rain", "wind"], "known_from": VOLUME_CELLS["time"], "value": ["", 0.0, -2.5, 1e300]},
+}
 
 
 @settings(max_examples=100)
-@given(st.sets(st.sampled_from(list(VOLUME_CELLS)), max_size=4), st.integers(1, 60), st.integers(0, 999))
-def test_volumes_checked_by_column_are_those_checked_by_row(lacking, count, seed):
+@given(st.sampled_from(list(CELLS)), st.integers(0, 4), st.integers(1, 60), st.integers(0, 999))
+def test_records_checked_by_column_are_those_checked_by_row(kind, absent, count, seed):
     random = np.random.default_rng(seed)
-    columns = {name: random.choice(np.array(VOLUME_CELLS[name], object), count) for name in VOLUME_CELLS}
+    columns = {name: random.choice(np.array(cells, object), count) for name, cells in CELLS[kind].items()}
+    lacking = random.choice(list(columns), absent).tolist()
     table = Table("a", np.sort(random.integers(1, 30, count)), {n: c for n, c in columns.items() if n not in lacking})
 
     def outcome(decoded):
@@ -202,8 +208,8 @@ def test_volumes_checked_by_column_are_those_checked_by_row(lacking, count, seed
         return sites, sorted((fault.origin.offset, fault.reason) for fault in decoded.rejections)
 
     origin = Provenance(1_750_000_000_000, "a", 0, 0)
-    by_row = decode_rows(KINDS["volumes"], origin, TableRows(table), "A")
-    by_column = decode_volumes(origin, table, "A")
+    by_row = decode_rows(KINDS[kind], origin, TableRows(table), "A")
+    by_column = decode_columns(KINDS[kind], origin, table, "A")
     for decoded in (by_row, by_column):
         decoded.sites.update({site: rows.sort_by(BY_LINE) for site, rows in decoded.sites.items()})
     assert outcome(by_column) == outcome(by_row)

@@ -7,9 +7,10 @@ import pytest
 from quaycast.daemon.simulator.parcels import simulate_parcels
 from quaycast.operators.forecasting.panel import VOLUME_PERIODS, ArraySource, Panel
 from quaycast.operators.jobs.volumes.routes.effects import route_effects
-from quaycast.operators.jobs.volumes.routes.plans import build_plans
+from quaycast.operators.jobs.volumes.routes.plans import HeldPlans
 
 from benchmarks.volumes.reroutings import MISMATCHES, NETWORKS, range_hits, simulate
+from tests.support.routes import plans_of
 
 SPLIT = [(depot, hub, 5000) for depot in ("D1", "D2") for hub in ("H1", "H2")]
 ALL_TO_H2 = [("D1", "H2", 10000), ("D2", "H2", 10000)]
@@ -25,8 +26,8 @@ def plan(*routes):
 
 def test_flow_is_conserved_and_the_measures_follow_the_paper():
     before = plan(("a", "x", 60), ("a", "y", 20), ("b", "x", 30), ("b", "y", 10))
-    after = build_plans([before, plan(("a", "y", None), ("b", "y", None), ("b", "z", None))])[1]
-    assert list(after.graph.edges.data("weight")) == [("a", "y", 80), ("b", "y", 10), ("b", "z", 30)]
+    after = plans_of([before, plan(("a", "y", None), ("b", "y", None), ("b", "z", None))])[1]
+    assert after.graph.weights.tolist() == [80, 10, 30]
     measures = after.measures(["a", "b", "x", "y"])
     assert measures["change_rate"].tolist() == [0.5, 1, 1, 0]
     assert measures["damage"].tolist() == [0.75, (30 - 0.5 * 20) / 40, 1, 0]
@@ -35,8 +36,8 @@ def test_flow_is_conserved_and_the_measures_follow_the_paper():
 
 def test_the_sorting_networks_change(real_data):
     files = [pd.read_csv(real_data / "sorting-network" / f"routes-{name}.csv") for name in ("before", "after")]
-    change = build_plans([plan(*files[0].to_numpy()), plan(*files[1].assign(volume=None).to_numpy())])[1]
-    assert (len(change.removed), len(change.added), len(change.touched)) == (14, 2, 23)
+    change = plans_of([plan(*files[0].to_numpy()), plan(*files[1].assign(volume=None).to_numpy())])[1]
+    assert (change.change.is_removed.sum(), change.change.is_added.sum(), len(change.touched)) == (14, 2, 23)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -92,7 +93,7 @@ def effects_of(daily, *plans, period="1h"):
     values = np.repeat(days, period.per_day, axis=0) / period.per_day
     history = Panel(period=period, names=list(daily), start=0, end=len(values), source=ArraySource(0, values))
     starts = [0, *(len(values) + period.per_day * np.arange(len(plans) - 1))]
-    return route_effects(list(zip(starts, build_plans(plan(*one) for one in plans), strict=True)), history, len(values))
+    return route_effects(list(zip(starts, plans_of(plan(*one) for one in plans), strict=True)), history, len(values))
 
 
 def volumes_after(daily, *plans, **options):
@@ -198,3 +199,19 @@ def test_whatever_the_weights_nodes_gain_what_others_lose(seed):
 def test_ranges_hold_four_changes_in_five_when_plans_are_not_followed(changes):
     cases = product(range(500, 510), NETWORKS, MISMATCHES)
     assert 0.75 < np.mean([hit for case in cases for hit in range_hits(simulate(*case, changes))]) < 0.85
+
+
+def test_a_hub_passes_on_what_the_hub_before_it_has_passed_on():
+    before = plan(("b", "c", 50), ("c", "d", 25), ("a", "b", 100), ("a", "x", 100))
+    after = plans_of([before, plan(("c", "d", None), ("b", "c", None), ("a", "b", None))])[1]
+    assert after.graph.weights.tolist() == [50, 100, 200]
+
+
+def test_old_plans_are_let_go_but_their_volumes_are_carried_on():
+    unstated = plan(("a", "x", None), ("a", "y", None))
+    records = [plan(("a", "x", 60), ("a", "y", 20)), *(unstated | {"valid_from": day} for day in range(1, 100))]
+    held = HeldPlans.of(plans_of(records), since=98)
+    assert held.times == set(range(100))
+    assert [(each.valid_from, each.graph.weights.tolist()) for each in held.recent] == [
+        (day, [60, 20]) for day in (97, 98, 99)
+    ]

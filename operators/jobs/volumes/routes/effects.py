@@ -92,12 +92,14 @@ def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, now: int) -
     effects: list[Effect] = []
     record, day = _Record(), history.period.per_day
     index = pd.Index(history.names if plans else (), dtype=object)
+    last_plan = {name: at for at, (_, plan) in enumerate(plans) for name in plan.graph.nodes.tolist()}
 
     def restated(start: int, end: int, count: int) -> Floats:
         """As if the first `count` plans had always applied."""
         values = history.read(start, end)
         for effect in effects[:count]:
-            values[: max(effect.start - start, 0), effect.nodes] *= effect.factors
+            if effect.start > start:
+                values[: effect.start - start, effect.nodes] *= effect.factors
         return values
 
     @lru_cache(2)
@@ -110,16 +112,15 @@ def route_effects(plans: Sequence[tuple[int, Plan]], history: Panel, now: int) -
 
     for at, (start, plan) in enumerate(plans):
         all_means = means_before(min(start, now), at)
-        names = list(dict.fromkeys([*plan.graph, *(plan.before or ())]))
-        columns = index.get_indexer(pd.Index(names, dtype=object))
+        names, columns = plan.change.routes.nodes.tolist(), index.get_indexer(plan.change.routes.nodes)
         known = np.append(all_means, np.nan)[columns]
         means = filled(known)
-        transfer = transfer_of(plan, names, means)
+        transfer = transfer_of(plan, means)
         change, deviation = record.applied(transfer, means)
         present = means_before(min(start, now), sum(effect.start < now for effect in effects))
         is_opened = change > _OPENING * np.where(means > 0, filled(np.append(present, np.nan)[columns]), 0)
         factors = 1 + np.where(is_opened | (np.abs(change) <= _NEGLIGIBLE * means), 0, share(change, means))
-        is_reopened = [any(name in later.graph for _, later in plans[at + 1 :]) for name in names]
+        is_reopened = [last_plan.get(name, at) > at for name in names]
         factors = np.maximum(factors, _TRACE * np.array(is_reopened))
         end = min(now, start + _MOST_OUTCOME_DAYS * day, *(later for later, _ in plans[at + 1 : at + 2]))
         if end - start >= _LEAST_OUTCOME_DAYS * day and change.any():

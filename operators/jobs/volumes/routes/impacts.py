@@ -15,7 +15,7 @@ from ....forecasting.distribution import HIGH
 from ....forecasting.numerics.arrays import Floats
 from ..results import NodeImpact, RouteImpact
 from .effects import Effect
-from .plans import Plan
+from .plans import HeldPlans
 
 _KNOCK_ON = 0.02
 _NODES_SUMMED_UP = 10
@@ -43,9 +43,9 @@ def impact_of(context: Context, effect: Effect, names: Sequence[str]) -> RouteIm
         key=result_key(context.site, "routes", valid_from),
         valid_from=valid_from,
         status="first" if plan.before is None else "change",
-        routes=plan.graph.number_of_edges(),
-        routes_added=len(plan.added),
-        routes_removed=len(plan.removed),
+        routes=len(plan.graph),
+        routes_added=int(plan.change.is_added.sum()),
+        routes_removed=int(plan.change.is_removed.sum()),
         nodes_touched=len(touched),
         nodes=_ranked(effect, plan.touched, changes),
         knock_on=_ranked(effect, others, changes),
@@ -61,13 +61,12 @@ def impact_summary(context: Context, effect: Effect, names: Sequence[str]) -> di
 
 
 def impact_news(
-    context: Context, effects: Sequence[Effect], plans: Sequence[Plan], names: Sequence[str], watermark: int
+    context: Context, effects: Sequence[Effect], plans: HeldPlans, names: Sequence[str], watermark: int
 ) -> list[RouteImpact]:
     """A plan is told when it or the one before it changes, and until it applies as its estimate does."""
     told = context.memo.read("impacts", dict[int, bytes], {})
-    held = {plan.valid_from for plan in plans}
     news = []
-    for gone in sorted(told.keys() - held):
+    for gone in sorted(told.keys() - plans.times):
         del told[gone]
         # An older one has merely expired.
         if gone >= watermark - context.settings.retention_days.routes * DAY // 2:
@@ -76,7 +75,7 @@ def impact_news(
             news.append(RouteImpact(site=context.site, key=key, valid_from=text, status="withdrawn"))
     for effect in effects:
         plan = effect.plan
-        routes = [list(graph.edges.data("weight")) for graph in (plan.graph, plan.before) if graph is not None]
+        routes = [graph.digest for graph in (plan.graph, plan.before) if graph is not None]
         factors = np.ones(len(names), np.float32)
         factors[effect.nodes] = effect.factors
         estimate = factors.round(2).tobytes() if plan.valid_from >= watermark else b""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from ....forecasting.numerics.arrays import Floats, Ints, filled, known_mean
@@ -56,11 +55,7 @@ def read_openings(effects: Sequence[Effect], history: Panel) -> Iterator[Opening
         shape = np.roll(filled(usual, by_time_of_day) @ lost, until % week).astype(float)
         for name, (volume, deviation) in effect.openings.items() if shape.any() else ():
             # One that had routes but no records is outside the network, or does not report.
-            if name in history.names or not _receives(effect.plan.before, name):
-                ends = (later.start for later in effects[at + 1 :] if not _receives(later.plan.graph, name))
+            if name in history.names or not (effect.plan.before and effect.plan.before.receives(name)):
+                ends = (later.start for later in effects[at + 1 :] if not later.plan.graph.receives(name))
                 scale, end = 7 * volume / shape.sum(), next(ends, np.inf)
                 yield Opening(name, effect.start, end, scale * shape, deviation, donors, scale * lost)
-
-
-def _receives(graph: nx.DiGraph | None, name: str) -> bool:
-    return graph is not None and bool(graph.pred.get(name))

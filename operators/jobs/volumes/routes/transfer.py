@@ -1,14 +1,13 @@
 """How much volume a change of plan moves between nodes, and how sure that is."""
 
-from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from ....forecasting.numerics.arrays import TINY, Flags, Floats, share
-from .plans import Plan, flows
+from .graph import Routes
+from .plans import Plan
 
 # The candidates, with their prior weights. First, the share of receivers' volume that comes by no route.
 _OWN_SHARES = {0.0: 6, 0.05: 0.5, 0.1: 0.5, 0.15: 0.5, 0.2: 0.75, 0.3: 1, 0.4: 1, 0.5: 1, 0.6: 1, 0.75: 1.5, 0.9: 1.5}
@@ -44,21 +43,22 @@ class Transfer(NamedTuple):
     churn: Floats
 
 
-def transfer_of(plan: Plan, nodes: Sequence[str], means: Floats) -> Transfer:
+def transfer_of(plan: Plan, means: Floats) -> Transfer:
     """Bayesian model averaging over the ways in which daily `means` may follow from the routes' weights.
 
     Each candidate says: volume = rate * (inbound and outbound weight, mixed) + own volume. It is fitted in
-    logarithms to the nodes that receive. Under each, what leaves one node arrives at the others.
+    logarithms to the nodes that receive. Under each, what leaves one node arrives at the others. The nodes
+    are those of `plan.change`.
     """
-    nothing = Transfer(*np.zeros((3, len(nodes))))
+    nothing = Transfer(*np.zeros((3, len(means))))
     if not plan.before or not plan.graph:
         return nothing
-    unit = plan.before.graph["unit"]
-    old, new = (plan.before, plan.graph) if unit else _sized(plan.before, plan.graph, nodes, means)
-    before, after = flows(old, nodes), flows(new, nodes)
+    unit, (routes, _, _, old, new, is_stated) = plan.before.unit, plan.change
+    if not unit:
+        old, new = np.array([old, new]) * _sizes(routes, old, means)[routes.origins]
+    before, after = routes.flows(old), routes.flows(new)
     is_receiver, is_sender = (means > 0) & (before[0] > 0), (means > 0) & (before[0] == 0) & (before[1] > 0)
     sender_rates = np.log(means[is_sender] / before[1, is_sender])
-    is_stated = np.array([node in new and new.nodes[node]["is_stated"] for node in nodes], bool)
     if not is_receiver.any() and not is_sender.any():
         return nothing
 
@@ -77,7 +77,7 @@ def transfer_of(plan: Plan, nodes: Sequence[str], means: Floats) -> Transfer:
     odds *= np.hypot(misfit, _LEAST_MISFIT + _OWN_SPREAD * _OWN)[:, 0] ** -min(is_fitted.sum() - 1.0, _MOST_EVIDENCE)
     odds /= odds.sum()
 
-    growth = plan.graph.graph["unit"] / unit if unit else 1
+    growth = plan.graph.unit / unit if unit and plan.graph.unit else 1
     if 1 / _UNIT_CHANGE < growth < _UNIT_CHANGE and odds @ matches.max(axis=1) > 0.5:
         after = after * growth
     still_starting = np.where(is_stated, np.maximum(after[1] - after[0], 0), starting)
@@ -88,7 +88,7 @@ def transfer_of(plan: Plan, nodes: Sequence[str], means: Floats) -> Transfer:
     changes[:, is_sender] = 0
     changes = _balanced(changes, np.where(is_sender, 0, modelled))
     arriving = rate * _INBOUND
-    churn = _churn(old, new, nodes) * arriving * np.where(is_sender, 1, scale)
+    churn = np.sqrt(routes.inbound(np.square(new - old))) * arriving * np.where(is_sender, 1, scale)
     # A node that loses all its routes loses what they brought, however wrong their weights were.
     unsure = churn * np.sqrt(np.minimum(share(after[0], before[0], 1.0), 1))
     # The rate and the own share were fitted, which takes two degrees of freedom.
@@ -135,21 +135,8 @@ def _balanced(changes: Floats, modelled: Floats) -> Floats:
     return np.where(changes > 0, changes * (1 + moved * (share(lost, modelled_loss, 1.0) - 1)), changes)
 
 
-def _churn(before: nx.DiGraph, after: nx.DiGraph, nodes: Sequence[str]) -> Floats:
-    old, new = (nx.get_edge_attributes(graph, "weight") for graph in (before, after))
-    squares = dict.fromkeys(nodes, 0.0)
-    for route in [*old, *(route for route in new if route not in old)]:
-        squares[route[1]] += (new.get(route, 0) - old.get(route, 0)) ** 2
-    return np.sqrt(list(squares.values()))
-
-
-def _sized(before: nx.DiGraph, after: nx.DiGraph, nodes: Sequence[str], means: Floats) -> tuple[nx.DiGraph, nx.DiGraph]:
+def _sizes(routes: Routes, weights: Floats, means: Floats) -> Floats:
     """Where no volume was ever stated, the routes of a node that only sends are weighted by that node's volume."""
-    (inbound, outbound), copies = flows(before, nodes), (before.copy(), after.copy())
+    inbound, outbound = routes.flows(weights)
     is_sender = (means > 0) & (inbound == 0) & (outbound > 0)
-    sizes = share(means, outbound) * share(outbound[is_sender].sum(), means[is_sender].sum())
-    for at in np.flatnonzero(is_sender).tolist():
-        for graph in copies:
-            for route in graph.succ.get(nodes[at], {}).values():
-                route["weight"] *= sizes[at]
-    return copies
+    return np.where(is_sender, share(means, outbound) * share(outbound[is_sender].sum(), means[is_sender].sum()), 1)
