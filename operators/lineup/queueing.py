@@ -69,17 +69,20 @@ def _queue(calls: Calls, earliest: Floats, holds: Floats, berths: Berths) -> tup
     berthings, blockers, draws = earliest.copy(), np.full(earliest.shape, NOBODY), np.arange(len(earliest))
     held_until, to_come = np.where(is_there, earliest + holds, -np.inf), np.where(is_there, np.inf, earliest)
 
-    def turn_of(ships: Ints) -> tuple[Floats, Ints]:
-        theirs = Rivals(rivals.overlap[ships], rivals.share[ships])
-        free, last = free_from(held_until, theirs, lengths, Room(room.ships[ships], room.metres[ships]))
-        return np.maximum(free, earliest[draws, ships]), np.where(free > earliest[draws, ships], last, NOBODY)
+    def turn_of(draws: Ints, ships: Ints) -> tuple[Floats, Ints]:
+        ready, held = earliest[draws, ships], held_until[draws]
+        # Most ships have left by then, or have yet to berth, in every draw.
+        near = np.flatnonzero((held > ready[:, None]).any(axis=0))
+        theirs = Rivals(*(each[ships].take(near, axis=1) for each in rivals))
+        free, last = free_from(held.take(near, axis=1), theirs, lengths[near], Room._make(each[ships] for each in room))
+        return np.maximum(free, ready), np.where(free > ready, np.append(near, NOBODY)[last], NOBODY)
 
     for _ in range((~is_there).sum()):
         first = to_come.argmin(axis=1)
-        times, waited_for = turn_of(first)
+        times, waited_for = turn_of(draws, first)
         ships = (compete[first] & (to_come <= times[:, None])).argmax(axis=1)
-        if (ships != first).any():
-            times, waited_for = turn_of(ships)
+        if len(overtaken := np.flatnonzero(ships != first)):
+            times[overtaken], waited_for[overtaken] = turn_of(overtaken, ships[overtaken])
         berthings[draws, ships], blockers[draws, ships] = times, waited_for
         held_until[draws, ships], to_come[draws, ships] = times + holds[draws, ships], np.inf
     return berthings, blockers

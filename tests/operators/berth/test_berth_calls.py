@@ -3,10 +3,13 @@
 import json
 from datetime import datetime
 from itertools import groupby
+from random import Random
 
+import numpy as np
 import pytest
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.forecasting.models.handling_rates import quay
+from quaycast.operators.forecasting.models.handling_rates.calls import Calls
 
 from benchmarks.speed.heavy_sites import open_calls
 from tests.support.sites import NOW, Bench
@@ -212,3 +215,19 @@ def test_calls_compared_a_few_at_a_time_get_the_same_estimates(monkeypatch):
     # The next call is the first that may wait for the ship, or else the next due at its berth.
     following = {each["subject"]: each["details"]["next_call"] for each in of_kind("overrun", whole)}
     assert [following[call] for call in ("c0", "c2", "c1", "c79", "c89")] == ["c5", "c17", "c11", "c89", None]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_quay_that_a_call_finds_does_not_depend_on_which_calls_are_asked_about_with_it(seed):
+    random, records, bench = Random(seed), [], Bench(jobs=[])
+    for number in range(150):
+        due = NOW - random.randrange(2 * DAY, 20 * DAY)
+        record = {"call": f"c{number}", "berth": random.choice(["A", "B", None]), "planned_arrival": due}
+        times = {"arrival": due + random.randrange(DAY), "departure": due + DAY + random.randrange(DAY)}
+        record |= dict(list(times.items())[: random.randrange(3)])
+        records.append(record | {"discharge_moves": random.randrange(3000), "load_moves": 100})
+    assert not bench.send("calls", records)
+    calls = Calls.read(bench.site.history.facts["calls"])
+    alone = np.vstack([quay.quay_state(calls, calls.take([row]), calls.start[[row]]) for row in range(len(calls))])
+    assert quay.quay_state(calls, calls, calls.start) == pytest.approx(alone, abs=2e-6)
+    assert alone.std(axis=0).all()

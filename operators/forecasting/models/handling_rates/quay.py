@@ -48,10 +48,10 @@ class _Ships(NamedTuple):
     nominal: Floats
 
     def take(self, rows: np.ndarray) -> "_Ships":
-        return _Ships(*(column[rows] for column in self))
+        return _Ships._make(column[rows] for column in self)
 
     def as_rows(self) -> "_Ships":
-        return _Ships(*(column[:, None] for column in self))
+        return _Ships._make(column[:, None] for column in self)
 
     @property
     def pace(self) -> Floats:

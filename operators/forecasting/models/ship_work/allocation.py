@@ -63,6 +63,7 @@ class _Machines:
         self._moves, self._age = rows["moves"].to_numpy(float), terminal.origin - HOUR - rows["time"].to_numpy(float)
         self._times = rows["time"].to_numpy()
         self._leads = np.arange(len(outlook.landside.mean))[:, None] + 0.5
+        self._by_berth: dict[str | None, Floats] = {}
         self._usual = self._shares(self._call >= 0, _USUAL, np.full(len(self.names), 1 / max(len(self.names), 1)), 1)
 
     def work(self) -> tuple[Floats, Floats]:
@@ -92,19 +93,25 @@ class _Machines:
 
     def _of_ship(self, ship: ShipShare, idle: Floats) -> Floats:
         """Hours by machines. A ship without moves gets those of its berth's cranes that earlier ships leave free."""
-        berths = self._outlook.terminal.calls["berth"]
-        neighbours = berths.loc[berths == berths.get(ship.call)].index.tolist() if berths.get(ship.call) else []
-        expected = self._shares(self._of_calls(neighbours), _USUAL, self._usual, _BERTH_PRIOR)
+        expected = self._at_berth(self._outlook.terminal.calls["berth"].get(ship.call))
         if self._is_cranes:
             expected = expected * np.maximum(idle, _LEAST_FREE)
             expected = share(expected, expected.sum(axis=1, keepdims=True))
-        if not (is_own := self._of_calls(ship.named)).any():
+        if not any(call in self._calls for call in ship.named):
             return np.broadcast_to(expected, idle.shape)
+        is_own = self._of_calls(ship.named)
         lasting = self._shares(is_own, _LASTING, expected, _SHIP_PRIOR)
         latest = self._shares(is_own, _LATEST, lasting, _SHIP_PRIOR)
         if not self._is_cranes:
             lasting = expected + (lasting - expected) * np.exp(-self._leads / _HOURS_TO_USUAL)
         return lasting + (latest - lasting) * np.exp(-self._leads / _HOURS_TO_LASTING)
+
+    def _at_berth(self, berth: str | None) -> Floats:
+        if berth not in self._by_berth:
+            berths = self._outlook.terminal.calls["berth"]
+            calls = berths.loc[berths == berth].index.tolist() if berth else []
+            self._by_berth[berth] = self._shares(self._of_calls(calls), _USUAL, self._usual, _BERTH_PRIOR)
+        return self._by_berth[berth]
 
     def _of_calls(self, calls: Sequence[str]) -> Flags:
         return np.append(pd.Index(self._calls).isin(calls), False)[self._call]

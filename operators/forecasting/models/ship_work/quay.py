@@ -91,8 +91,8 @@ class Quay:
         begun = berthing + habits.set_up if first is None else np.full_like(berthing, first)
         start, elapsed = np.maximum(begun, terminal.origin), 0 if first is None else terminal.origin - first
         end = np.maximum(departure - habits.cast_off, start + _LEAST_WORK)
-        so_far = self._gangs_of(pd.Index([call])).iloc[0] if call in self._gangs else self._cranes(call)
-        arrival, coming = terminal.calls.loc[call, ["arrival", "cranes_from_now"]]
+        so_far = self._gangs[call] if call in self._gangs else self._cranes(call)
+        arrival, coming = (terminal.calls.at[call, name] for name in ("arrival", "cranes_from_now"))
         cranes = coming if coming > 0 and pd.notna(arrival) else so_far
         if elapsed >= HOUR and call in self._paces:
             by_pace = _time_to_finish(left / self._paces[call] * (so_far / cranes), elapsed)
