@@ -57,6 +57,8 @@ class Job(ABC):
     # The leads kept for live scores, shortest first, and how long an actual is waited for.
     scored_leads: tuple[int, ...]
     patience_seconds: int
+    # The kinds of record that can change its forecasts, but none of its actuals.
+    unscored_kinds: tuple[str, ...] = ()
 
     # The instant before which actuals are known, or None while there is nothing to forecast from.
     watermark: int | None = None

@@ -151,7 +151,8 @@ class Runner:
         job, live_scores = running.job, running.live_scores
         before = job.watermark
         job.update(owed, now)
-        if job.watermark is not None:
+        is_settled = job.watermark == before and owed and not owed.keys() - job.unscored_kinds
+        if job.watermark is not None and not is_settled:
             revised = owed[self.descriptor.kinds[0]].first if self.descriptor.kinds[0] in owed else job.watermark
             since = min(job.watermark - job.patience_seconds if before is None else before, revised)
             # A record may lie anywhere within its period.

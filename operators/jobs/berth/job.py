@@ -86,6 +86,7 @@ class BerthJob(Job):
     tasks = (TASK,)
     scored_leads = (1,)
     patience_seconds = 30 * DAY
+    unscored_kinds = ("moves",)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

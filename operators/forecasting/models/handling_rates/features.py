@@ -65,7 +65,8 @@ def call_inputs(everyone: Calls, calls: Calls, instants: Floats, calendar: Calen
     days, seconds = np.divmod(calendar.wall(instants), DAY)
     weekdays = weekday(days)
     quay = quay_state(everyone, calls, instants)
-    return np.column_stack([particulars(calls, use_plans), np.eye(7)[weekdays] / 2, quay, weekdays, seconds / HOUR])
+    clock = weekdays.astype(float), seconds / HOUR
+    return np.column_stack([particulars(calls, use_plans), np.eye(7)[weekdays] / 2, quay, *clock])
 
 
 def for_regression(inputs: Floats) -> Floats:
