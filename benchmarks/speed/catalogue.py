@@ -32,6 +32,7 @@ BENCHMARKS = {
     "outages_on_the_page": "page",
     "days": "days",
     "throughput": "throughput",
+    "terminals": "terminal",
     "weeks_ahead": "weeks_ahead",
     "refusals": "files",
     "meaning": "files",
