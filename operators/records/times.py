@@ -60,24 +60,44 @@ def is_placeholder(value: str | float | None) -> bool:
 
 
 def epoch_seconds(value: str | float) -> float:
+    return float(value) / _per_second(value)
+
+
+def _per_second(value: str | float) -> int:
     for unit, count in PER_SECOND.items():
-        if _SMALLEST[unit] <= (seconds := float(value) / count) < _LAST:
-            return seconds
+        if _SMALLEST[unit] <= float(value) / count < _LAST:
+            return count
     raise ValueError(f"{value!r} is not a time in epoch seconds, milliseconds, microseconds or nanoseconds")
 
 
 def parse_alike_times(values: list[str | float | None]) -> np.ndarray | None:
     """A row of `ParsedTime`'s fields for each value, if Arrow can read them all at once, as it can one producer's."""
     try:
-        texts = pa.array(values, pa.string())
-        is_local = parse_time(values[0] or "").is_local
-        microseconds = texts.cast(pa.timestamp("us", None if is_local else "UTC")).cast(pa.int64()).to_numpy()
+        column = pa.array(values, pa.string() if isinstance(values[0], str) else pa.float64())
+        if column.null_count:
+            return None
+        is_epoch = not isinstance(values[0], str) or _EPOCH_TEXT.fullmatch(values[0])
+        return _alike_epochs(column) if is_epoch else _alike_texts(column)
     except (ValueError, TypeError):
         return None
-    if microseconds.min() < 0 or microseconds.max() >= _LAST * 10**6:
+
+
+def _alike_epochs(column: pa.Array) -> np.ndarray | None:
+    if column.type == pa.string() and pc.match_substring_regex(column, f"^{_EPOCH_TEXT.pattern}$").false_count:
+        return None
+    counts = column.cast(pa.float64()).to_numpy()
+    if (per_second := _per_second(counts.min())) != _per_second(counts.max()):
+        return None
+    return np.column_stack([(counts / per_second).astype(np.int64), np.zeros((len(counts), 2), bool)])
+
+
+def _alike_texts(texts: pa.Array) -> np.ndarray | None:
+    is_local = parse_time(texts[0].as_py()).is_local
+    seconds = texts.cast(pa.timestamp("ns", None if is_local else "UTC")).cast(pa.int64()).to_numpy() // 10**9
+    if seconds.min() < 0 or seconds.max() >= _LAST:
         return None
     is_date = pc.binary_length(texts).to_numpy() <= _DATE_LENGTH
-    return np.column_stack([microseconds // 10**6, np.full(len(values), is_local), is_date])
+    return np.column_stack([seconds, np.full(len(texts), is_local), is_date])
 
 
 def parse_month(value: str) -> int:

@@ -55,13 +55,25 @@ def test_a_bad_message_is_rejected_with_its_offset_and_costs_no_other(bad, reaso
 
 @given(
     st.lists(st.datetimes(datetime(1890, 1, 1), datetime(2210, 1, 1)), min_size=1, max_size=3),
-    st.sampled_from(["%Y-%m-%d", "%Y-%m-%dT%H", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f"]),
+    st.sampled_from(["%Y-%m-%d", "%Y-%m-%dT%H", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f999"]),
     st.sampled_from(["", "Z", "+08:00", "-0330", "+05", "+25:00"]),
 )
 def test_a_time_is_read_alike_among_its_like_and_beside_another_spelling(moments, spelling, offset):
     records = [GOOD | {"time": moment.strftime(spelling) + offset} for moment in moments]
     alike, mixed = decode("volumes", *records, None), decode("volumes", *records, GOOD | {"time": FIVE})
     assert [row for rows in alike.sites.values() for row in rows.to_pylist()] == mixed.sites["s"].to_pylist()[:-1]
+
+
+@given(
+    st.lists(st.sampled_from([FIVE, FIVE + 0.5, 10**8 - 1, 10**9, 7.3e9, 0, -FIVE]), min_size=1, max_size=3),
+    st.lists(st.sampled_from([1, 10**3, 10**6, 10**9]), min_size=1, max_size=2),
+    st.sampled_from([float, int, str, lambda count: str(int(count)), "{:e}".format]),
+)
+def test_an_epoch_is_read_alike_among_its_like_and_beside_another_spelling(seconds, units, spelt):
+    records = [GOOD | {"time": spelt(second * unit)} for second in seconds for unit in units]
+    alike, mixed = decode("volumes", *records), decode("volumes", *records, GOOD)
+    assert [row for rows in alike.sites.values() for row in rows.to_pylist()] == mixed.sites["s"].to_pylist()[:-1]
+    assert alike.rejections == mixed.rejections
 
 
 @pytest.mark.parametrize(
