@@ -22,8 +22,8 @@ Record = dict[str, Any]
 Encoded = tuple[str, bytes]
 
 _PATIENCE_SECONDS = 1800
-# One request at a time, or a retry would put records out of order, and the peers drop what comes late.
-_PRODUCER = {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES, "max.in.flight": 1}
+# Idempotent, or a retry would put records out of order, and the peers drop what comes late.
+_PRODUCER = {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES, "enable.idempotence": True}
 
 
 def encoded(records: Iterable[Record]) -> list[Encoded]:

@@ -91,6 +91,8 @@ def feed(rig: Rig, load: Load) -> Windows:
 def run(rig: Rig, peer: Peer | None, warm_up: Load, load: Load) -> tuple[float, Windows]:
     """The CPU seconds of all the program's threads and of Redis, after the warm-up."""
     rig.renew_deployment()
+    # Waits until the new partitions have leaders.
+    rig.deployment.read("moves")
     if peer:
         settings = rig.deployment.settings
         places = rig.kafka.address, rig.redis.url, settings.group, settings.topic_prefix, rig.folder / settings.group
