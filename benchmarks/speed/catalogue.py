@@ -8,6 +8,7 @@ from .ratio import Figure, Ratio
 BENCHMARKS = {
     "stream": "stream",
     "per_event": "stream",
+    "inputs": "inputs",
     "measures": "measures",
     "new_hour": "volumes",
     "backtest": "volumes",

@@ -1,7 +1,7 @@
 """Turns a producer's own messages into quaycast's records, which are then checked like any others."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -41,6 +41,7 @@ class InputDecoder:
         self._mappers = list(map(Mapper, sources))
         self._registry = registry if first.format == "registry" else None
         self._is_plain = sources == [Input(topic=first.topic, kind=first.kind)]
+        self._is_debezium = "debezium" in first.mappings
         # Protobuf cannot tell a zero from no value, and in an update that would overwrite a count.
         self._keeps_zeros = not any(source.partial for source in sources)
 
@@ -52,16 +53,18 @@ class InputDecoder:
             return {first.name: decode_messages(first, topic, partition, plain, site, clock)}
         mapped: dict[str, list[Mapped]] = {mapper.kind.name: [] for mapper in self._mappers}
         rejections: list[Rejection] = []
-        used: set[int] = set()
+        passed_over = 0
         for record in records:
-            origin = Provenance(sent_at(record), topic, partition, record.offset())
+            origin, rejected = Provenance(sent_at(record), topic, partition, record.offset()), len(rejections)
+            found: list[tuple[str, Mapped]] = []
             try:
-                for kind, each in self._mapped(record, origin, rejections):
-                    mapped[kind].append(each)
-                    used.add(origin.offset)
+                self._map(record, origin, found, rejections)
             except _UNREADABLE as error:
                 rejections.append(Rejection(origin, b"", f"the message cannot be read: {error}"))
-        counters.PASSED_OVER.labels(topic).inc(len(records) - len(used | {each.origin.offset for each in rejections}))
+            for kind, each in found:
+                mapped[kind].append(each)
+            passed_over += not found and rejected == len(rejections)
+        counters.PASSED_OVER.labels(topic).inc(passed_over)
         decoded = {kind: decode_mapped(KINDS[kind], found, site, clock) for kind, found in mapped.items()}
         decoded[first.name].rejections.extend(rejections)
         theirs = defaultdict(bytes, {record.offset(): record.value() or b"" for record in records})
@@ -70,23 +73,24 @@ class InputDecoder:
             for kind, (sites, rejected) in decoded.items()
         }
 
-    def _mapped(
-        self, record: Received, origin: Provenance, rejections: list[Rejection]
-    ) -> Iterator[tuple[str, Mapped]]:
+    def _map(
+        self, record: Received, origin: Provenance, found: list[tuple[str, Mapped]], rejections: list[Rejection]
+    ) -> None:
         """One bad record does not cost the others in its message."""
         message = SourceMessage(self._content(record), partial(self._key, record))
         if message.content is None:
             if all(mapper.tombstones == "reject" for mapper in self._mappers):
                 raise ValueError('it is empty; set `tombstones` to "delete" or "ignore" if that is meant')
             deleting = (mapper for mapper in self._mappers if mapper.tombstones == "delete")
-            yield from ((mapper.kind.name, mapper.withdrawal(message, origin)) for mapper in deleting)
+            found += ((mapper.kind.name, mapper.withdrawal(message, origin)) for mapper in deleting)
             return
         # With several tables, a record's place counts them too, so that each result has an origin of its own.
         for number, mapper in enumerate(self._mappers):
-            for place, theirs in enumerate(mapper.records_in(message)):
-                own = origin._replace(place=place * len(self._mappers) + number)
+            for count, theirs in enumerate(mapper.records_in(message)):
+                own = origin._replace(place=place) if (place := count * len(self._mappers) + number) else origin
                 try:
-                    yield from ((mapper.kind.name, each) for each in mapper.mapped(theirs, message, own))
+                    for each in mapper.mapped(theirs, message, own):
+                        found.append((mapper.kind.name, each))
                 except _UNREADABLE as error:
                     rejections.append(Rejection(own, b"", str(error)))
 
@@ -98,7 +102,7 @@ class InputDecoder:
         if self._registry:
             return self._registry.read(value, record.headers(), keeps_zeros=self._keeps_zeros)
         content = msgspec.json.decode(value)
-        return payload_of(content) if "debezium" in self._mappers[0].source.mappings else content
+        return payload_of(content) if self._is_debezium else content
 
     def _key(self, record: Received, may_be_json: bool) -> Any:
         if not (key := record.key()):

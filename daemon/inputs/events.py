@@ -38,14 +38,12 @@ def at(content: Any, path: str) -> Any:
     if isinstance(content, dict) and path in content:
         return content[path]
     for step in path.split("."):
-        if content is None:
-            return None
-        if isinstance(content, list) and step.isdecimal() and int(step) < len(content):
-            content = content[int(step)]
-        elif isinstance(content, dict) and step in content:
+        if isinstance(content, dict) and step in content:
             content = content[step]
+        elif isinstance(content, list) and step.isdecimal() and int(step) < len(content):
+            content = content[int(step)]
         else:
-            return ABSENT
+            return None if content is None else ABSENT
     return content
 
 
@@ -54,7 +52,10 @@ def is_given(value: Any) -> bool:
 
 
 def first_at(content: Any, *paths: str) -> Any:
-    return next((value for path in paths if is_given(value := at(content, path))), None)
+    for path in paths:
+        if is_given(value := at(content, path)):
+            return value
+    return None
 
 
 def version_of(paths: Sequence[str], parts: Sequence[Any]) -> SourceVersion:
@@ -78,7 +79,7 @@ def _sortable(part: Any, moment: datetime | None) -> str:
     if moment:
         return (moment.astimezone(UTC) if moment.tzinfo else moment).isoformat(timespec="microseconds")
     is_number = isinstance(part, int | float | Decimal) and not isinstance(part, bool)
-    text = format(Decimal(str(part)), "f") if is_number else part
+    text = (str(part) if isinstance(part, int) else format(Decimal(str(part)), "f")) if is_number else part
     if not isinstance(text, str) or len(text) > MAX_NAME_LENGTH or (is_number and not _NUMBER.fullmatch(text)):
         raise ValueError("its version is not a time, a short text, or a number from 0 up")
     whole, fraction = match.groups("") if (match := _NUMBER.fullmatch(text)) else (text, "")

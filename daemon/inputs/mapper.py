@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...operators.records.columns import time_columns
 from ...operators.records.decode import Mapped, Provenance
@@ -28,6 +28,20 @@ class SourceMessage:
         return self.read_key(True)
 
 
+class _Field(NamedTuple):
+    """What the table says of one of our fields."""
+
+    name: str
+    paths: list[str] | None
+    # ABSENT if it has none.
+    constant: Any
+    is_converted: bool
+
+
+# By path, the values that match, as text.
+_Filter = dict[str, set[str]]
+
+
 class Mapper:
     def __init__(self, source: Input) -> None:
         self.source, self.kind = source, KINDS[source.kind]
@@ -41,12 +55,15 @@ class Mapper:
         has_own_times = is_debezium or source.time_unit or source.time_format or source.time_zone or source.local_epochs
         self._time_names = time_columns(self.kind) if has_own_times or source.kind == "calls" else ()
         self._mappings = [MAPPINGS[name] for name in source.mappings]
-        self._paths = {name: listed(paths) for name, paths in source.fields.items()}
-        self._names = source.field_names
+        self._where, self._unless, self._delete_when = map(_filter, (source.where, source.unless, source.delete_when))
+        self._records_path, self._has_event_lists = source.records, "dcsa" in source.mappings
+        self._all = self._fields_named(*source.field_names)
+        self._lasting = self._fields_named("site", self.kind.lasting_id) if self.kind.lasting_id else []
+        self._identifying = self._fields_named("site", *self.kind.identity)
 
     def records_in(self, message: SourceMessage) -> list[Any]:
-        path, content = self.source.records, message.content
-        if path is None and "dcsa" in self.source.mappings and isinstance(at(content, "events"), list):
+        path, content = self._records_path, message.content
+        if path is None and self._has_event_lists and isinstance(at(content, "events"), list):
             path = "events"
         records = at(content, path) if path else content
         if is_given(records):
@@ -76,11 +93,14 @@ class Mapper:
             fields.setdefault(self.kind.lasting_id, self._coded(self.kind.lasting_id, key))
         return Mapped(origin, fields | {"deleted": True})
 
+    def _fields_named(self, *names: str) -> list[_Field]:
+        source, paths = self.source, {name: listed(paths) for name, paths in self.source.fields.items()}
+        converted = {*source.codes, *self._time_names}
+        return [_Field(name, paths.get(name), source.constants.get(name, ABSENT), name in converted) for name in names]
+
     def _changes(self, event: SourceEvent, message: SourceMessage, origin: Provenance) -> Iterator[Mapped]:
-        source, version = self.source, event.version or (None, None)
-        is_deleted = event.is_deleted or (
-            bool(source.delete_when) and _matches(source.delete_when, event.record, message)
-        )
+        version = event.version or (None, None)
+        is_deleted = event.is_deleted or (self._delete_when and _matches(self._delete_when, event.record, message))
         # A database's delete may hold nothing but the key, which says nothing for or against a filter.
         is_wanted = self._is_wanted(event.record, message, may_lack=event.is_deleted)
         identity = self._identity(event, message, origin) if is_wanted and (is_deleted or event.before) else {}
@@ -91,14 +111,12 @@ class Mapper:
         if is_wanted and is_deleted:
             yield Mapped(origin, identity | {"deleted": True}, *version)
         elif is_wanted:
-            fields = self._fields(self._names, event, message, origin)
+            fields = self._fields(self._all, event, message, origin)
             carried = [name for name in fields if name != "site"] if self.is_partial else None
-            yield Mapped(
-                origin, {name: value for name, value in fields.items() if value is not None}, *version, carried
-            )
+            yield Mapped(origin, _without_nulls(fields), *version, carried)
 
     def _is_wanted(self, record: Any, message: SourceMessage, may_lack: bool = False) -> bool:
-        where, unless = self.source.where, self.source.unless
+        where, unless = self._where, self._unless
         if may_lack:
             where = {path: value for path, value in where.items() if is_given(_find([path], record, message))}
         return (not where or _matches(where, record, message)) and not (unless and _matches(unless, record, message))
@@ -106,41 +124,41 @@ class Mapper:
     def _identity(self, event: SourceEvent, message: SourceMessage, origin: Provenance) -> dict[str, Any]:
         """Nothing else of a withdrawn record is read, so nothing else can stand in its way."""
         lasting = self.kind.lasting_id
-        found = self._fields(["site", lasting], event, message, origin) if lasting else {}
+        found = self._fields(self._lasting, event, message, origin)
         if lasting is None or found.get(lasting) is None:
-            found = self._fields(["site", *self.kind.identity], event, message, origin)
-        return {name: value for name, value in found.items() if value is not None}
+            found = self._fields(self._identifying, event, message, origin)
+        return _without_nulls(found)
 
     def _fields(
-        self, names: list[str], event: SourceEvent, message: SourceMessage, origin: Provenance
+        self, fields: list[_Field], event: SourceEvent, message: SourceMessage, origin: Provenance
     ) -> dict[str, Any]:
         """Those that the event has. None is a field that it clears."""
-        found, source, known = {}, self.source, event.fields
-        own = event.record if isinstance(event.record, dict) else {}
-        for name in names:
-            if name == "site" and source.site_from_key:
+        found, record, known = {}, event.record, event.fields
+        own = record if isinstance(record, dict) else {}
+        for name, paths, constant, is_converted in fields:
+            if name == "site" and self.source.site_from_key:
                 if not is_given(value := message.read_key(False)):
                     raise ValueError("it has no key, and the key is its site")
-            elif name in self._paths:
-                value = _find(self._paths[name], event.record, message)
+            elif paths is not None:
+                value = _find(paths, record, message)
             elif name in known:
                 if (value := known[name]) is None:
                     found[name] = None
-            elif name in source.constants:
+            elif constant is not ABSENT:
                 value = ABSENT
             # Under a ready mapping, one of our names may mean something else, as DCSA's `vessel` does.
             elif name in own and (not known or name == "site"):
                 value = own[name]
             else:
                 continue
-            if name in source.codes and is_given(value):
+            if is_converted and is_given(value):
                 value = self._coded(name, value)
-            if name in self._time_names and is_given(value):
-                value = self._times.read(name, value, origin.sent / 1000)
+                if name in self._time_names and is_given(value):
+                    value = self._times.read(name, value, origin.sent / 1000)
             if is_given(value):
                 found[name] = value
-            elif name in source.constants:
-                found[name] = source.constants[name]
+            elif constant is not ABSENT:
+                found[name] = constant
             elif value is not ABSENT and self._null_clears:
                 found[name] = None
         return found
@@ -154,18 +172,28 @@ def _find(paths: list[str], record: Any, message: SourceMessage) -> Any:
     """The first value that is given. A path that a record lacks is looked up in its message, which may share it."""
     nothing = ABSENT
     for path in paths:
-        for content in ({_KEY: message.key},) if path.partition(".")[0] == _KEY else (record, message.content):
-            if is_given(value := ABSENT if content is None else at(content, path)):
-                return value
-            nothing = nothing if value is ABSENT else None
+        is_in_key = _KEY in path and path.partition(".")[0] == _KEY
+        for content in ({_KEY: message.key},) if is_in_key else (record, message.content):
+            if content is not None and (value := at(content, path)) is not ABSENT:
+                if value is not None and value != "":
+                    return value
+                nothing = None
     return nothing
 
 
-def _matches(conditions: Conditions, record: Any, message: SourceMessage) -> bool:
-    return all(
-        is_given(value := _find([path], record, message)) and _text(value) in map(_text, listed(wanted))
-        for path, wanted in conditions.items()
-    )
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None} if None in fields.values() else fields
+
+
+def _filter(conditions: Conditions) -> _Filter:
+    return {path: set(map(_text, listed(wanted))) for path, wanted in conditions.items()}
+
+
+def _matches(conditions: _Filter, record: Any, message: SourceMessage) -> bool:
+    for path, wanted in conditions.items():
+        if not is_given(value := _find([path], record, message)) or _text(value) not in wanted:
+            return False
+    return True
 
 
 def _text(value: Any) -> str:

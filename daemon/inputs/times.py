@@ -55,8 +55,9 @@ class TimeReader:
         is_number = not isinstance(value, str) or bool(_NUMBER.fullmatch(text) and (unit or len(text) > 8))
         if not is_number:
             return _parsed(text) if self._zone else text
-        if any(_LAST_DAYS <= float(value) / count <= _LAST_DAYS + 3 * DAY for count in PER_SECOND.values()):
-            return date.max
+        for count in PER_SECOND.values():
+            if _LAST_DAYS <= float(value) / count <= _LAST_DAYS + 3 * DAY:
+                return date.max
         if unit == "days":
             return date(1970, 1, 1) + timedelta(int(float(value)))
         moment = EPOCH + timedelta(seconds=float(value) / PER_SECOND[unit] if unit else epoch_seconds(text))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,6 +21,7 @@ MAX_MESSAGE_BYTES = 8 * 2**20
 # Their records are objects until they are columns, and so many still fit in the processor's cache.
 _MESSAGES_A_PASS = 2000
 _UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
+_ORIGIN_NUMBERS = attrgetter("sent", "offset", "place")
 _AT_FIELD = re.compile(r"(.*) - at `\$\.(.*)`", re.DOTALL)
 
 
@@ -113,7 +115,7 @@ def decode_mapped(kind: Kind, mapped: Sequence[Mapped], default_site: str | None
             rejections.append(Rejection(each.origin, b"", _plain(error)))
     if not usable:
         return Decoded({}, rejections)
-    origins = [number for (sent, _, _, offset, place), *_ in usable for number in (sent, offset, place)]
+    origins = [number for each in usable for number in _ORIGIN_NUMBERS(each.origin)]
     table = _origin_table(usable[0].origin.topic, usable[0].origin.partition, origins, clock)
     if any(each.version or each.carried is not None for each in usable):
         for field in UPDATE:

@@ -47,5 +47,6 @@ def _position(source: Any) -> SourceVersion | None:
         if first_at(source, names[0]) is not None:
             # A snapshot has only the first part.
             parts = [first_at(source, name) or 0 for name in names]
-            return version_of([f"{first_at(source, 'name')}/{name}" for name in names], parts)
+            server = first_at(source, "name")
+            return version_of([f"{server}/{name}" for name in names], parts)
     return None

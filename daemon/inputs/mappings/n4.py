@@ -1,7 +1,6 @@
 """Navis N4's move events, under the names of its move history or of its table `inv_move_event`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -34,7 +33,8 @@ def moves(event: SourceEvent) -> Iterator[SourceEvent]:
         # The carrier of a gate move is a truck.
         "call": visit if is_with_ship else None,
     }
-    yield replace(event, fields={name: value for name, value in fields.items() if value is not None}, before=None)
+    given = {name: value for name, value in fields.items() if value is not None}
+    yield SourceEvent(event.record, given, event.version, event.is_deleted)
 
 
 def _found(pattern: Any, position: Any) -> str | None:
