@@ -162,7 +162,7 @@ class Worker:
             await services.offset_monitor.look()
             for owner in assignment.owners():
                 owner.nudge()
-            await asyncio.to_thread(freed.release_if_resting)
+            await asyncio.to_thread(freed.release_after_work)
 
         app.add_timer(_SNAPSHOT_SECONDS, make_snapshot)
         await app.start()

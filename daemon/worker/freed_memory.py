@@ -2,24 +2,24 @@
 
 import time
 
-import psutil
 import pyarrow as pa
 
-# The worker is at rest when it has used less than this share of a core since the last look.
-_RESTING_SHARE = 0.2
-# Less growth than this is not worth the page faults of taking it again.
-_LEAST_GROWTH_BYTES = 16 * 2**20
+# The worker is at work when it has used more than this share of a core since the last look.
+_WORKING_SHARE = 0.2
+# By then the last step's outputs are freed too, and a backlog does not pay for page faults at each pause.
+_RESTING_SECONDS = 1.5
 
 
 class FreedMemory:
     def __init__(self) -> None:
-        self._process = psutil.Process()
         self._looked = time.monotonic(), time.process_time()
-        self._resident = self._process.memory_info().rss
+        self._worked_at: float | None = None
 
-    def release_if_resting(self) -> None:
-        (then, used), self._looked = self._looked, (time.monotonic(), time.process_time())
-        is_resting = self._looked[1] - used < _RESTING_SHARE * (self._looked[0] - then)
-        if is_resting and self._process.memory_info().rss > self._resident + _LEAST_GROWTH_BYTES:
+    def release_after_work(self) -> None:
+        (then, used), now = self._looked, time.monotonic()
+        self._looked = now, time.process_time()
+        if self._looked[1] - used > _WORKING_SHARE * (now - then):
+            self._worked_at = now
+        elif self._worked_at and now > self._worked_at + _RESTING_SECONDS:
             pa.system_memory_pool().release_unused()
-            self._resident = self._process.memory_info().rss
+            self._looked, self._worked_at = (time.monotonic(), time.process_time()), None

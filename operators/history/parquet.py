@@ -1,6 +1,7 @@
 """Volumes and their days as Parquet, which takes a fifth of the room of an Arrow stream. Nothing is rounded."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
@@ -8,11 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..core.arrow import WHOLE, unpack, unpack_whole
+from .spelling import with_column
 
 _MAGIC = b"PAR1"
 # These rise with `sent` in each partition, so they are stored in that order, where their steps take almost no room.
 _RISING = ("offset", "place", "appended")
-# Any other column has a dictionary.
+# Any other column has a dictionary, but for volumes that are all whole.
 _ENCODINGS = dict.fromkeys(("time", "day", "sent", *_RISING), "DELTA_BINARY_PACKED")
 _ENCODINGS |= dict.fromkeys(("node", "id"), "DELTA_BYTE_ARRAY")
 # With more than some 16,000 distinct amounts, a dictionary costs more than it saves.
@@ -25,6 +27,9 @@ def to_parquet(rows: pa.Table) -> bytes:
     if "offset" in rows.column_names:
         rows = _with_rising(rows, _as_appended(rows))
     encodings = {name: encoding for name, encoding in _ENCODINGS.items() if name in rows.column_names}
+    with suppress(pa.ArrowInvalid):  # The cast refuses to lose anything.
+        rows = _with_volumes_as(rows, pa.int32())
+        encodings["volume"] = "BYTE_STREAM_SPLIT"
     pq.write_table(
         rows,
         sink := BytesIO(),
@@ -48,14 +53,19 @@ def stored_rows(data: bytes, columns: Collection[str] | None = None) -> pa.Table
         names = pa.ipc.open_stream(data).schema.names if columns else ()
         return unpack(data, [place for place, name in enumerate(names) if name in (columns or ())] or None)
     file = pq.ParquetFile(pa.BufferReader(data))
-    if columns and not any(name in columns for name in _RISING):
-        return file.read([name for name in file.schema_arrow.names if name in columns], use_threads=False)
-    rows = file.read(use_threads=False)
-    if "offset" not in rows.column_names:
+    # Those are put back in their order by other columns.
+    is_all = not columns or any(name in columns for name in _RISING)
+    names = [name for name in file.schema_arrow.names if is_all or name in (columns or ())]
+    rows = _with_volumes_as(file.read(names, use_threads=False), pa.float64())
+    if "offset" not in names:
         return rows
     places = np.empty(len(rows), np.intp)
     places[_as_appended(rows)] = np.arange(len(rows))
     return _with_rising(rows, places)
+
+
+def _with_volumes_as(rows: pa.Table, kind: pa.DataType) -> pa.Table:
+    return with_column(rows, "volume", rows["volume"].cast(kind)) if "volume" in rows.column_names else rows
 
 
 def _as_appended(rows: pa.Table) -> np.ndarray:
@@ -65,5 +75,5 @@ def _as_appended(rows: pa.Table) -> np.ndarray:
 
 def _with_rising(rows: pa.Table, order: np.ndarray) -> pa.Table:
     for name in _RISING:
-        rows = rows.set_column(rows.schema.get_field_index(name), name, rows[name].take(order))
+        rows = with_column(rows, name, rows[name].take(order))
     return rows
