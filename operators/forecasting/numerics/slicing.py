@@ -8,7 +8,8 @@ import numpy as np
 
 T = TypeVar("T")
 
-CELLS_AT_ONCE = 1_000_000
+# A megabyte in single precision, which also suits a processor's cache.
+CELLS_AT_ONCE = 250_000
 
 
 def slices(count: int, cells_each: int) -> list[slice]:

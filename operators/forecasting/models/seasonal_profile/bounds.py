@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints, filled, share
+from ...numerics.arrays import Flags, Floats, Ints, filled, share
 from .profile import Profile
 
 # By this factor with each hour, the latest hour counts for less.
@@ -29,20 +29,23 @@ class Bounds(NamedTuple):
     # How much of the forecast is simply the latest hour.
     persistence: Floats
 
+    def at(self, origins: Ints, hours_on: Floats, planned: Floats, carries: Flags) -> "Bounds":
+        """For pairs of one of these origins and a period that many hours after its first."""
+        persistence = self.persistence[origins] * _FADE ** hours_on[:, None].astype(np.float32) * carries
+        return Bounds(self.ceiling[origins] * np.maximum(planned, 1), self.latest[origins], persistence)
+
     def apply(self, centre: Floats) -> Floats:
         centre = np.clip(centre, 0, self.ceiling)
         return centre + self.persistence * filled(self.latest - centre)
 
 
-def bounds_of(profile: Profile, actual: Floats, usual: Floats, which: Ints, leads: Ints, planned: Floats) -> Bounds:
-    """`actual` and `usual` are the last day's hours, by origins, by nodes. `which` is each pair's origin."""
+def bounds_of(profile: Profile, actual: Floats, usual: Floats) -> Bounds:
+    """Of each origin's first lead. `actual` and `usual` are the last day's hours, by origins, by nodes."""
     runner_up, highest = np.partition(filled(actual), -2, axis=0)[-2:].max(axis=-1, keepdims=True)
     # A level set by hours that are usually empty would make absurd forecasts of the usually busy ones.
-    ceiling = _CEILING * np.maximum(highest, profile.highest)[which] * np.maximum(planned, 1)
+    ceiling = _CEILING * np.maximum(highest, profile.highest)
     actual = np.minimum(actual, _LATEST_CAP * runner_up + _LATEST_CAP_UNITS * profile.unit)
-    persistence = _persistence(actual, usual, profile.unit.max())[which]
-    persistence = persistence * _FADE ** ((leads[:, None] - 1) * (24 / len(actual))).astype(np.float32)
-    return Bounds(ceiling, actual[-1][which], persistence)
+    return Bounds(ceiling, actual[-1], _persistence(actual, usual, profile.unit.max()))
 
 
 def _persistence(actual: Floats, usual: Floats, unit: float) -> Floats:

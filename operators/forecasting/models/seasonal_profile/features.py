@@ -58,25 +58,35 @@ def _of_short_periods(fit: DayFit, origins: Ints, leads: Ints) -> Columns:
     return found
 
 
-def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> HourlyFeatures:
-    """`recent` is what `DayFit.recent` reads. Each origin sees only those before it."""
+class OriginStates:
+    """What the periods before each of some origins say, from which the features of any of their leads are made."""
+
+    def __init__(self, fit: DayFit, recent: Floats, origins: Ints) -> None:
+        """`recent` is what `DayFit.recent` reads. Each origin sees only those before it."""
+        profile, day, span = fit.profile, fit.spans.per_day, fit.spans.recent
+        self.fit, self.recent, self.origins, self.first = fit, recent, np.unique(origins), fit.midnight - span
+        slots = np.arange(self.first, fit.midnight + day)
+        self.lately, self.was_event = profile.expected(slots), profile.is_event(slots)
+        self.towards = profile.towards_other_day(slots)
+        windows = np.arange(-span, 0)[:, None] + self.origins - self.first
+        # What is learnt during an event says nothing of the hours after it, nor the reverse.
+        actual = np.where(self.was_event[windows] == self.was_event[windows[-1]], recent[windows], np.nan)
+        self.errors = recent_errors(fit, windows + self.first, actual, self.lately[windows], self.towards[windows])
+        self.analogues = weighted(self.errors.pop("analogues"), fit.errors)
+        self.bounds = bounds_of(profile, actual[-day:], self.lately[windows[-day:]])
+
+
+def features_of(states: OriginStates, origins: Ints, leads: Ints) -> HourlyFeatures:
+    fit, recent, lately, first = states.fit, states.recent, states.lately, states.first
     profile, targets, day, span = fit.profile, origins + leads - 1, fit.spans.per_day, fit.spans.recent
-    first = fit.midnight - span
-    slots = np.arange(first, fit.midnight + day)
-    lately, towards, was_event = profile.expected(slots), profile.towards_other_day(slots), profile.is_event(slots)
-    distinct, which = np.unique(origins, return_inverse=True)
-    windows = np.arange(-span, 0)[:, None] + distinct - first
-    # What is learnt during an event says nothing of the hours after it, nor the reverse.
-    actual = np.where(was_event[windows] == was_event[windows[-1]], recent[windows], np.nan)
-    states = recent_errors(fit, windows + first, actual, lately[windows], towards[windows])
-    analogues = weighted(states.pop("analogues"), fit.errors)
-    state = {name: rows[which] if len(distinct) > 1 else rows for name, rows in states.items()}
-    carries = profile.is_event(targets) == was_event[origins - 1 - first]
+    which = np.searchsorted(states.origins, origins)
+    state = {name: rows[which] if len(rows) > 1 else rows for name, rows in states.errors.items()}
+    carries = profile.is_event(targets) == states.was_event[origins - 1 - first]
 
     hour, is_today = targets % day, (targets < fit.midnight + day)[:, None]
     expected, level_factor = profile.expected(targets), np.where(carries, state["level"], 1)
-    planned = profile.planned(targets)
-    day_type = state["day_type"] * is_today * towards[span + hour]
+    announced = profile.planned(targets) * profile.calendar(targets)
+    day_type = state["day_type"] * is_today * states.towards[span + hour]
     base = np.maximum(expected + day_type, 0)
     if state["has_opened"].any():
         base = np.where(state["has_opened"], profile.expected(targets, profile.common_week), base)
@@ -103,12 +113,11 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     yesterday = (recent[day_before] - was) / profile.scale(was, targets, fit.mean)
     median_gap = filled((fit.median[hour] - expected) * to_standard)
     regressors |= {
-        "seven_day_median": np.clip(median_gap, -_LARGEST_MEDIAN_GAP, _LARGEST_MEDIAN_GAP)
-        * (planned * profile.calendar(targets) == 1),
+        "seven_day_median": np.clip(median_gap, -_LARGEST_MEDIAN_GAP, _LARGEST_MEDIAN_GAP) * (announced == 1),
         "error_yesterday": filled(np.clip(yesterday, -LARGEST_ERROR, LARGEST_ERROR)) * is_same,
         "smoothed_error": fit.smoothed_error[hour] * is_same,
         "median_error": fit.error_quantiles[1][hour] * is_same,
-        "analogue": analogues[which, hour] * (is_today & is_same),
+        "analogue": states.analogues[which, hour] * (is_today & is_same),
     }
     regressors["long_range"] = (
         profile.long_range_gap(targets // day) * signal_to_noise * is_same * (state["level"] == 1)
@@ -129,8 +138,5 @@ def features_of(fit: DayFit, recent: Floats, origins: Ints, leads: Ints) -> Hour
     }
     if fit.spans.hour > 1:
         conditions |= _of_short_periods(fit, origins, leads)
-    bounds = bounds_of(
-        profile, actual[-day:], lately[windows[-day:]], which, leads, planned * profile.calendar(targets)
-    )
-    bounds = bounds._replace(persistence=bounds.persistence * carries)
+    bounds = states.bounds.at(which, (leads - 1) * (24 / day), announced, carries)
     return HourlyFeatures(fit, recent, origins, leads, base, scale, regressors, conditions, level_factor, bounds)

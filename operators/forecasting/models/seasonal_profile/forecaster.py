@@ -22,7 +22,7 @@ from .calibration import HourlyCalibrator, PointForecast, calibration_folds, poi
 from .day_factors import DayFactors
 from .day_fit import DayFit
 from .far import FarDays, NearLeads, profile_weight, whole_forecast
-from .features import HourlyFeatures, features_of
+from .features import HourlyFeatures, OriginStates, features_of
 from .hindcasts import TRAINING_NODES, HindcastDay, had_reported
 from .linear import correction, prior_weights
 from .profile import Profile
@@ -31,7 +31,7 @@ from .spans import Spans
 # A day's fit takes 8 kB a node. With more nodes it is fitted again for each forecast, instead of being kept.
 MOST_NODES_KEPT = 20_000
 # Features are dozens of arrays, so their slices are smaller than others by this factor.
-_FEATURE_WEIGHT = 2
+_FEATURE_WEIGHT = 4
 # These bound what a midnight's calibration costs.
 _CALIBRATION_DAYS, _CALIBRATION_NODES = 10, 64
 # With its hindcasts kept, a midnight adds only one. They take 5 MB a site, so all sites share room for a dozen.
@@ -60,14 +60,8 @@ class ProfileForecaster(Forecaster):
         history = VolumePanel.of(history, future)
         fit, calibrator, weight = self._of_day(artifact, history, horizon)
         recent, profile = fit.recent(history), fit.profile
-
-        def part(rows: slice) -> tuple[np.ndarray, ...]:
-            leads = np.arange(rows.start, rows.stop) + 1
-            features = features_of(fit, recent, np.full(len(leads), history.end), leads)
-            return *calibrator.located(point_forecast(features, self.centre(artifact, features))), features.level_factor
-
         count = min(horizon, fit.spans.near)
-        centre, width, cell, level_factors = gathered(part, slices(count, _FEATURE_WEIGHT * profile.nodes), axis=0)
+        centre, width, cell, level_factors = self._near(artifact, calibrator, fit, recent, history.end, count)
         if profile.nodes > MOST_NODES_KEPT:
             fit.release_feature_sources()
             self._days.clear()
@@ -95,6 +89,19 @@ class ProfileForecaster(Forecaster):
             features = HindcastDay(history, int(day)).features(origins[pairs], leads[pairs])
             points[pairs] = np.where(had_reported(features), self.centre(artifact, features), np.nan)
         return points
+
+    def _near(
+        self, artifact: Artifact, calibrator: HourlyCalibrator, fit: DayFit, recent: Floats, origin: int, count: int
+    ) -> tuple[Floats, Floats, Ints, Floats]:
+        """The centre, the width, the cell and the level's factor of that many leads."""
+        states = OriginStates(fit, recent, np.array([origin]))
+
+        def part(rows: slice) -> tuple[np.ndarray, ...]:
+            leads = np.arange(rows.start, rows.stop) + 1
+            features = features_of(states, np.full(len(leads), origin), leads)
+            return *calibrator.located(point_forecast(features, self.centre(artifact, features))), features.level_factor
+
+        return gathered(part, slices(count, _FEATURE_WEIGHT * fit.profile.nodes), axis=0)
 
     def _of_day(self, artifact: Artifact, history: VolumePanel, horizon: int) -> "_Day":
         if artifact != self._artifact:

@@ -14,7 +14,7 @@ from ...numerics.slicing import as_slice
 from ...volume_panel import VolumePanel
 from .day_factors import weekly_factors
 from .day_fit import DayFit
-from .features import HourlyFeatures, features_of
+from .features import HourlyFeatures, OriginStates, features_of
 from .profile import LOOK_BACK_DAYS
 from .spans import Spans
 
@@ -48,7 +48,7 @@ class HindcastDay:
     def features(self, origins: Ints, leads: Ints) -> HourlyFeatures:
         def made() -> HourlyFeatures:
             fit = shared(lambda: self._fit_key, lambda: DayFit(self._known, self._day, self._factors))
-            return features_of(fit, fit.recent(self._history), origins, leads)
+            return features_of(OriginStates(fit, fit.recent(self._history), origins), origins, leads)
 
         return shared(lambda: (self.key, digest(origins, leads)), made)
 
