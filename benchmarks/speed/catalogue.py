@@ -24,6 +24,7 @@ BENCHMARKS = {
     "heavy_neighbours": "neighbours",
     "backfilling_neighbour": "neighbours",
     "rolling_restart": "takeover",
+    "features": "features",
     "many_sites": "many_sites",
     "one_site": "many_sites",
     "commands": "commands",

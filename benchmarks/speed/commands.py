@@ -30,10 +30,10 @@ _COMMANDS = (
 )
 
 
-def run(command: str, folder: Path, environment: dict[str, str]) -> tuple[float, float]:
+def run(command: str, folder: Path, environment: dict[str, str], program: list[str] = QUAYCAST) -> tuple[float, float]:
     """Wall seconds, and peak memory in MB."""
     began, peak, quiet = time.monotonic(), 0, {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = psutil.Popen([*QUAYCAST, *command.split()], cwd=folder, env=os.environ | environment, **quiet)
+    process = psutil.Popen([*program, *command.split()], cwd=folder, env=os.environ | environment, **quiet)
     # The kernel's own peak for a child starts from its parent's.
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)

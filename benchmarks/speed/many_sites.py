@@ -24,7 +24,7 @@ from benchmarks.volumes import large
 from tests.support.services import wait_until
 
 from .ratio import Figure, cpu_seconds
-from .rig import Record, Rig, cpu_of, encoded
+from .rig import IMAGE_ENVIRONMENT, Record, Rig, cpu_of, encoded, peak_of
 from .takeover import hour
 
 SITES, NODES, PARTITIONS = 200, 50, 8
@@ -87,7 +87,7 @@ def one_site() -> list[Figure]:
 
 def _run(rig: Rig, title: str, sites: Mapping[str, Network], count: int) -> Iterator[Figure]:
     _store(rig, sites)
-    workers = [rig.deployment.start_worker() for _ in range(count)]
+    workers = [rig.deployment.start_worker(environment=IMAGE_ENVIRONMENT) for _ in range(count)]
     ids, redis = [worker.process.pid for worker in workers], rig.redis.client()
 
     def settled_cpu() -> tuple[float, float]:
@@ -108,7 +108,8 @@ def _run(rig: Rig, title: str, sites: Mapping[str, Network], count: int) -> Iter
     yield Figure(f"{title}, idle", f"{_share_of_core(ids, _IDLE_SECONDS):.1%} of a core")
     owned = [re.search(r"sites_owned (\d+)", worker.get("/metrics")[1])[1] for worker in workers]
     held = (
-        f"{psutil.Process(pid).memory_info().rss / 1e6:,.0f} MB with {n}" for pid, n in zip(ids, owned, strict=True)
+        f"{psutil.Process(pid).memory_info().rss / 1e6:,.0f} MB (peak {peak_of(pid):,.0f}) with {n}"
+        for pid, n in zip(ids, owned, strict=True)
     )
     yield Figure(
         f"{title}, memory", f"{' and '.join(held)} sites; {redis.info()['used_memory'] / 1e6:,.0f} MB in Redis"

@@ -21,6 +21,8 @@ Record = dict[str, Any]
 # A message's key and value.
 Encoded = tuple[str, bytes]
 
+# What the image sets that bears on memory.
+IMAGE_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
 _PATIENCE_SECONDS = 1800
 # Idempotent, or a retry would put records out of order, and the peers drop what comes late.
 _PRODUCER = {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES, "enable.idempotence": True}
@@ -33,6 +35,11 @@ def encoded(records: Iterable[Record]) -> list[Encoded]:
 
 def cpu_of(*process_ids: int) -> float:
     return sum(sum(psutil.Process(process_id).cpu_times()[:2]) for process_id in process_ids)
+
+
+def peak_of(process_id: int) -> float:
+    """The most resident memory that it has had, in MB."""
+    return 1024e-6 * int(Path(f"/proc/{process_id}/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 class Rig(ExitStack):
