@@ -45,8 +45,9 @@ def over_hours(values: Floats) -> Floats:
     """
     if (hour := values.shape[-2] // 24) == 1:
         return values
-    weights = {step: (hour - abs(step)) / hour**2 for step in range(1 - hour, hour)}
-    return np.sum([weight * np.roll(values, step, axis=-2) for step, weight in weights.items()], axis=0)
+    from scipy.ndimage import convolve1d  # Slow to import, and hours do not need it.
+
+    return convolve1d(values, (hour - np.abs(np.arange(1 - hour, hour))) / hour**2, axis=-2, mode="wrap")
 
 
 def whole_hours(periods: Floats) -> Floats:
