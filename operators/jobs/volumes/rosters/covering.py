@@ -12,8 +12,8 @@ from ....forecasting.numerics.arrays import Flags, Floats, Ints
 
 # The solver's tolerance: less than this much of a person is none. Past the second, that is lost in rounding.
 _SLACK, _MOST_PEOPLE = 1e-6, 1e9
-# Not a half, which is a common value in a relaxation, and which rounding errors would then tip either way.
-_ROUNDING_POINT = 0.501
+# Each is tried in turn. Halves and quarters are common in a relaxation, and rounding errors would tip them either way.
+_ROUNDING_POINTS = 0.501, 0.999, 0.251, 0.751
 # Linear programmes are solved about this many variables at a time, which is the quickest for each.
 _VARIABLES_AT_ONCE = 3000
 # Searches stop by count and never by the clock, so that a roster is a function of its forecast. One takes about a
@@ -76,7 +76,7 @@ class _Mixed(NamedTuple):
     pace: Fraction
 
     def solve(self, needs: Floats, limits: Floats, searches: int) -> Staffing:
-        """Rounds the relaxation, and searches by branch and cut where that misses its bound."""
+        """Rounds the relaxation by its regular staff, then by its heads, and searches where both miss its bound."""
         spans, pace, steps = self.spans, float(self.pace), self.pace.denominator
         matrix = np.block([[spans, pace * spans], [spans, spans], [-1.0 * self.is_day, 0 * self.is_day]])
         # Work comes in steps and people are whole, which tightens the relaxation (Chvátal-Gomory cuts).
@@ -84,11 +84,18 @@ class _Mixed(NamedTuple):
         costs = np.ones(matrix.shape[1])
         relaxed = _relaxed(matrix, least, costs)
         # Rounding the running sum moves no day's sum past its limit.
-        running = np.floor(relaxed[: spans.shape[1]].cumsum(axis=0) + _ROUNDING_POINT)
-        regular = np.diff(running, axis=0, prepend=0).astype(np.int64)
+        regular = _rounded(relaxed[: spans.shape[1]], _ROUNDING_POINTS[0])
         temporary = _cover(spans, (needs - spans @ regular) / pace, costs[: spans.shape[1]])
         people = np.vstack([regular, temporary])
-        is_optimal = people.sum(axis=0) <= _up(relaxed.sum(axis=0))
+        totals = np.add(*np.split(relaxed, 2))
+        bounds = _up(totals.sum(axis=0))
+        is_optimal = people.sum(axis=0) <= bounds
+        for point in _ROUNDING_POINTS:
+            left = np.flatnonzero(~is_optimal)
+            heads = _rounded(totals[:, left] * bounds[left] / np.maximum(totals[:, left].sum(axis=0), _SLACK), point)
+            regular, is_enough = self._regulars_among(heads, needs[:, left], limits[left])
+            people[:, left[is_enough]] = np.vstack([regular, heads - regular])[:, is_enough]
+            is_optimal[left] = is_enough
         for node in np.flatnonzero(~is_optimal)[:searches].tolist():
             constraint = (matrix, least[:, node], np.inf)
             options = {"mip_rel_gap": 0, "node_limit": 1 + _SEARCH_SIZE // spans.shape[1]}
@@ -98,6 +105,18 @@ class _Mixed(NamedTuple):
         regular, temporary = np.split(people, 2)
         return Staffing(regular, temporary, is_optimal)
 
+    def _regulars_among(self, heads: Ints, needs: Floats, limits: Floats) -> tuple[Ints, Flags]:
+        """The fewest of each shift's `heads` who must be regular, and by node whether that meets needs and limits."""
+        present, pace = self.spans @ heads, float(self.pace)
+        wanted = np.maximum(_up((needs - pace * present) / (1 - pace)), 0)
+        regular = _cover(self.spans, np.minimum(wanted, present), np.ones(len(heads)), heads)
+        return regular, (wanted <= present).all(axis=0) & (self.is_day @ regular <= limits).all(axis=0)
+
+
+def _rounded(values: Floats, point: float) -> Ints:
+    """By their running sum along the shifts, so that the errors of rounding do not add up."""
+    return np.diff(np.floor(values.cumsum(axis=0) + point), axis=0, prepend=0).astype(np.int64)
+
 
 def _by_span(is_on: Flags, needs: Floats) -> tuple[Flags, Floats]:
     """Of a run of hours with the same shifts on, only the busiest matters."""
@@ -106,18 +125,19 @@ def _by_span(is_on: Flags, needs: Floats) -> tuple[Flags, Floats]:
     return is_on[firsts][is_staffed], np.maximum.reduceat(needs, firsts)[is_staffed]
 
 
-def _cover(spans: Flags, needs: Floats, costs: Floats) -> Ints:
+def _cover(spans: Flags, needs: Floats, costs: Floats, most: Ints | None = None) -> Ints:
     """One kind of staff. A shift's hours are consecutive, so the matrix is totally unimodular: no search is needed."""
-    return _up(_relaxed(spans, np.maximum(_up(needs), 0), costs)).astype(np.int64)
+    return _up(_relaxed(spans, np.maximum(_up(needs), 0), costs, most)).astype(np.int64)
 
 
-def _relaxed(matrix: Floats | Flags, least: Floats, costs: Floats) -> Floats:
-    """The linear relaxation for each column of `least`, as variables by nodes."""
+def _relaxed(matrix: Floats | Flags, least: Floats, costs: Floats, most: Ints | None = None) -> Floats:
+    """The linear relaxation for each column of `least`, as variables by nodes, which `most` may bound."""
     solutions, step = [np.empty((0, len(costs)))], max(_VARIABLES_AT_ONCE // len(costs), 1)
     for first in range(0, least.shape[1], step):
         some = least[:, first : first + step].T
         blocks = sparse.kron(sparse.eye_array(len(some)), sparse.csr_array(matrix, dtype=float), format="csc")
-        found = milp(np.tile(costs, len(some)), constraints=(blocks, some.ravel(), np.inf))
+        bounds = 0, np.inf if most is None else most[:, first : first + step].T.ravel()
+        found = milp(np.tile(costs, len(some)), bounds=bounds, constraints=(blocks, some.ravel(), np.inf))
         solutions.append(found.x.reshape(len(some), -1))
     return np.concatenate(solutions).T
 
