@@ -40,7 +40,7 @@ def features() -> list[Figure]:
 def _offline(folder: Path, case: Case) -> Iterator[tuple[str, str]]:
     (folder / "case.toml").write_text(f"[defaults]\ntraining = false\n{case.settings}\n")
     function = "backtest" if "since" in case.options else "forecast"
-    options = ({"out": "rows.csv"} if function == "forecast" else {}) | dict(case.options)
+    options = {"out": "rows.csv" if function == "forecast" else "scored"} | dict(case.options)
     words = (f"--{name.replace('since', 'from')}={value}".removesuffix("=True") for name, value in options.items())
     yield "the command", _cost(f"{function} {_files(case)} {' '.join(words)} --config case.toml", folder)
     if "out" not in case.options:

@@ -60,8 +60,14 @@ class Overrides:
         added, is_ahead = np.zeros((horizon, nodes)), events.start >= origin
         transfers = [transfer for transfer in self.transfers if is_ahead[transfer.receiver]]
         own[[transfer.receiver for transfer in transfers]] = 1
+
+        def so_far(entry: int) -> float:
+            return (
+                0 if is_ahead[entry] else float(history.read(events.start[entry], origin, events.node[[entry]]).sum())
+            )
+
         left = {
-            entry: volume - float(history.read(min(events.start[entry], origin), origin, events.node[[entry]]).sum())
+            entry: volume - so_far(entry)
             for entry, volume in self.volumes.items()
             if origin < events.end[entry] <= origin + horizon
         }
@@ -84,18 +90,19 @@ class Overrides:
             stays[entry] = share(np.array(wanted), usual, 1.0)
             factors[at], added[at] = (0, wanted / len(added[at])) if is_shut else (factors[at] * stays[entry], 0)
         for sources, receiver in self._upstream_first(transfers):
-            lost, (rows, column) = np.zeros((horizon, nodes)), cells(receiver)
+            sent_on = np.zeros_like(added[cells(receiver)])
             for entry in sources.tolist():
                 at = cells(entry)
                 if entry in self.volumes:
                     whole = forecast.mean[at] * share(factors[at], np.array(stays[entry]), 1.0)
-                    lost[at] = whole * (1 - stays[entry])
+                    lost = whole * (1 - stays[entry])
                 else:
                     # Of what is still there, so that nothing is sent twice, and what was received is passed on.
-                    lost[at] = (forecast.mean[at] * factors[at] + added[at]) * (1 - stays[entry])
+                    lost = (forecast.mean[at] * factors[at] + added[at]) * (1 - stays[entry])
                     factors[at] *= stays[entry]
                     added[at] *= stays[entry]
-            added[rows, column] += np.maximum(lost[rows], 0).sum(axis=1, keepdims=True)
+                sent_on += np.maximum(lost, 0).sum(axis=1, keepdims=True)
+            added[cells(receiver)] += sent_on
         return forecast.adjusted(factors, added)
 
     def _upstream_first(self, transfers: list[Transfer]) -> list[Transfer]:

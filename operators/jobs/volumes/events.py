@@ -10,13 +10,15 @@ from ...forecasting.events import EVERYWHERE, Events
 from ...forecasting.numerics.arrays import Floats, Ints, filled, known_mean, share
 from ...forecasting.overrides import Overrides, Transfer
 from ...forecasting.panel import Panel
-from ...history.groups import members
 from ...records.types import GROUP_PREFIX
+from .memberships import memberships
 
 # Events at all nodes are learnt node by node up to this many entries. Earlier ones then move all nodes alike.
 MOST_SITE_WIDE_ENTRIES = 1_000_000
 # The weeks before an event that say what its nodes usually bring.
 _USUAL_WEEKS = 2
+# A receiver is among the nodes that a site-wide event scales down, and a closure's 0 cannot be divided out.
+_LEAST_FACTOR = 1e-3
 
 
 def read_events(context: Context, history: Panel, first: int, last: int) -> tuple[Events, Overrides]:
@@ -47,23 +49,22 @@ def read_events(context: Context, history: Panel, first: int, last: int) -> tupl
 
 def _at_nodes(context: Context, history: Panel) -> pd.DataFrame:
     """An event of a group is one at each of its nodes, which share a volume as they did in the last weeks."""
-    rows, places = context.facts["events"].read().to_pandas(), {name: at for at, name in enumerate(history.names)}
-    if not context.facts["groups"]:
+    rows = context.facts["events"].read().to_pandas()
+    named = {name for name in rows["node"].dropna().unique() if name.startswith(GROUP_PREFIX)}
+    groups = (
+        {group: own for group, own in memberships(context, history.names).items() if group in named} if named else {}
+    )
+    if not groups:
         return rows
-    groups = members(context.facts["groups"].read(), places)
-    of_groups, midnight = [], history.end // history.period.per_day * history.period.per_day
-    for group, names in groups.items():
-        own = rows.loc[rows["node"] == GROUP_PREFIX + group]
-        if len(own) and GROUP_PREFIX + group not in places and (names := [name for name in names if name in places]):
-            nodes = np.array([places[name] for name in names])
-            sizes = np.nansum(
-                history.read(midnight - _USUAL_WEEKS * 7 * history.period.per_day, midnight, nodes), axis=0, dtype=float
-            )
-            shares = share(sizes, sizes.sum(), 1 / len(names))
-            own = own.merge(pd.DataFrame({"member": names, "part": shares}), how="cross")
-            of_groups.append(own.assign(node=own["member"], volume=own["volume"] * own["part"]).loc[:, rows.columns])
+    nodes, counts = np.concatenate(list(groups.values())), np.array(list(map(len, groups.values())))
+    (distinct, places), codes = np.unique(nodes, return_inverse=True), np.repeat(np.arange(len(groups)), counts)
+    sizes = np.nansum(_weeks_before(history, _midnight(history), distinct), axis=(0, 1), dtype=float)[places]
+    parts = share(sizes, np.bincount(codes, sizes)[codes], 1 / counts[codes])
+    members = {"node": np.array(list(groups), object)[codes], "member": np.array(history.names, object)[nodes]}
+    own = rows.merge(pd.DataFrame(members | {"part": parts}), on="node").sort_values("node", kind="stable")
+    own = own.assign(node=own["member"], volume=own["volume"] * own["part"]).loc[:, rows.columns]
     # A node's own record comes last, and so wins.
-    return pd.concat([*of_groups, rows], ignore_index=True)
+    return pd.concat([own, rows], ignore_index=True)
 
 
 def _cut_at_periods(rows: pd.DataFrame, seconds: int) -> pd.DataFrame:
@@ -96,14 +97,13 @@ def _once_each(rows: pd.DataFrame) -> Events:
 
 def _own_before_wide(rows: pd.DataFrame, nodes: int) -> pd.DataFrame:
     """Where an event states an effect for all nodes and another for some, those have only their own."""
-    parts = []
-    for _, event in rows.groupby(["name", "start", "end"], sort=False):
-        if len(event) > 1 and event["is_wide"].to_numpy().any():
-            own, wide = event.loc[~event["is_wide"]], event.loc[event["is_wide"]]
-            others = np.setdiff1d(np.arange(nodes), own["node"])
-            event = pd.concat([own, wide.iloc[np.zeros(len(others), int)].assign(node=others)])
-        parts.append(event)
-    return pd.concat(parts, ignore_index=True) if parts else rows
+    rows = rows.assign(event=rows.groupby(["name", "start", "end"], sort=False).ngroup())
+    is_replaced = rows["is_wide"] & rows["event"].duplicated(keep=False)
+    own, parts = rows.groupby("event").indices, [rows.loc[~is_replaced]]
+    for at in np.flatnonzero(is_replaced).tolist():
+        others = np.setdiff1d(np.arange(nodes), rows["node"].to_numpy()[own[rows["event"].iloc[at]]])
+        parts.append(rows.iloc[np.full(len(others), at)].assign(node=others))
+    return pd.concat(parts).sort_values("event", kind="stable", ignore_index=True)
 
 
 def _by_node(events: Events, nodes: int) -> Events:
@@ -117,29 +117,49 @@ def _by_node(events: Events, nodes: int) -> Events:
 
 
 def _overrides(rows: pd.DataFrame, history: Panel) -> Overrides:
-    week, nodes = 7 * history.period.per_day, np.arange(len(history.names))
+    events, volumes = _entries(rows), rows["volume"].to_numpy(float)
+    factors, stated = events.factor.copy(), np.flatnonzero(~np.isnan(volumes))
+    expected = _usual(history, events, stated, events.node[stated]) * events.share[stated]
+    factors[stated] = np.divide(volumes[stated], expected, out=np.ones(len(stated)), where=expected != 0)
+    send_to = rows["send_to"].to_numpy(np.int64)
+    sending = np.flatnonzero((send_to >= 0) & (send_to != events.node))
+    alike = rows.iloc[sending].groupby(["name", "start", "end", "send_to"]).indices.values()
+    transfers = [Transfer(sending[np.asarray(own)], len(rows) + at) for at, own in enumerate(alike)]
+    firsts = np.array([transfer.sources[0] for transfer in transfers], np.intp)
+    # An event at all nodes loses volume at each.
+    is_wide = events.node == EVERYWHERE
+    losing = np.repeat(sending, np.where(is_wide[sending], history.nodes, 1))
+    nodes = events.node[losing]
+    nodes[is_wide[losing]] = np.tile(np.arange(history.nodes), is_wide[sending].sum())
+    lost = np.bincount(losing, _usual(history, events, losing, nodes), len(rows)) * np.maximum(1 - factors, 0)
+    sent = np.array([lost[transfer.sources].sum() for transfer in transfers], float)
+    gains = share(sent, _usual(history, events, firsts, send_to[firsts]))
+    gains = gains / np.where(is_wide[firsts], np.maximum(factors[firsts], _LEAST_FACTOR), 1)
+    receivers = rows.iloc[firsts].assign(node=send_to[firsts], factor=1 + gains)
+    by_entry = dict(zip(stated.tolist(), volumes[stated].tolist(), strict=True))
+    return Overrides(_entries(pd.concat([rows.assign(factor=factors), receivers])), by_entry, tuple(transfers))
 
-    def usual(start: int, end: int, chosen: Ints) -> Floats:
-        until = min(start, history.end // history.period.per_day * history.period.per_day)
-        means = known_mean(history.read(until - _USUAL_WEEKS * week, until, chosen).reshape(_USUAL_WEEKS, week, -1))
-        return np.bincount((np.arange(start, end) - until) % week, minlength=week) @ filled(
-            means, filled(known_mean(means))
-        )
 
-    volumes = {entry: volume for entry, volume in enumerate(rows["volume"].tolist()) if pd.notna(volume)}
-    events, receivers, transfers = _entries(rows), [], []
-    factors = events.factor.copy()
-    for entry, volume in volumes.items():
-        expected = usual(events.start[entry], events.end[entry], events.node[[entry]])[0] * events.share[entry]
-        factors[entry] = volume / expected if expected else 1
-    for found in rows.groupby(["name", "start", "end", "send_to"]).indices.values():
-        sources = np.asarray(found)
-        start, end, receiver = (int(rows[name].iloc[sources[0]]) for name in ("start", "end", "send_to"))
-        if receiver >= 0 and len(sources := sources[events.node[sources] != receiver]):
-            is_wide = events.node[sources[0]] == EVERYWHERE
-            theirs = usual(start, end, nodes if is_wide else events.node[sources])
-            lost, own = (theirs * np.maximum(1 - factors[sources], 0)).sum(), usual(start, end, nodes[[receiver]])
-            gain = float(share(lost, own)[0]) / (max(factors[sources[0]], 1e-3) if is_wide else 1)
-            transfers.append(Transfer(sources, len(rows) + len(receivers)))
-            receivers.append(rows.iloc[sources[:1]].assign(node=receiver, factor=1 + gain))
-    return Overrides(_entries(pd.concat([rows.assign(factor=factors), *receivers])), volumes, tuple(transfers))
+def _usual(history: Panel, events: Events, entries: Ints, nodes: Ints) -> Floats:
+    """What each node would bring during its entry, by the weeks before. Entries that share those are read together."""
+    start, end, found = events.start[entries], events.end[entries], np.zeros(len(entries))
+    untils = np.minimum(start, _midnight(history))
+    for until in np.unique(untils[untils > history.start]).tolist():
+        own = np.flatnonzero(untils == until)
+        distinct, places = np.unique(nodes[own], return_inverse=True)
+        means = known_mean(_weeks_before(history, until, distinct))
+        running = np.pad(filled(means, filled(known_mean(means))).cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
+        weeks, rest = np.divmod(np.stack([start[own], end[own]]) - until, len(means))
+        before, after = running[rest, places]
+        found[own] = (weeks[1] - weeks[0]) * running[-1, places] - before + after
+    return found
+
+
+def _weeks_before(history: Panel, until: int, nodes: Ints) -> Floats:
+    """Weeks by periods by nodes."""
+    week = 7 * history.period.per_day
+    return history.read(until - _USUAL_WEEKS * week, until, nodes).reshape(_USUAL_WEEKS, week, -1)
+
+
+def _midnight(history: Panel) -> int:
+    return history.end // history.period.per_day * history.period.per_day

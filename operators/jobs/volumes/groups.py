@@ -17,11 +17,10 @@ from ...forecasting.predictor import Predictor
 from ...forecasting.reconciliation import Recentred, SumOfParts, median_of_sum
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
-from ...history.groups import members
-from ...records.types import GROUP_PREFIX
 from .baselines import SimpleBaselines
 from .covariates import read_covariates
 from .idle_periods import IdlePeriods
+from .memberships import memberships
 from .overloads import high_loads
 from .parts import settled
 from .rosters.covering import Staffing
@@ -65,13 +64,8 @@ class Groups:
 
     @classmethod
     def of(cls, context: Context, nodes: DayInputs, leads: int) -> "Groups | None":
-        """Those that have a node with history. A node keeps its name, even if that is a group's."""
-        if not context.facts["groups"]:
-            return None
-        places, named = {name: at for at, name in enumerate(nodes.history.names)}, {}
-        for group, own in members(context.facts["groups"].read(), places).items():
-            if GROUP_PREFIX + group not in places and (known := [places[node] for node in own if node in places]):
-                named[GROUP_PREFIX + group] = known
+        """Those that have a node with history."""
+        named = memberships(context, nodes.history.names)
         return cls(context, nodes, named, leads) if named else None
 
     def members(self, names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
@@ -91,9 +85,9 @@ class Groups:
     def forecast(self, nodes: SiteForecast, predictor: Predictor) -> "GroupForecast | None":
         summing = self._members[nodes.columns[~nodes.is_planned]]
         if nodes.is_planned.any():
-            named = members(self._context.facts["groups"].read(), nodes.names.tolist())
-            own = [named.get(group.removeprefix(GROUP_PREFIX), ()) for group in self.inputs.history.names]
-            planned = csr_array([[float(name in each) for each in own] for name in nodes.names[nodes.is_planned]])
+            named = memberships(self._context, nodes.names.tolist())
+            own = [named.get(group, ()) for group in self.inputs.history.names]
+            planned = csr_array(np.array([np.isin(np.flatnonzero(nodes.is_planned), each) for each in own], float).T)
             summing = csr_array(vstack([summing, planned]))
         if not (is_active := summing.sum(axis=0) > 0).any():
             return None
