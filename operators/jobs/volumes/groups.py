@@ -18,7 +18,7 @@ from ...forecasting.reconciliation import Recentred, SumOfParts, median_of_sum
 from ...forecasting.volume_forecast import VolumeForecast
 from ...forecasting.volume_panel import VolumePanel
 from .baselines import SimpleBaselines
-from .covariates import read_covariates
+from .covariates import read_covariates, read_plans
 from .idle_periods import IdlePeriods
 from .memberships import memberships
 from .overloads import high_loads
@@ -58,7 +58,7 @@ class Groups:
         self._has_actuals = np.equal((has_totals & np.isnan(nodes.high_load)) @ self._members, 0)
         source = ArraySource(history.start, self._past)
         own = replace(history, names=list(named), source=source, totals=totals, is_shut=None, revision=object())
-        own = replace(own, covariates=read_covariates(context, [], own)[0])
+        own = replace(own, covariates=read_covariates(context, read_plans([], own), own)[0])
         idle = IdlePeriods.only_shut(np.equal(~nodes.idle.is_shut @ self._members, 0))
         self.inputs = DayInputs(own, SimpleBaselines(own, leads), high_loads(own), idle)
 
