@@ -54,7 +54,8 @@ def route_nodes(plans: Iterable[Iterable[Mapping[str, Any]]]) -> list[str]:
 def _newest(history: History, kind: str) -> pa.Table | None:
     facts, parts, count = history.facts[kind], [], 0
     for block in facts.newest_pages():
-        parts.append(block.filter(in_force(block)).select(stored_schema(facts.kind).names))
+        rows, is_kept = block.select(stored_schema(facts.kind).names), in_force(block)
+        parts.append(rows if is_kept.all() else rows.filter(is_kept))
         if (count := count + len(parts[-1])) >= _MOST_ROWS or len(parts) == _MOST_BLOCKS:
             break
     return pa.concat_tables(parts[::-1]) if count else None
