@@ -124,7 +124,7 @@ class Consumer:
             "max.poll.interval.ms": max(session_ms, _REBALANCE_SECONDS * 1000),
             "enable.auto.offset.store": False,
             # A pause throws away what was fetched ahead.
-            "queued.max.messages.kbytes": 8192,
+            "queued.max.messages.kbytes": 2048,
             "topic.metadata.refresh.interval.ms": 30_000,
             "reconnect.backoff.max.ms": 2000,
             "error_cb": self._on_connection_error,
