@@ -88,10 +88,9 @@ def _tables(rows: pd.DataFrame, names: pd.Index, spans: list[tuple[int, int]]) -
 class PageReader:
     def __init__(self, data: bytes, calendar: Calendar) -> None:
         page = msgspec.msgpack.decode(data, type=_Page)
-        self._calendar = calendar
         lines: list[dict[str, Any]] = msgspec.json.decode(zlib.decompress(page.lines))
         self.lines = {line["name"]: (number, line) for number, line in enumerate(lines)}
-        self._tables = {name: _unpacked(table) for name, table in page.tables.items()}
+        self._tables = {name: _unpacked(table, calendar) for name, table in page.tables.items()}
 
     def series(self, name: str) -> dict[str, Any]:
         """Its line, and each table as lists by column. A column or a table with nothing in it is left out."""
@@ -101,16 +100,16 @@ class PageReader:
             rows = slice(starts[number], starts[number + 1])
             own = {column: values[rows] for column, values in columns.items()}
             if rows.start < rows.stop:
-                tables[title] = {column: self._listed(column, v) for column, v in own.items() if not pd.isna(v).all()}
+                tables[title] = {column: v.tolist() for column, v in own.items() if not pd.isna(v).all()}
         return {**line, "tables": tables}
 
-    def _listed(self, column: str, values: np.ndarray) -> list[Any]:
-        return self._calendar.texts(values) if column in _TIMES else values.tolist()
 
-
-def _unpacked(table: _Table) -> tuple[list[int], dict[str, np.ndarray]]:
+def _unpacked(table: _Table, calendar: Calendar) -> tuple[list[int], dict[str, np.ndarray]]:
     starts = list(accumulate(table.counts, initial=0))
-    return starts, {name: column.values(starts[-1]) for name, column in table.columns.items()}
+    columns = {name: column.values(starts[-1]) for name, column in table.columns.items()}
+    return starts, columns | {
+        name: np.array(calendar.texts(columns[name]), object) for name in _TIMES if name in columns
+    }
 
 
 def _page_of(series: str, count: int) -> int:
