@@ -1,20 +1,27 @@
-"""The volumes job beside mlforecast with LightGBM and the paper's forest, each on one thread."""
+"""The volumes job beside mlforecast with LightGBM and the paper's forest."""
 
+import os
+import subprocess
+import sys
+import tempfile
+import time
 from functools import partial
-from importlib import import_module
 from statistics import mean
 
+import numpy as np
 import pandas as pd
-from quaycast.daemon.offline.backtest import backtest as run_backtest
 from threadpoolctl import threadpool_limits
 
+from tests.support.deployment import QUAYCAST
+
+from ..data import data_folder
 from ..volumes import large
 from ..volumes.networks import SORTING, wape
 from ..volumes.paper import CORE, Samples, paper_forest
 from ..volumes.peer import long_table, peer_forecaster
 from .ratio import Ratio, apart, cpu_seconds
 
-_LEADS, _ORIGINS = 24, 96
+_LEADS, _ORIGINS, _RUNS = 24, 96, 3
 _PEER = "mlforecast with LightGBM"
 # A forest's trees are independent, so a tenth of them takes a tenth of the time.
 _TREES, _TREES_TIMED = 700, 70
@@ -26,31 +33,22 @@ def new_hour() -> Ratio:
     first, seconds, gigabytes = apart(large.timed_day, apart(large.stored_fields))
     note = (
         f"Simulated nodes. The first forecasts took {first:.1f} s and the slowest hour {max(seconds):.1f} s, "
-        f"in at most {gigabytes:.2f} GB (limit 1.5)."
+        f"in at most {gigabytes:.2f} GB."
     )
-    return Ratio(f"A new hour at {large.NODES:,} nodes", _PEER, mean(seconds), _peer_hour(), 2, note)
+    return Ratio(f"A new hour at {large.NODES:,} nodes", _PEER, mean(seconds), _peer_hour(), 6, note)
 
 
-@threadpool_limits.wrap(1)
 def backtest() -> Ratio:
-    """From tables in memory to forecasts beside their outcomes."""
-    # Neither side's imports are timed.
-    import_module("river.drift")
-    table = SORTING.table()
-    peer, found = peer_forecaster(), {}
-    playback = SORTING.playback(horizon=_LEADS)
-    registry = playback.site.runners["volumes"].start().scored
-    since = SORTING.instant(SORTING.test_from)
-    ours = cpu_seconds(lambda: found.update(ours=run_backtest(playback, "volumes", since)))
-    fits = len(registry.lineage.notes)
-    # The peer needs outcomes for every lead, so the hours after the data's end are filled, and not scored.
-    padded = table.reindex(pd.date_range(table.index[0], periods=len(table) + _LEADS - 1, freq="h"), fill_value=0)
-    long = long_table(padded)
-    validate = partial(peer.cross_validation, long, _ORIGINS, _LEADS, step_size=1, refit=-(-_ORIGINS // fits))
-    theirs = cpu_seconds(lambda: found.update(theirs=validate()))
-    rows = found["theirs"].rename(columns={"y": "actual"}).loc[lambda rows: rows["ds"] <= table.index[-1]]
-    note = f"{fits} fits each; WAPE {wape(found['ours'].dropna(subset='actual')):.2f} against {wape(rows):.2f}."
-    return Ratio(f"Backtest of the sorting network, {_ORIGINS} origins by {_LEADS} leads", _PEER, ours, theirs, 2, note)
+    """Whole processes by the clock, from the file to the forecasts' file, taking turns. Each side's best run counts."""
+    source = str(data_folder() / SORTING.file)
+    with tempfile.TemporaryDirectory() as folder:
+        options = f"--timezone {SORTING.timezone} --absent zero --from {SORTING.test_from} --horizon {_LEADS}"
+        ours = [*QUAYCAST, "backtest", source, *options.split(), "--out", folder]
+        theirs = [sys.executable, "-m", f"{__package__}.peers.mlforecast_backtest", source, f"{folder}/peer.csv"]
+        seconds = np.min([[_wall_seconds(ours), _wall_seconds(theirs)] for _ in range(_RUNS)], axis=0)
+        errors = [wape(pd.read_csv(f"{folder}/{name}.csv").dropna(subset="actual")) for name in ("forecasts", "peer")]
+    note = f"WAPE {errors[0]:.2f} against {errors[1]:.2f}."
+    return Ratio(f"`backtest` of the sorting network, {_ORIGINS} origins by {_LEADS} leads", _PEER, *seconds, 3, note)
 
 
 @threadpool_limits.wrap(1)
@@ -67,6 +65,16 @@ def retraining() -> Ratio:
     ours = cpu_seconds(lambda: challenge.run(threads=1))
     note = f"The forest has {inputs.shape[0]:,} rows of {inputs.shape[1]} inputs; {_TREES_TIMED} trees were timed."
     return Ratio("Retraining on the sorting network", f"the paper's forest of {_TREES} trees", ours, theirs, 30, note)
+
+
+def _wall_seconds(command: list[str]) -> float:
+    """With none of the benchmark's own limits on threads."""
+    began, environment = (
+        time.monotonic(),
+        {k: v for k, v in os.environ.items() if not k.startswith(("OMP", "OPENBLAS"))},
+    )
+    subprocess.run(command, check=True, capture_output=True, env=environment)
+    return time.monotonic() - began
 
 
 def _peer_hour() -> float:

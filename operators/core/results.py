@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, islice
 from typing import ClassVar, NamedTuple
 
 import msgspec
@@ -14,6 +14,8 @@ SCHEMA = 1
 _UNSTAMPED = b'{"id":"","revision":0,'
 _REJECTED_BYTES_SHOWN = 2000
 _LEAST_REMEMBERED = 256
+# By the digest of each key, oldest first, that of its last result. Before format 4 it was a list of pairs.
+_Said = dict[bytes, bytes] | list[tuple[bytes, bytes]]
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -85,7 +87,7 @@ class Emitter:
         remaining = iter(results)
         if (first := next(remaining, None)) is None:
             return []
-        said = dict(self._store.read("said", list[tuple[bytes, bytes]], []))
+        said = dict(self._store.read("said", _Said, {}))  # pyright: ignore[reportArgumentType]
         messages, count = [], 0
         for result in chain([first], remaining):
             count += 1
@@ -95,7 +97,8 @@ class Emitter:
                 messages.append(_stamped(result, body, digest, revision))
             said[name] = digest
         if messages:
-            self._store.write("said", list(said.items())[-max(_LEAST_REMEMBERED, count) :])
+            forgotten = max(len(said) - max(_LEAST_REMEMBERED, count), 0)
+            self._store.write("said", dict(islice(said.items(), forgotten, None)))
         return messages
 
     def forget(self) -> None:

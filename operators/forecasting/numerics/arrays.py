@@ -33,8 +33,8 @@ def known_mean(values: Floats, otherwise: float = np.nan) -> Floats:
 
 def quantile(values: Floats, level: float = 0.5) -> Floats:
     """Along the first axis, of what is known. Many times faster than `nanquantile`, and silent on all-NaN."""
-    if not len(values):
-        return np.full(values.shape[1:], np.nan, values.dtype)
+    if len(values) < 2:
+        return np.array(values[0]) if len(values) else np.full(values.shape[1:], np.nan, values.dtype)
     flat = values.reshape(len(values), -1)
     place = np.maximum(len(flat) - 1 - np.isnan(flat).sum(axis=0, dtype=np.int32), 0) * level
     ordered, below, firsts = np.array(flat.T, order="C"), place.astype(np.intp), np.arange(0, flat.size, len(flat))

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.job import Context
 from ...core.periods import DAY, HOUR
 from ...forecasting.numerics.arrays import Flags, Floats, Ints
-from ...forecasting.numerics.slicing import gathered, slices
+from ...forecasting.numerics.slicing import as_slice, gathered, slices
 from ...forecasting.panel import ArraySource
 from ...forecasting.volume_panel import VolumePanel
 from .idle_periods import IdlePeriods, idle_periods
@@ -68,13 +68,13 @@ class ClosedPeriods:
         values = np.full((len(wanted), len(columns)), np.nan, np.float32)
         for part in slices(len(places), len(columns)) if len(places) else ():
             some = rows[places[part]]
-            block = table.values(some[0], some[-1] + 1, columns, np.float32)[some - some[0]]
+            block = table.values(some[0], some[-1] + 1, columns, np.float32)[as_slice(some - some[0])]
             if idle is not None:
                 is_shut, is_coarse = idle.at(table.slots[some], series, self._first_judged_day)
                 if (is_zero := self.is_zero[some, None] | is_shut).any():
                     block[np.isnan(block) & is_zero & (some[:, None] >= self._first_rows[columns])] = 0
                 block[is_coarse] = np.nan
-            values[places[part]] = block
+            values[as_slice(places[part])] = block
         return values
 
     def idle_periods(self) -> IdlePeriods:

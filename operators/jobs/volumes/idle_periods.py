@@ -58,9 +58,14 @@ def idle_periods(has_record: Flags, first_day: int, period: Period, can_be_shut:
     is_coarse_day = _is_coarse(by_day.swapaxes(0, 1), period)
     is_coarse = _is_coarse(by_day.sum(axis=0), period) & (by_day.any(axis=0).sum(axis=0) >= _LEAST_TIMES)
     has_record = (by_day := by_day & ~is_coarse_day[:, None]).reshape(has_record.shape)
-    is_in_span = np.maximum.accumulate(has_record) & np.maximum.accumulate(has_record[::-1])[::-1]
+    rows, (first, after) = np.arange(len(has_record), dtype=np.int32)[:, None], _span_of(by_day)
+    is_in_span = (first <= rows) & (rows < after)
     records, chances = (
-        np.roll(flags.reshape(len(flags) // (7 * per_day), 7, per_day, nodes).sum(axis=0), first_day % 7, axis=0)
+        np.roll(
+            flags.reshape(len(flags) // (7 * per_day), 7, per_day, nodes).sum(axis=0, dtype=np.int16),
+            first_day % 7,
+            axis=0,
+        )
         for flags in (has_record, is_in_span)
     )
     daily = _always_absent(records.sum(axis=0), chances.sum(axis=0), _LEAST_DAYS)
@@ -69,6 +74,15 @@ def idle_periods(has_record: Flags, first_day: int, period: Period, can_be_shut:
     is_due = ~np.asarray(is_shut.reshape(7, per_day, nodes).all(axis=1))[(first_day + np.arange(days)) % 7]
     is_silent = is_due & ~by_day.any(axis=1)
     return IdlePeriods(is_shut, is_silent, is_coarse_day, is_coarse)
+
+
+def _span_of(by_day: Flags) -> tuple[Ints, Ints]:
+    """Each node's first period with a record, and the one after its last. Both are 0 for a node with none."""
+    (days, per_day, count), is_heard = by_day.shape, np.asarray(by_day.any(axis=1))
+    nodes, first_day, last_day = np.arange(count), is_heard.argmax(axis=0), days - 1 - is_heard[::-1].argmax(axis=0)
+    first = first_day * per_day + by_day[first_day, :, nodes].argmax(axis=1)
+    after = (last_day + 1) * per_day - by_day[last_day, ::-1, nodes].argmax(axis=1)
+    return first.astype(np.int32), (after * is_heard.any(axis=0)).astype(np.int32)
 
 
 def _always_absent(records: Ints, chances: Ints, least: int) -> Flags:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...forecasting.numerics.arrays import Flags, Floats, Ints
+from ...forecasting.numerics.slicing import as_slice
 
 NEVER = 2**40
 # Narrower types than float64, each with what stands for NaN in it.
@@ -19,8 +20,11 @@ class _Block:
         self.in_parts: Flags | None = None
         self._values = np.full((size, 1), np.nan)
         self._firsts: Ints | None = None
+        self._in_order: Ints | None = None
 
     def columns(self, nodes: Ints, count: int) -> Ints:
+        if self._holds_all(count):
+            return nodes
         places = np.full(count, -1)
         places[self.nodes] = np.arange(len(self.nodes))
         return places[nodes]
@@ -61,7 +65,7 @@ class _Block:
             self.in_parts[rows] = False
 
     def read(self, rows: slice, columns: Ints, into: Floats) -> None:
-        _as_floats(self._values[rows].take(columns, axis=1), into)
+        _as_floats(self._values[rows, as_slice(columns)], into)
 
     def is_reported(self, rows: slice) -> Flags:
         return ~_is_blank(self._values[rows, :-1])
@@ -73,6 +77,12 @@ class _Block:
             firsts = np.where(is_reported.any(axis=0), is_reported.argmax(axis=0), len(is_reported))
             self._firsts = firsts.astype(np.int16)
         return self._firsts
+
+    def _holds_all(self, count: int) -> bool:
+        """Whether its columns are simply the nodes, as they are wherever every node reports every day."""
+        if len(self.nodes) == count and self._in_order is not self.nodes and (self.nodes == np.arange(count)).all():
+            self._in_order = self.nodes
+        return len(self.nodes) == count and self._in_order is self.nodes
 
 
 class SparsePeriods:

@@ -50,8 +50,10 @@ def _remove_outliers(hours: Floats, unit: Floats) -> None:
         quantile(peaks, _PEAK_QUANTILE),
         _PEAK_TO_MEDIAN * quantile(np.where(last > 0, last, np.nan)),
     )
-    is_lone = ((flat > 0).sum(axis=0) == 1) & ((hours == 0).sum(axis=(0, 1)) >= _LONE_ZEROS)
-    rows, nodes = np.nonzero(flat > np.where(is_lone, unit, _OUTLIER * usual + _OUTLIER_UNITS * unit))
+    is_lone = (flat > 0).sum(axis=0, dtype=np.int32) == 1
+    is_lone[is_lone] = (hours[..., is_lone] == 0).sum(axis=(0, 1)) >= _LONE_ZEROS
+    is_high = flat > np.where(is_lone, unit, _OUTLIER * usual + _OUTLIER_UNITS * unit)
+    rows, nodes = np.divmod(np.flatnonzero(is_high), max(flat.shape[1], 1))
     before = np.where(rows > 0, flat[rows - 1, nodes], 0)
     after = np.where(rows < len(flat) - 1, flat[(rows + 1) % len(flat), nodes], 0)
     is_outlier = flat[rows, nodes] > _OUTLIER * np.maximum(before, after)

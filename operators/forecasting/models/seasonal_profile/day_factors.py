@@ -128,7 +128,8 @@ class DayFactors:
             clean(periods, self._unit[nodes])
             totals, coverage = day_totals(periods)
             days = history.day_totals(self._first, self.day, nodes)
-            summed = np.where(coverage >= _LEAST_COVERAGE, totals, np.nan)
+            # A whole day is its plain sum, as it will be once its hours have expired.
+            summed = filled(periods.sum(axis=1), np.where(coverage >= _LEAST_COVERAGE, totals, np.nan))
             days[-count:] = np.where(coverage >= WHOLE_DAY, summed, filled(days[-count:], summed))
             return days
 

@@ -32,8 +32,8 @@ _LEVEL_DEVIATIONS = 2
 _SLOPE_PENALTY, _MOST_SLOPE = 10, 1.2
 # The VAR's ridge penalty: a multiple of the Gram matrix's mean diagonal, plus a constant.
 _VAR_RELATIVE_PENALTY, _VAR_PENALTY = 2, 100
-# Peers' weights: what keeps a norm above zero, the power of the correlation, and their sum for each node.
-_NORM_FLOOR, _PEER_POWER, _PEER_WEIGHT_SUM = 1e-3, 3, 5
+# Peers' weights: what keeps a norm above zero, and their sum for each node.
+_NORM_FLOOR, _PEER_WEIGHT_SUM = 1e-3, 5
 
 
 class DayFit:
@@ -152,7 +152,8 @@ def _peer_weights(
     theirs = np.ascontiguousarray(own(peers).T)
 
     def of_nodes(nodes: slice) -> Floats:
-        peer_weights = np.maximum(theirs @ own(nodes), 0) ** _PEER_POWER
+        peer_weights = np.maximum(theirs @ own(nodes), 0)
+        peer_weights *= np.square(peer_weights)
         peer_weights[peers[:, None] == np.arange(nodes.start, nodes.stop)] = 0
         return _PEER_WEIGHT_SUM * share(peer_weights, peer_weights.sum(axis=0))
 
