@@ -1,6 +1,6 @@
 """ARIMA models whose few parameters are chosen from a grid, by exact maximum likelihood.
 
-A flow and its hindcasts need 25 fits of each model, and statsforecast's optimisers take 30 to 100 times as long.
+A flow and its hindcasts need 25 fits of each model, and statsforecast's optimisers take 10 to 100 times as long.
 """
 
 from collections.abc import Iterable
