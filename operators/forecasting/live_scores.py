@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 from msgspec import Struct, field
 
-from ..core.arrow import pack, split, unpack
+from ..core.arrow import pack_whole, split
+from ..history.parquet import stored_rows
 from ..history.store import Store
 from .metrics import WITHOUT_OVERRIDES, ErrorSums, baseline_columns, error_sums
 
@@ -89,7 +90,7 @@ class LiveScores:
                 if not len(fresh):
                     continue
                 fresh = pa.concat_tables([held, fresh], promote_options="default")
-            self._issued.put(_name_of(slot), pack(fresh))
+            self._issued.put(_name_of(slot), pack_whole(fresh))
             self._open.setdefault(slot, ErrorSums())
 
     def settle(self, actuals_since: Callable[[int], pd.DataFrame], since: int, watermark: int) -> bool:
@@ -109,7 +110,7 @@ class LiveScores:
             actual = actual if slot[0] >= since else np.where(places < 0, before, actual)
             if not np.array_equal(actual, before, equal_nan=True):
                 columns = {name: rows[name] for name in rows.column_names} | {"actual": actual}
-                self._issued.put(_name_of(slot), pack(pa.table(columns)))
+                self._issued.put(_name_of(slot), pack_whole(pa.table(columns)))
                 self._open[slot], is_changed = error_sums(columns), True
                 self._scored.write(_name_of(slot), self._open[slot])
         self._close(due, watermark)
@@ -175,7 +176,7 @@ class LiveScores:
         return dict(sorted(leads.items()))
 
     def _rows(self, slot: Slot) -> pa.Table:
-        return unpack(self._issued.get(_name_of(slot)) or b"")
+        return stored_rows(self._issued.get(_name_of(slot)) or b"")
 
 
 def _name_of(slot: Slot) -> str:
