@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ import pyarrow as pa
 from redis.exceptions import NoPermissionError, OutOfMemoryError
 
 from ..operators.core.arrow import pack, unpack
+from ..operators.core.partition import Upload
 from ..operators.core.results import Message
 from ..operators.history.shelf import ShelfError, ShelvedFields
 from ..operators.history.store import Writes
@@ -26,6 +27,10 @@ _MESSAGES_AN_ENTRY = 1000
 _FIELDS_A_READ = 32
 # Half the usual session, so that a page tells of a lost owner before the group does.
 _ATTENDED_SECONDS = 15
+
+
+# A command, its key and its field; and its value, or for a copy the key to copy from.
+_Write = tuple[str, str, str, bytes | str]
 
 
 class FencedError(Exception):
@@ -54,6 +59,8 @@ class Commit:
     details: Mapping[str, Writes] = field(default_factory=dict)
     # Sites whose details are removed before any is written.
     cleared: Iterable[str] = ()
+    # What replaced sites start from. Redis copies it, since it may be hundreds of megabytes.
+    uploads: Mapping[str, Upload] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return any((self.own, self.sites, self.replaced, self.statuses, self.outbox, self.details))
@@ -97,7 +104,9 @@ class Lease(StoredPartition):
     def commit(self, commit: Commit) -> None:
         """Stores state, offsets and the outputs still to publish, or nothing."""
         keys = self._keys
-        writes: list[tuple[str, str, str, bytes]] = [("UNLINK", keys.site(name), "", b"") for name in commit.replaced]
+        writes: list[_Write] = [("UNLINK", keys.site(name), "", b"") for name in commit.replaced]
+        for site, (command_id, names) in commit.uploads.items():
+            writes += [("COPY", keys.site(site), name, keys.upload(command_id)) for name in names]
         for name, changed in ({None: commit.own} | dict(commit.sites)).items():
             if changed:
                 key = keys.own if name is None else keys.site(name)
@@ -125,19 +134,33 @@ class Lease(StoredPartition):
 
     def no_fields(self, site: str) -> ShelvedFields:
         """For a site whose every write will be committed here."""
+        return self._shelved_in(self._keys.site(site))
 
-        def fetch(name: str) -> bytes | None:
-            try:
-                stored = self._client.hget(self._keys.site(site), name)
-                return stored and verified(name, stored)
-            except (*REDIS_ERRORS, StateError) as error:
-                raise ShelfError(f"the stored field {name!r} of site {site!r} cannot be read: {error}") from error
+    def uploaded(self, site: str, command_id: str) -> ShelvedFields | None:
+        """Its bulk is read from the upload until a commit has copied that to the site."""
+        key = self._keys.upload(command_id)
+        try:
+            return self._filled(self._shelved_in(key, self._keys.site(site)), key)
+        except StateError:
+            return None
+
+    def _loaded(self, name: str) -> ShelvedFields:
+        return self._filled(self.no_fields(name), self._keys.site(name))
+
+    def _shelved_in(self, *keys: str) -> ShelvedFields:
+        def fetch(name: str) -> Iterator[bytes | None]:
+            for key in keys:
+                try:
+                    stored = self._client.hget(key, name)
+                    value = stored and verified(name, stored)
+                except (*REDIS_ERRORS, StateError) as error:
+                    raise ShelfError(f"the field {name!r} of the key {key} cannot be read: {error}") from error
+                yield value
 
         return ShelvedFields(fetch)
 
-    def _loaded(self, name: str) -> ShelvedFields:
+    def _filled(self, fields: ShelvedFields, key: str) -> ShelvedFields:
         """Only the owner writes a site, so its pieces are all of one commit."""
-        key, fields = self._keys.site(name), self.no_fields(name)
         with expecting_hash(key):
             try:
                 names = self._read("HKEYS", key)
@@ -164,15 +187,16 @@ class Lease(StoredPartition):
             raise FencedError
         return found
 
-    def _write(self, writes: Sequence[tuple[str, str, str, bytes]], commit_id: str, sequence: int) -> None:
+    def _write(self, writes: Sequence[_Write], commit_id: str, sequence: int) -> None:
         places = {self._keys.head: 1}
         arguments: list[str | bytes | int] = [self._owner, self.last_commit, commit_id, sequence]
         for command, key, name, value in writes:
-            arguments += [command, places.setdefault(key, len(places) + 1), name, value]
+            given = places.setdefault(value, len(places) + 1) if isinstance(value, str) else value
+            arguments += [command, places.setdefault(key, len(places) + 1), name, given]
         if not self._script(list(places), arguments):
             raise FencedError
         self.last_commit, self.sequence = commit_id, sequence
 
 
-def _hash_writes(key: str, fields: Mapping[str, bytes | None]) -> list[tuple[str, str, str, bytes]]:
+def _hash_writes(key: str, fields: Mapping[str, bytes | None]) -> list[_Write]:
     return [("HDEL", key, name, b"") if value is None else ("HSET", key, name, value) for name, value in fields.items()]

@@ -75,12 +75,6 @@ class StoredPartition:
             self._client.hset(key, name, value)
             self._client.expire(key, _UPLOAD_SECONDS)
 
-    def uploaded(self, command_id: str) -> Fields | None:
-        try:
-            return unsealed(self._hash(self._keys.upload(command_id)))
-        except StateError:
-            return None
-
     def discard_upload(self, command_id: str) -> None:
         self._client.unlink(self._keys.upload(command_id))
 

@@ -23,7 +23,7 @@ from .ratio import Figure, apart
 from .rig import Rig, cpu_of
 from .takeover import hour, store_site
 
-_SETTINGS = {"partitions": 1, "defaults__grace_seconds": 600}
+_SETTINGS = {"partitions": 1, "session_seconds": 30, "defaults__grace_seconds": 600}
 _TRAINED = {"defaults__models__volumes": "boosted", "defaults__training": True}
 # As the image has it.
 _ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
@@ -60,9 +60,11 @@ def largest_site() -> list[Figure]:
         worker.end(signal.SIGTERM)
         forecast_seconds(rig, hour(large.HOURS + 3, MAX_NODES))
         figures.append(Figure("Taken over", f"{time.monotonic() - began:.0f} s; {_memory(heir.process.pid)}"))
+        rig.renew_deployment()
+        heir = rig.deployment.start_worker(environment=_ENVIRONMENT).wait_ready()
         figures.append(_command(rig, "import", export))
-        forecast_seconds(rig, hour(large.HOURS + 4, MAX_NODES))
-        return [*figures, Figure("Imported, and forecast again", f"{_memory(heir.process.pid)}; {_redis(rig)}")]
+        forecast_seconds(rig, hour(large.HOURS + 3, MAX_NODES))
+        return [*figures, Figure("Imported anew, and forecast", f"{_memory(heir.process.pid)}; {_redis(rig)}")]
 
 
 def _live(rig: Rig, name: str, hours: int, nodes: int = large.NODES) -> tuple[WorkerProcess, list[Figure]]:
@@ -105,7 +107,8 @@ def _memory(pid: int) -> str:
 
 
 def _redis(rig: Rig) -> str:
-    return f"{rig.redis.client().info()['used_memory'] / 1e6:,.0f} MB in Redis"
+    info = rig.redis.client().info()
+    return f"{info['used_memory'] / 1e6:,.0f} MB in Redis, {info['used_memory_peak'] / 1e6:,.0f} at its peak so far"
 
 
 def _largest_fields() -> dict[str, bytes]:

@@ -25,8 +25,10 @@ def hour(number: int, nodes: int = large.NODES) -> list[Record]:
 def store_site(rig: Rig, fields: dict[str, bytes]) -> None:
     settings = rig.deployment.settings
     own = PartitionState({}, {large.SITE: fields}, {}, settings.of_site, 0).take_writes()[0]
-    commit = Commit(own, {large.SITE: dict(fields)}, {None: len(own), large.SITE: len(fields)})
-    Lease(open_redis(settings), Keys(settings.group, 0), 1).commit(commit)
+    lease, counts = Lease(open_redis(settings), Keys(settings.group, 0), 1), {None: len(own), large.SITE: len(fields)}
+    for name, value in fields.items():
+        lease.commit(Commit({}, {large.SITE: {name: value}}, counts))
+    lease.commit(Commit(own, {}, counts))
 
 
 def takeover() -> list[Figure]:

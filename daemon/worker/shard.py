@@ -109,7 +109,8 @@ class Shard:
         messages, fresh = [*state.take_final_messages(), *self._messages], self._statuses
         self._messages, self._statuses = [], {}
         shown = self.statuses.update(state, fresh, replaced)
-        return Commit(own, sites, counts, replaced, shown.statuses, messages, shown.details, shown.cleared)
+        uploads = state.take_uploads(sites)
+        return Commit(own, sites, counts, replaced, shown.statuses, messages, shown.details, shown.cleared, uploads)
 
     def _read(self, fetch: Fetch, now: float) -> bool:
         """Returns whether the partition was rewound."""
@@ -172,7 +173,7 @@ class Shard:
             # Its own book of warnings cannot be read, so those on the topic are cleared.
             state.forget(name)
             self._lose_state()
-        is_imported = state.apply(name, command, offset, lambda: self._stored.uploaded(command.id), now)
+        is_imported = state.apply(name, command, offset, lambda: self._stored.uploaded(name, command.id), now)
         if is_imported:
             self._start_queue(name, now)
             state.sites[name].forget_published()

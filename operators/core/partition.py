@@ -1,11 +1,12 @@
 """The sites of one partition, and the ledger by which each batch and command counts exactly once."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
-from typing import Literal
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
+from ..history.shelf import ShelvedFields
 from ..history.store import Store, Writes
 from .errors import RefusedError
 from .results import Emitter, Message
@@ -20,7 +21,7 @@ _KEPT_REPLIES = 50
 
 Fields = dict[str, bytes]
 # Those of an open site, which may be on a shelf.
-SiteFields = MutableMapping[str, bytes]
+SiteFields = Fields | ShelvedFields
 
 
 class Command(Struct, frozen=True):
@@ -28,6 +29,13 @@ class Command(Struct, frozen=True):
     action: Literal["retrain", "pin", "unpin", "rollback", "import", "drop"]
     task: str = ""
     version: int = 0
+
+
+class Upload(NamedTuple):
+    """The fields that an imported site still has as they were uploaded."""
+
+    command_id: str
+    names: list[str]
 
 
 class Ledger(Struct):
@@ -67,6 +75,8 @@ class PartitionState:
         # Sites whose stored state is to be removed, and sites that have none yet.
         self._removed: set[str] = set()
         self._unstored: set[str] = set()
+        # By site, the id of the import that has yet to be stored.
+        self._imports: dict[str, str] = {}
         self._final_messages: list[Message] = []
         for name, fields in stored.items():
             try:
@@ -91,7 +101,7 @@ class PartitionState:
         """Returns why not, if it cannot."""
         if len(self.sites) >= MAX_SITES_PER_PARTITION:
             return f"the site is new, and a partition may have at most {MAX_SITES_PER_PARTITION:,} sites"
-        self._open_new(name, {}, now)
+        self._open_new(name, self._no_fields(name), now)
         return None
 
     def set_aside(self, name: str, error: BaseException, offset: int) -> None:
@@ -108,7 +118,9 @@ class PartitionState:
     def has_applied(self, name: str, offset: int) -> bool:
         return offset < self._ledger.commanded.get(name, 0)
 
-    def apply(self, name: str, command: Command, offset: int, staged: Callable[[], Fields | None], now: float) -> bool:
+    def apply(
+        self, name: str, command: Command, offset: int, staged: Callable[[], SiteFields | None], now: float
+    ) -> bool:
         """Carries a command out and stores the reply. Returns whether it was an import, which needs a replay."""
         if self.has_applied(name, offset):
             return False
@@ -117,6 +129,7 @@ class PartitionState:
         try:
             if command.action == "import":
                 self._import(name, staged(), now)
+                self._imports[name] = command.id
             elif name not in self.sites and name not in self.refused:
                 raise RefusedError(f"there is no site {name!r}")
             elif command.action == "drop":
@@ -151,7 +164,6 @@ class PartitionState:
         idle = {name: site for name, site in self.sites.items() if name not in busy}
         writes = {name: changed for name, site in idle.items() if (changed := site.store.take_writes())}
         fresh = self._unstored & idle.keys()
-        writes |= {name: dict(idle[name].store.fields) for name in fresh}
         replaced, self._removed, self._unstored = self._removed | fresh, set(), self._unstored - fresh
         self.store.write("offset", self.offset)
         self.store.write("ledger", self._ledger)
@@ -159,15 +171,20 @@ class PartitionState:
         self.store.write("lost_state", self.has_lost_state)
         return self.store.take_writes(), writes, replaced
 
+    def take_uploads(self, writes: Mapping[str, Writes]) -> dict[str, Upload]:
+        """What those writes start from, for the sites that were imported."""
+        return {
+            name: Upload(self._imports.pop(name), sorted(self.sites[name].store.fields.keys() - writes[name].keys()))
+            for name in self._imports.keys() & writes.keys()
+        }
+
     def _open(self, name: str, fields: SiteFields, now: float) -> Site:
         self.sites[name] = Site(name, self._settings_of(name), now, fields, contain_failures=True)
         return self.sites[name]
 
-    def _open_new(self, name: str, fields: Fields, now: float) -> Site:
+    def _open_new(self, name: str, fields: SiteFields, now: float) -> Site:
         self._unstored.add(name)
-        own = self._no_fields(name)
-        own.update(fields)
-        return self._open(name, own, now)
+        return self._open(name, fields, now)
 
     def _remove(self, name: str, now: float) -> None:
         if site := self.sites.pop(name, None):
@@ -176,13 +193,14 @@ class PartitionState:
         self._ledger.held.pop(name, None)
         self._removed.add(name)
         self._unstored.discard(name)
+        self._imports.pop(name, None)
 
-    def _import(self, name: str, fields: Fields | None, now: float) -> None:
+    def _import(self, name: str, fields: SiteFields | None, now: float) -> None:
         """Replaces the site, and forgets its offset, so that a replay brings all that came since the export."""
         if fields is None:
             raise RefusedError("the uploaded state is no longer in Redis; import the file again")
         try:
-            Site(name, self._settings_of(name), now, dict(fields))
+            Site(name, self._settings_of(name), now, fields.copy())
         except Exception as error:
             raise RefusedError(f"the state cannot be read ({type(error).__name__}: {error})") from None
         # Facts already here may be older than the topic's retention, and newer than the export.

@@ -1,7 +1,7 @@
 """A site's fields in a worker, which leaves the bulk of its volumes in Redis and reads them when they are needed."""
 
 import zlib
-from collections.abc import Callable, Collection, Iterator, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Iterator, MutableMapping
 from typing import NamedTuple
 
 # Jobs hold these in tables of their own, and read them again only for a late record.
@@ -22,9 +22,9 @@ class _Shelved(NamedTuple):
 
 
 class ShelvedFields(MutableMapping[str, bytes]):
-    """`fetch` gives a field as it is stored, which counts only if it is the one that was shelved."""
+    """`fetch` gives a field from each place where it may be stored. Only the very value that was shelved counts."""
 
-    def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
+    def __init__(self, fetch: Callable[[str], Iterable[bytes | None]]) -> None:
         self._fetch = fetch
         self._fields: dict[str, bytes | _Shelved] = {}
         # The bulk that is still in memory, in the order of writing.
@@ -33,9 +33,10 @@ class ShelvedFields(MutableMapping[str, bytes]):
     def __getitem__(self, name: str) -> bytes:
         if not isinstance(held := self._fields[name], _Shelved):
             return held
-        if (value := self._fetch(name)) is None or _mark(value) != held:
-            raise ShelfError(f"the stored field {name!r} has changed since it was loaded")
-        return value
+        for value in self._fetch(name):
+            if value is not None and _mark(value) == held:
+                return value
+        raise ShelfError(f"the stored field {name!r} has changed since it was loaded")
 
     def __setitem__(self, name: str, value: bytes) -> None:
         self._fields[name] = value
@@ -55,6 +56,11 @@ class ShelvedFields(MutableMapping[str, bytes]):
 
     def __len__(self) -> int:
         return len(self._fields)
+
+    def copy(self) -> "ShelvedFields":
+        other = ShelvedFields(self._fetch)
+        other._fields = dict(self._fields)
+        return other
 
     def size(self, name: str) -> int:
         held = self._fields.get(name, b"")

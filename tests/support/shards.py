@@ -71,7 +71,7 @@ class ShardBench:
         return dict(self.own), sites, self.refused
 
     def no_fields(self, site):
-        return ShelvedFields(lambda name: self.stored.get(site, {}).get(name))
+        return ShelvedFields(lambda name: [self.stored.get(site, {}).get(name)])
 
     def of_site(self, _):
         return self._settings
