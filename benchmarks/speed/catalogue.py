@@ -36,6 +36,8 @@ BENCHMARKS = {
     "throughput": "throughput",
     "terminals": "terminal",
     "weeks_ahead": "weeks_ahead",
+    "route_plans": "announced",
+    "covariates": "announced",
     "refusals": "files",
     "meaning": "files",
 }

@@ -52,7 +52,7 @@ class Covariates:
     @cached_property
     def digest(self) -> str | None:
         """Equal only for equal covariates, so it can key a cache."""
-        return joblib.hash(self)
+        return joblib.hash((replace(self, series={}), {name: each.digest for name, each in self.series.items()}))
 
     def has_any(self, start: int, end: int) -> bool:
         """Whether a holiday, an event, a change of routes or a covariate falls within those slots."""
@@ -68,11 +68,9 @@ class Covariates:
     def as_of(self, origin: int) -> "Covariates":
         """Without the vintages that came after that slot began."""
         instant = origin * (DAY // self.per_day)
-        if all(each.known_from.max(initial=instant) <= instant for each in self.series.values()):
+        if all((each.known_from[-1:] <= instant).all() for each in self.series.values()):
             return self
-        return replace(
-            self, series={name: each.where(each.known_from <= instant) for name, each in self.series.items()}
-        )
+        return replace(self, series={name: each.as_of(instant) for name, each in self.series.items()})
 
     def routing(self, slots: Ints, now: int, nodes: int) -> Floats:
         """Slots by nodes: the volume under the routes of that slot, over that under the routes at `now`."""

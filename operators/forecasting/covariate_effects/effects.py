@@ -1,6 +1,7 @@
 """Each covariate's factor for each period and node, from the vintages that suit each lead."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..numerics.slicing import gathered, node_slices
 from ..vintages import ALWAYS_KNOWN, Vintages
 from ..volume_panel import weekday
 from .basis import SplineBasis
-from .regression import MOST_EFFECT, NO_COVARIATE, Observations, fitted_weights
+from .regression import MOST_EFFECT, NO_COVARIATE, Observations, Regressors, fitted_weights
 
 # The shape of an effect is fitted on at most this many nodes, and needs this many days.
 _NODES, _LEAST_DAYS = 16, 10
@@ -53,14 +54,16 @@ def covariate_effects(
     reach = max((int(each.time.max(initial=0)) // DAY + 1 for each in series.values()), default=today)
     days = past + int(np.clip(reach - today, 1, days_ahead))
 
-    def values_of(vintages: Vintages) -> Floats:
-        return vintages.values(first_day * per_day, (first_day + days) * per_day, DAY // per_day).reshape(
-            days, per_day, -1
-        )
+    def values_of(vintages: Vintages, notice: float | None = None) -> Floats:
+        values = vintages.values(first_day * per_day, (first_day + days) * per_day, DAY // per_day, notice)
+        return values.reshape(days, per_day, -1)
 
     newest = {name: values_of(vintages) for name, vintages in series.items()}
     effects, taught = _fitted(actual, usual, newest, unit, first_day), newest
-    latest, is_dated = dict(effects), {name: (each.known_from > ALWAYS_KNOWN).any() for name, each in series.items()}
+    latest, is_dated = (
+        dict(effects),
+        {name: (each.known_from[-1:] > ALWAYS_KNOWN).any() for name, each in series.items()},
+    )
     for first, end in zip(_BANDS, (*_BANDS[1:], days), strict=True):
         if past + first >= days:
             break
@@ -68,11 +71,8 @@ def covariate_effects(
         for name, vintages in series.items():
             if (notice := vintages.notice((today + first) * DAY, (today + end) * DAY)) is not None:
                 given[name] = newest[name]
-                if (
-                    not (is_earlier := vintages.known_from <= vintages.time - notice + _NOTICE_SLACK).all()
-                    and is_dated[name]
-                ):
-                    earlier = values_of(vintages.where(is_earlier))[:past]
+                if is_dated[name]:
+                    earlier = values_of(vintages, notice - _NOTICE_SLACK)[:past]
                     if _days_known(earlier) >= min(_days_known(newest[name][:past]), 2 * _LEAST_DAYS):
                         given[name] = np.concatenate([earlier, newest[name][past:]])
         if not given:
@@ -88,7 +88,7 @@ def covariate_effects(
             effects[name] = curves, effects[name][1]
     shape = days * per_day, -1
     return {
-        name: CovariateEffect(first_day * per_day, curves[0].reshape(shape), curves[1].reshape(shape), sensitivity)
+        name: CovariateEffect(first_day * per_day, curves[0].reshape(shape), curves[1].reshape(shape), sensitivity())
         for name, (curves, sensitivity) in effects.items()
     }
 
@@ -99,38 +99,51 @@ def _days_known(values: Floats) -> int:
 
 def _fitted(
     actual: Floats, usual: Floats, values: Mapping[str, Floats], unit: Floats, first_day: int
-) -> dict[str, tuple[Floats, Floats]]:
-    """By name: the curve and the usual effect stacked, and each node's sensitivity."""
-    past, nodes = len(actual), actual.shape[2]
-    bases = {name: SplineBasis(each, past) for name, each in values.items() if _days_known(each[:past]) >= _LEAST_DAYS}
-    bases = {name: basis for name, basis in bases.items() if basis.varies}
+) -> dict[str, tuple[Floats, Callable[[], Floats]]]:
+    """By name: the curve and the usual effect stacked, and what works out each node's sensitivity, if it is needed."""
+    past, per_day, nodes = actual.shape
     some = spread_evenly(nodes, _NODES)
+    bases = {
+        name: SplineBasis(each, past, some) for name, each in values.items() if _days_known(each[:past]) >= _LEAST_DAYS
+    }
+    bases = {
+        name: basis for name, basis in sorted(bases.items(), key=lambda item: not item[1].is_shared) if basis.varies
+    }
     if not bases or _days_known(actual) < _LEAST_DAYS:
         return {}
     sample = Observations(actual[..., some], usual[..., some], unit[some])
-    terms = {name: basis.gaps(some) for name, basis in bases.items()}
-    owners = np.repeat(np.arange(len(terms)), [len(each) for each in terms.values()])
     # The weekdays are fitted again beside them, since `usual` has taken in whatever fell on each by chance.
-    weekdays = 3.0 * (np.arange(past) % 7 == np.arange(7)[:, None])[..., None, None] - 3 / 7
-    x = np.stack(np.broadcast_arrays(*(term for each in terms.values() for term in each), *weekdays), axis=-1)
-    weights, by_weekday = np.split(fitted_weights(sample, x, np.append(owners, [NO_COVARIATE] * 7)), [-7])
-    usual = usual * np.exp(np.tensordot(by_weekday, weekdays, 1))
-    sample, x = sample._replace(usual=usual[..., some]), x[..., :-7]
-    curves, by_time = {}, _time_sensitivity(sample, x @ weights, first_day, len(next(iter(values.values()))))
+    weekdays = 3.0 * (np.arange(past)[:, None] % 7 == np.arange(7)) - 3 / 7
+    owners = np.repeat([NO_COVARIATE, *range(len(bases))], [7, *(basis.gaps.shape[2] for basis in bases.values())])
+    shared = (basis.gaps[..., 0] for basis in bases.values() if basis.is_shared)
+    own = (basis.gaps for basis in bases.values() if not basis.is_shared)
+    x = Regressors(
+        np.concatenate([np.repeat(weekdays[:, None], per_day, axis=1), *shared], axis=2),
+        np.concatenate([np.empty((past, per_day, 0, len(some))), *own], axis=2),
+    )
+    weights = fitted_weights(sample, x, owners)
+    by_weekday = np.exp(weekdays @ weights[:7])[:, None, None]
+    sample, effect = sample._replace(usual=sample.usual * by_weekday), x.times(weights * (owners != NO_COVARIATE))
+    curves, by_time = {}, _time_sensitivity(sample, effect, first_day, len(next(iter(values.values()))))
     for at, (name, basis) in enumerate(bases.items()):
-        if (own := weights[owners == at]).any():
-            curves[name] = (by_time * basis.curves(own)).astype(np.float32)
+        if (its := weights[owners == at]).any():
+            curves[name] = (by_time * basis.curves(its)).astype(np.float32)
 
     def sensitivity(part: slice) -> Floats:
         effect = sum(np.broadcast_to(curve[0, :past], actual.shape)[..., part] for curve in curves.values())
-        errors, precision = Observations(actual[..., part], usual[..., part], unit[part]).errors(np.asarray(effect))
+        errors, precision = Observations(
+            actual[..., part], usual[..., part] * by_weekday.astype(usual.dtype), unit[part]
+        ).errors(np.asarray(effect))
         # A day's errors run together.
         precision = precision / np.sqrt(actual.shape[1])
         moments, gram = ((precision * effect * each).sum(axis=(0, 1)) for each in (errors, effect))
         return np.clip(1 + moments / (gram + _SENSITIVITY_DEVIATION**-2), -1, 4)
 
-    found = gathered(sensitivity, node_slices(actual)) if curves and nodes > 1 else np.ones(nodes)
-    return {name: (curve, found.astype(np.float32)) for name, curve in curves.items()}
+    @cache
+    def of_all() -> Floats:
+        return (gathered(sensitivity, node_slices(actual)) if nodes > 1 else np.ones(nodes)).astype(np.float32)
+
+    return {name: (curves[name], of_all) for name in values if name in curves}
 
 
 def _time_sensitivity(sample: Observations, effect: Floats, first_day: int, days: int) -> Floats:

@@ -40,11 +40,34 @@ class Observations(NamedTuple):
         return errors, expected / mean / (1.5 * typical) ** 2 / np.maximum(size / (_HUBER * typical), 1)
 
 
-def fitted_weights(sample: Observations, x: Floats, owners: Ints) -> Floats:
+class Regressors(NamedTuple):
+    """The terms that all nodes share, as days by periods by terms, and then their own, with an axis of nodes."""
+
+    shared: Floats
+    own: Floats
+
+    def times(self, weights: Floats) -> Floats:
+        count = self.shared.shape[2]
+        return (self.shared @ weights[:count])[..., None] + weights[count:] @ self.own
+
+    def products(self, target: Floats, precision: Floats) -> tuple[Floats, Floats]:
+        """For each day, X'WX and X'Wy. Where a term is shared, the nodes are summed first."""
+        shared, own = self
+        across, weighted_own = shared.swapaxes(1, 2), own * precision[:, :, None]
+        mixed = across @ np.einsum("dpkn->dpk", weighted_own)
+        of_own = (weighted_own @ own.swapaxes(2, 3)).sum(axis=1)
+        grams = np.block(
+            [[across @ (shared * precision.sum(axis=2)[..., None]), mixed], [mixed.swapaxes(1, 2), of_own]]
+        )
+        moments = across @ (precision * target).sum(axis=2)[..., None], (weighted_own @ target[..., None]).sum(axis=1)
+        return grams, np.concatenate(moments, axis=1)
+
+
+def fitted_weights(sample: Observations, x: Regressors, owners: Ints) -> Floats:
     """Ridge regression by Gauss-Newton steps. Cross-validation by days picks the penalty and drops covariates."""
-    weights, is_kept, penalty = np.zeros(x.shape[-1]), np.ones(x.shape[-1], bool), _PENALTIES[2]
+    weights, is_kept, penalty = np.zeros(len(owners)), np.ones(len(owners), bool), _PENALTIES[2]
     for step in range(_ITERATIONS):
-        effect = x @ weights
+        effect = x.times(weights)
         errors, precision = sample.errors(effect)
         days = _DayMoments(x, errors + effect, precision)
         if step == _ITERATIONS - 2:
@@ -57,13 +80,9 @@ def fitted_weights(sample: Observations, x: Floats, owners: Ints) -> Floats:
 class _DayMoments:
     """Each day's part in the normal equations, scaled so that a penalty counts days."""
 
-    def __init__(self, x: Floats, target: Floats, precision: Floats) -> None:
-        days, moments = len(x), precision * target
-        if x.shape[2] == 1:
-            precision, moments = precision.sum(axis=2), moments.sum(axis=2)
-        x, total = x.reshape(days, -1, x.shape[-1]), max(precision.sum() / days, TINY)
-        self._grams = (x * precision.reshape(days, -1, 1)).swapaxes(1, 2) @ x / total
-        self._moments = x.swapaxes(1, 2) @ moments.reshape(days, -1, 1) / total
+    def __init__(self, x: Regressors, target: Floats, precision: Floats) -> None:
+        days = len(target)
+        self._grams, self._moments = x.products(target, precision / max(precision.sum() / days, TINY))
         self._folds = np.arange(days) // 2 % _FOLDS
 
     def solved(self, is_kept: Flags, penalty: float) -> Floats:

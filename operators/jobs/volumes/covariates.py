@@ -5,7 +5,6 @@ from datetime import date, timedelta
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ...core.arrow import pc
@@ -66,13 +65,15 @@ def _series(context: Context, history: Panel, first: int, last: int) -> dict[str
     if not context.facts["covariates"]:
         return {}
     rows, calendar = context.facts["covariates"].read((first - 1) * DAY, (last + 1) * DAY), context.calendar
-    is_wide = rows["node"].is_null().to_numpy()
-    node = np.where(is_wide, EVERYWHERE, pd.Index(history.names).get_indexer(pd.Index(rows["node"].to_numpy())))
+    node = pc.index_in(rows["node"], pa.array(history.names, pa.string()))
+    is_used = pc.or_(rows["node"].is_null(), node.is_valid()).to_numpy()
+    node = pc.fill_null(node, EVERYWHERE).to_numpy()
     given = pc.fill_null(rows["known_from"], 0).to_numpy()
     known_from = np.where(given > DAY, calendar.wall(np.clip(given, 0, 2**32)), ALWAYS_KNOWN)
     time, value = calendar.wall(rows["time"].to_numpy()), rows["value"].to_numpy()
-    codes, names = pd.factorize(rows["name"].to_numpy(), sort=True)
-    chosen = ((name, (codes == code) & (is_wide | (node >= 0))) for code, name in enumerate(names))
+    names = sorted(pc.unique(rows["name"]).to_pylist())
+    codes = pc.index_in(rows["name"], pa.array(names, pa.string())).to_numpy()
+    chosen = ((name, (codes == code) & is_used) for code, name in enumerate(names))
     return {
         name: Vintages.of(time[own], known_from[own], node[own], value[own], len(history.names))
         for name, own in chosen
