@@ -7,6 +7,7 @@ from .ratio import Figure, Ratio
 # A function's name, and its module.
 BENCHMARKS = {
     "stream": "stream",
+    "small_terminals": "stream",
     "per_event": "stream",
     "inputs": "inputs",
     "measures": "measures",

@@ -123,8 +123,17 @@ def compare(peers: Iterable[Peer], count: int, warm_up_days: int, days: int, cra
             yield Ratio(work, peer.name, ours, theirs, peer.target, note)
 
 
+def stream_processors() -> list[Peer]:
+    return [*kafka_streams(), python_peer("Quix Streams", "quix", 5)]
+
+
 def stream() -> list[Ratio]:
-    return list(compare([*kafka_streams(), python_peer("Quix Streams", "quix", 5)], 2, warm_up_days=21, days=21))
+    return list(compare(stream_processors(), 2, warm_up_days=21, days=21))
+
+
+def small_terminals() -> list[Ratio]:
+    """Here most of quaycast's time goes to each terminal's forecasts, which the peers do not make."""
+    return list(compare(stream_processors(), 20, warm_up_days=7, days=7, cranes=4))
 
 
 def per_event() -> list[Ratio]:

@@ -17,7 +17,7 @@ from ..kafka.clients import KafkaAwayError, librdkafka_options
 from ..kafka.members import member_name
 from ..kafka.reading import FETCH_OPTIONS
 from ..settings import Settings
-from .fetches import Buffer, Fetch, Partition
+from .fetches import Buffer, Fetch, Partition, offsets_in
 
 log = logging.getLogger(__name__)
 
@@ -89,10 +89,8 @@ class Consumer:
 
     async def committed(self, partition: Partition) -> int:
         """The group's offset, or 0 if it has none."""
-        (found,) = await asyncio.to_thread(self._client.committed, [TopicPartition(*partition)], _REQUEST_SECONDS)
-        if found.error:
-            raise KafkaException(found.error)
-        return max(0, found.offset)
+        answers = await asyncio.to_thread(self._client.committed, [TopicPartition(*partition)], _REQUEST_SECONDS)
+        return offsets_in(answers)[partition]
 
     async def commit(self, partition: Partition, offset: int, note: str = "") -> None:
         """Succeeds only while the partition is this worker's, so it serves as a fence.

@@ -1,7 +1,10 @@
 """A partition's records on their way from the poll thread to its processor."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaException
 
 from ..kafka.envelope import Received
 
@@ -13,6 +16,16 @@ _BYTES_PER_RECORD = 100
 class Partition(NamedTuple):
     topic: str
     number: int
+
+
+def offsets_in(answers: Iterable[Any]) -> dict[Partition, int]:
+    """0 where the group has none. An error is raised, and never taken for that."""
+    offsets = {}
+    for answer in answers:
+        if answer.error:
+            raise KafkaException(answer.error)
+        offsets[Partition(answer.topic, answer.partition)] = max(0, answer.offset)
+    return offsets
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ..kafka.clients import librdkafka_options
 from ..kafka.reading import FETCH_OPTIONS, cause_of
 from ..settings import INTERNAL_TOPIC, Settings
 from ..web import counters
-from .fetches import Partition
+from .fetches import Partition, offsets_in
 from .watermarks import InputProgress, Snapshot
 
 log = logging.getLogger(__name__)
@@ -88,21 +88,11 @@ class OffsetMonitor:
 
     def _ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
         latest = [TopicPartition(*partition, OFFSET_END) for partition in partitions]
-        return _offsets(self._client.offsets_for_times(latest, _REQUEST_SECONDS))
+        return offsets_in(self._client.offsets_for_times(latest, _REQUEST_SECONDS))
 
     def _committed(self) -> dict[Partition, int]:
         partitions = [TopicPartition(*partition) for partition in (*self._inputs, *self._internal)]
-        return _offsets(self._client.committed(partitions, _REQUEST_SECONDS))
+        return offsets_in(self._client.committed(partitions, _REQUEST_SECONDS))
 
     def _on_connection_error(self, error: Any) -> None:
         self._connection_error = cause_of(error) or self._connection_error
-
-
-def _offsets(answers: Iterable[Any]) -> dict[Partition, int]:
-    """0 where the group has none. An error is raised, and never taken for that."""
-    offsets = {}
-    for answer in answers:
-        if answer.error:
-            raise KafkaException(answer.error)
-        offsets[Partition(answer.topic, answer.partition)] = max(0, answer.offset)
-    return offsets
