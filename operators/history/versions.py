@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..core.arrow import pc
@@ -89,5 +90,12 @@ def _unless_lasting(kind: Kind, rows: pa.Table, keys: dict[str, Any]) -> dict[st
 
 
 def _highest(ranked: pa.Table) -> np.ndarray:
-    groups = ranked.group_by(ranked.column_names[:-1], use_threads=False)
-    return groups.aggregate([("rank", "max")])["rank_max"].to_numpy()
+    """Of the last column, among rows that are alike in the others. Arrow's grouping is slower for so many groups."""
+    groups = np.zeros(len(ranked), np.int64)
+    for column in ranked.columns[:-1]:
+        coded = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
+        if len(coded.dictionary) > 1:
+            groups = pd.factorize(groups * len(coded.dictionary) + coded.indices.to_numpy())[0]
+    highest = np.zeros(groups.max(initial=-1) + 1, np.intp)
+    np.maximum.at(highest, groups, ranked["rank"].to_numpy())
+    return highest
