@@ -45,7 +45,7 @@ def read_delimited(name: str, text: str, reading: Reading) -> Table:
         place = re.search(r"(?:row|line) (\d+)", str(error))
         near = f" near line {place[1]}" if place else ""
         raise UserError(f"{name} cannot be read as CSV: a quotation mark{near} is not closed on its line.") from None
-    grid = [frame[column].to_numpy()[1:] for column in frame]
+    grid = frame.to_numpy().T[:, 1:]
     numbers = np.arange(1, len(frame))
     if len(numbers) < count:
         breaks = np.sum([each(column, lambda cell: cell.count("\n"), int) for column in grid], axis=0)

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...operators.core.periods import Calendar
+from ...operators.forecasting.cores import on_cores
 from ...operators.jobs.catalogue import JOBS
+from ..cpu import usable_cores
 from ..errors import UserError
 from .playback import Playback
 
@@ -117,7 +119,8 @@ def final_forecasts(
         if reason := playback.why_no_totals("shift" if question.roster else question.by):
             skipped[playback.site.name], reasons[reason] = reason, None
             continue
-        tables += of_site(playback, question)
+        with on_cores(usable_cores()):
+            tables += of_site(playback, question)
         reasons |= dict.fromkeys(_why_none(playback, question))
     if not tables:
         raise UserError(f"There is nothing to forecast: {'; '.join(reasons) or 'every row was left out'}.")

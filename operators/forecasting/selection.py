@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from .backtesting import Folds
 from .base import Artifact, ForecasterError, Model
+from .cores import on_cores
 from .memo import Memo, sharing
 from .numerics.arrays import Floats
 from .panel import Panel
@@ -82,7 +83,7 @@ class Challenge:
     baselines: tuple[str, ...] = field(default=())
 
     def run(self, threads: int) -> Evaluation:
-        with sharing(Memo(_SHARED_BYTES)):
+        with sharing(Memo(_SHARED_BYTES)), on_cores(threads):
             return self._evaluation(threads)
 
     def _evaluation(self, threads: int) -> Evaluation:

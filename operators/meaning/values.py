@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..core.arrow import pc
-from ..history.spelling import with_column
+from ..history.spelling import is_period, with_column
 from ..records.columns import stored_schema
 from ..records.kinds import KINDS
 from .findings import FIGURES, MONTH, Finding, Series, SiteRecords
@@ -42,8 +42,10 @@ def placeholder_values(records: SiteRecords, kind: str, is_told: bool) -> Iterat
         values = table[column].to_numpy()
         if not (is_odd := np.isin(values, _PLACEHOLDERS)).any():
             continue
-        names = table[FIGURES[kind][0][0]].to_numpy() if kind in FIGURES else np.zeros(len(table))
-        codes = pd.factorize(names + table["period"].to_numpy() if kind == "volumes" else names)[0]
+        codes = np.zeros(len(table), np.intp)
+        if kind in FIGURES:
+            names = table[FIGURES[kind][0][0]]
+            codes = 2 * pc.index_in(names, pc.unique(names)).to_numpy() + is_period(table, "day")
         if len(rows := _far_out(values, codes, is_odd, is_told)):
             text = f"`{column}` is {values[rows[0]]:.12g}, far beyond all the others, so it is taken to mean unknown"
             if kind != "calls" or column in KINDS[kind].record.needs:
@@ -56,7 +58,7 @@ def placeholder_values(records: SiteRecords, kind: str, is_told: bool) -> Iterat
 def _far_out(values: np.ndarray, codes: np.ndarray, is_odd: np.ndarray, is_told: bool) -> np.ndarray:
     rows = np.flatnonzero(is_odd)
     others = pd.Series(np.where(is_odd, np.nan, values)).groupby(codes).agg(["min", "max", "count"])
-    low, high, count = others.to_numpy()[codes[rows]].T
+    low, high, count = others.loc[codes[rows]].to_numpy().T
     repeats = pd.Series(rows).groupby([codes[rows], values[rows]]).transform("size").to_numpy()
     margin = np.where(repeats >= _REPEATS, _FAR_IF_REPEATED, _FAR) * (high.clip(0) - low.clip(max=0))
     is_far = (values[rows] > high + margin) | (values[rows] < np.minimum(low, 0) - margin)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base import Artifact, Forecaster
+from ...cores import side_by_side
 from ...covariates import Covariates
 from ...distribution import Forecast
 from ...location_scale import HALF_INTERVAL, PRIOR_HALF_INTERVAL, ErrorTable, LocationScaleForecast, skewed_cells
 from ...memo import digest, shared
-from ...numerics.arrays import Columns, Floats, Ints, filled, hypot, known_mean, quantile, share
+from ...numerics.arrays import Columns, Flags, Floats, Ints, filled, hypot, known_mean, quantile, share
 from ...panel import Panel
 from ...volume_forecast import NodeTraits
 from ...volume_panel import own_units, seasonal_values
@@ -71,6 +72,16 @@ class DailyForecaster(Forecaster):
         traits = NodeTraits(unit, unit == 1, fit.days_seen, is_unseen & (fit.days_seen == 0), fit.ongoing.ratio)
         return LocationScaleForecast(table, arrays, traits, fit.noise, 1)
 
+    def hindcast(self, artifact: Artifact, history: Panel, future: Covariates, origins: Ints, leads: Ints) -> Floats:
+        """Each origin needs a fit of its own."""
+        plain, points = super().hindcast, np.empty((len(origins), len(history.names)))
+
+        def fill(pairs: Flags) -> None:
+            points[pairs] = plain(artifact, history, future, origins[pairs], leads[pairs])
+
+        side_by_side(fill, origins == np.unique(origins)[:, None])
+        return points
+
     def correction(self, artifact: Artifact, features: Columns) -> Floats | float:
         """The factor for each coming day and node of a batch."""
         return 1.0
@@ -112,7 +123,7 @@ def fit_days(
         return arrays | {"level": (arrays["level"] * correction(features)).astype(np.float32)}
 
     whole = all_days(history, future, horizon)
-    return joined(whole, list(map(corrected, whole.parts()))), whole.values, whole.unit
+    return joined(whole, side_by_side(corrected, whole.parts())), whole.values, whole.unit
 
 
 class WeekdayMedian(Forecaster):
