@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import pandas as pd
+import pyarrow as pa
 
 from ...operators.core.errors import RefusedError
 from ...operators.core.periods import HOUR, Calendar
@@ -98,6 +99,10 @@ class Inputs:
         for name, tables in self.recording.sites.items():
             if live is None and not self._says_absent(name, tables) and (note := absent_hours(tables)):
                 self.note(name, note)
+        if not is_fed:
+            # The files' cells take more memory than their records, and only feeding sends them on.
+            self.sources = []
+            pa.system_memory_pool().release_unused()
 
     @property
     def site_names(self) -> list[str]:

@@ -36,8 +36,10 @@ class Timeline:
                 rows, known = (
                     _call_stages(rows) if kind == "calls" else (rows, _known(KINDS[kind], rows, calendar, step))
                 )
-                order = np.argsort(known, kind="stable")
-                self.rows[kind], self.known[kind] = rows.take(order), known[order]
+                if (known[1:] < known[:-1]).any():
+                    order = np.argsort(known, kind="stable")
+                    rows, known = rows.take(order), known[order]
+                self.rows[kind], self.known[kind] = rows, known
         self.last = {kind: int(times.max()) for kind in ("volumes", "moves") if len(times := self.times(kind))}
         if "volumes" in self.rows:
             days = self.rows["volumes"].filter((pc.field("period") == "day") & ~pc.field("deleted"))

@@ -102,6 +102,7 @@ class VolumesJob(Job):
         self._closed_periods = ClosedPeriods(context, self._table, None, self._kind == "moves")
         self._day_mark: object = None
         self._day: _Day | None = None
+        self._plans: HeldPlans | None = None
         self._default = self._serving = Predictor(self.tasks[0], Model(self.tasks[0].default))
         self._of_groups = Predictor(self.tasks[0], self._default.model)
         self._forecast: SiteForecast | None = None
@@ -140,6 +141,8 @@ class VolumesJob(Job):
         zeros = closed_periods.is_zero[: table.row_of(midnight)].tobytes()
         mark = (table.first_day, closed_periods.day, table.names[closed_periods.known].tolist(), zeros)
         is_revised = (revised and revised.first < midnight) or changes.keys() - {self._kind, "capacities"}
+        if mark != self._day_mark or "routes" in changes:
+            self._plans = None
         if mark != self._day_mark or is_revised:
             self._day_mark, self._day = mark, None
 
@@ -289,7 +292,8 @@ class VolumesJob(Job):
             context, closed, table = self.context, self._closed_periods, self._table
             earlier = self._earlier and self._earlier.before(table.first_day, closed.day, table.names[closed.known])
             history = closed.panel(idle := closed.idle_periods(), earlier)
-            plans = read_plans(context.facts["routes"].scan() if self._kind == "volumes" else (), history)
+            routes = context.facts["routes"].scan() if self._kind == "volumes" else ()
+            plans = self._plans = self._plans or read_plans(routes, history)
             covariates, effects = read_covariates(context, plans, history)
             baselines = SimpleBaselines(history, self._leads)
             inputs = DayInputs(
