@@ -35,6 +35,8 @@ MOST_WAITING_BYTES = 32 * 2**20
 _BYTES_A_TURN = 4 * 2**20
 # A site's backlog is over once intake has read on for this long, and found nothing more for it.
 _QUIET_SECONDS = 1
+# While a backlog is still being sent, each forecast is outdated at once. So the first this many seconds are waited out.
+_BURST_SECONDS = 5
 # A site is heavy for a day after its jobs took this many CPU seconds, or it was loaded with this many bytes.
 _HEAVY_SECONDS, _HEAVY_BYTES = 1, 8 * 2**20
 # Across the worker. An hour of 10,000 nodes takes less than this, and a turn of minutes stops counting.
@@ -90,6 +92,7 @@ class SiteQueue:
         self._waiting_bytes = 0
         # A site that is new, loaded or in a backlog forecasts again only once it has caught up to then.
         self._behind_since: float | None = now
+        self._fell_behind_at = now
         self._opened_at = self._last_batch_at = self._could_show_at = now
         self._followed: Snapshot | None = None
         self._sources = site.store.read("sources", StoredSources, StoredSources())
@@ -123,6 +126,8 @@ class SiteQueue:
         self._waiting_bytes += len(record)
         self._last_batch_at = now
         if is_backlog and self._behind_since is None:
+            self._fell_behind_at = now
+        if is_backlog and now <= self._fell_behind_at + _BURST_SECONDS:
             self._behind_since = now
 
     def pop(self) -> Received:

@@ -144,6 +144,19 @@ def test_a_site_in_its_own_backlog_forecasts_from_the_newest_origin_only():
     assert hours(bench, "test") == {9}
 
 
+@pytest.mark.parametrize(("batches", "forecasts"), [(5, 1), (16, 2)])
+def test_a_backlog_that_is_still_being_sent_is_waited_for_but_not_without_end(batches, forecasts):
+    bench = with_sites("test")
+    for hour in range(3, 3 + batches):
+        bench.lagging[Partition("volumes", 0)] = Watermark(bench.now, bench.now)
+        bench.send("volumes", volumes("test", [hour]), is_backlog=True)
+        bench.step(0.5)
+    bench.lagging.clear()
+    bench.step(0.5)
+    origins = hours(bench, "test")
+    assert (len(origins), max(origins)) == (forecasts, 3 + batches)
+
+
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), max_size=30))
 def test_an_input_partitions_watermark_is_the_last_look_whose_end_was_forwarded(steps):
     progress, ends, committed = InputProgress(), [0], 0
