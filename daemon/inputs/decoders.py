@@ -67,7 +67,8 @@ class InputDecoder:
         counters.PASSED_OVER.labels(topic).inc(passed_over)
         decoded = {kind: decode_mapped(KINDS[kind], found, site, clock) for kind, found in mapped.items()}
         decoded[first.name].rejections.extend(rejections)
-        theirs = defaultdict(bytes, {record.offset(): record.value() or b"" for record in records})
+        wanted = records if any(each.rejections for each in decoded.values()) else ()
+        theirs = defaultdict(bytes, {record.offset(): record.value() or b"" for record in wanted})
         return {
             kind: Decoded(sites, [each._replace(content=theirs[each.origin.offset]) for each in rejected])
             for kind, (sites, rejected) in decoded.items()

@@ -33,7 +33,8 @@ class IdIndex:
     def add(self, ids: pa.ChunkedArray, pages: Seconds) -> None:
         run = _sorted(_hashes(ids), pages[ids.is_valid().to_numpy()])
         while self._runs and len(self._runs[-1].hashes) <= 2 * len(run.hashes):
-            run = _sorted(*map(np.concatenate, zip(self._runs.pop(), run, strict=True)))
+            older = self._runs.pop()
+            run = _sorted(np.append(older.hashes, run.hashes), np.append(older.pages, run.pages))
         self._keep([*self._runs, run])
 
     def pages_of(self, ids: pa.ChunkedArray) -> set[int]:
@@ -45,7 +46,7 @@ class IdIndex:
 
     def forget_until(self, page: int) -> None:
         """That page's ids, and those of all before it."""
-        self._keep([_Run(*(values[run.pages > page] for values in run)) for run in self._runs])
+        self._keep([_Run(hashes[pages > page], pages[pages > page]) for hashes, pages in self._runs])
 
     def _keep(self, runs: list[_Run]) -> None:
         self._runs = [run for run in runs if len(run.hashes)]

@@ -101,7 +101,7 @@ class _Coded(NamedTuple):
     def of(cls, values: pa.ChunkedArray) -> "_Coded":
         coded = pc.dictionary_encode(values.combine_chunks(), null_encoding="encode")
         order = pc.sort_indices(coded.dictionary).to_numpy()
-        names = np.append(coded.dictionary.take(order).drop_null().to_numpy(zero_copy_only=False), [None])
+        names = np.array([*coded.dictionary.take(order).drop_null().to_pylist(), None], object)
         return cls(np.argsort(order).take(coded.indices.to_numpy()), names)
 
     @property
