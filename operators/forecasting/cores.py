@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 # Each thread has working arrays of its own, and more threads would mostly wait for the lock.
 _MOST_THREADS = 4

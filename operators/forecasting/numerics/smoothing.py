@@ -10,7 +10,7 @@ MAD_TO_DEVIATION = 1.4826
 _BLOCK = 24
 
 
-def discounted_sums(values: Floats, half_life: float) -> Floats:
+def discounted_sums(values: np.ndarray, half_life: float) -> Floats:
     """s(t) = v(t) + k s(t - 1), as a product with a triangular matrix for each block of rows. None may be NaN."""
     keep, rows = 0.5 ** (1 / half_life), np.arange(_BLOCK)
     sums = values.reshape(len(values), -1).astype(np.float32 if values.dtype == np.float32 else float)
@@ -23,7 +23,7 @@ def discounted_sums(values: Floats, half_life: float) -> Floats:
     return sums.reshape(values.shape)
 
 
-def sums_around(values: Floats, half_life: float) -> Floats:
+def sums_around(values: np.ndarray, half_life: float) -> Floats:
     """Discounted sums in both directions, without each row's own value."""
     return discounted_sums(values, half_life) + discounted_sums(values[::-1], half_life)[::-1] - 2 * values
 

@@ -76,7 +76,7 @@ def _multipliers(hindcasts: Hindcasts, noise: Floats, bands: list[tuple[int, int
         return came, shape, share(noisy, count**2 * (count > days / 2), np.nan).astype(np.float32)
 
     @lru_cache(1)
-    def foretold(first: int, last: int, least: int) -> tuple[Ints, Floats, Floats, Floats]:
+    def foretold(first: int, last: int, least: int) -> tuple[np.ndarray, ...]:
         """Rows from `start`, and for each the level said, its variance, and the steps since the origin."""
         targets = np.arange(max(past - _DAYS - last, 0), past)
         # Each target gets one lead, in an order that is not tied to its weekday.

@@ -73,7 +73,7 @@ def holiday_factors(
         return keys[targets] == keys[sources]
 
     def moments(kernel: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
-        analogues = by_pairs(*pairs, kernel, len(near), len(seen))
+        analogues = by_pairs(pairs[0], pairs[1], kernel, len(near), len(seen))
         count = analogues(weights)
         mean = share(analogues(weights * values), count)
         return count, mean, np.maximum(share(analogues(weights * values**2), count) - mean**2, 0)

@@ -11,7 +11,7 @@ from ...numerics.smoothing import RunningSums, discounted_sums, window_means
 # In days, of the exponential smoothers that are combined. The others are corrections to the middle one.
 _HALF_LIVES, _MIDDLE_HALF_LIFE = (1, 4, 50, 200), 14
 # The lead before each band and its last lead, and the leads that stand for the bands.
-BANDS = list(pairwise((0, 1, 3, 7, 14, 28, 56, 112, 371)))
+BANDS: list[tuple[int, int]] = list(pairwise((0, 1, 3, 7, 14, 28, 56, 112, 371)))
 BAND_LEADS = np.array([1, 2.5, 5.5, 11, 21, 42, 84, 240])
 # By band, the prior weights: of the four other smoothers, of the network's latest days, and of the trend.
 _PRIOR = np.array(
@@ -65,7 +65,7 @@ class Levels:
         self._middle = smoothed(_MIDDLE_HALF_LIFE, moments)
         self._size = self._middle + floor
         # From the middle smoother: of each of the others, and of the network's quickest. Single precision will do.
-        self.gaps = np.empty((len(_HALF_LIVES) + 1, *adjusted.shape), np.float32)
+        self.gaps: np.ndarray = np.empty((len(_HALF_LIVES) + 1, *adjusted.shape), np.float32)
         moments, middle, size = (each.astype(np.float32) for each in (moments, self._middle, self._size))
         for gap, half_life in zip(self.gaps, _HALF_LIVES, strict=False):
             np.clip((smoothed(half_life, moments) - middle) / size, -1, 1, out=gap)

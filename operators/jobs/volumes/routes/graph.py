@@ -66,7 +66,9 @@ class RouteGraph(Routes):
         return name in self.nodes and bool((self.destinations == self.nodes.get_loc(name)).any())
 
 
-NO_ROUTES = RouteGraph(pd.Index([], dtype=object), *np.empty((2, 0), np.intp), np.empty(0), np.empty(0, bool))
+NO_ROUTES = RouteGraph(
+    pd.Index([], dtype=object), np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0, bool)
+)
 
 
 class PlanChange(NamedTuple):
