@@ -6,7 +6,7 @@ from ...core.arrow import pc
 from ...core.periods import DAY, HOUR, WEEK
 from ...core.settings import SiteSettings
 from ...forecasting.backtesting import Folds
-from ...forecasting.models.seasonal_profile.hindcasts import drawn_folds
+from ...forecasting.models.seasonal_profile.hindcasts import TRAINING_NODES, drawn_folds
 from ...forecasting.panel import DAYS, HOURS, VOLUME_PERIODS, Period
 from ...forecasting.volume_panel import VolumePanel
 from ...history.facts import Facts
@@ -20,6 +20,8 @@ _JUDGED_HOURLY, _JUDGED_FINER = DAY, 4 * HOUR
 _HOLDOUT_DAYS, _HOLDOUT_SHARE, _JUDGED_DAYS = 63, 3, 28
 # Days between those origins, which thus fall on every weekday. Each costs every model a fit of years.
 _ORIGIN_STRIDE = 5
+# So a long history is sampled at fewer nodes, as many as a calibration has. Its trees still get all the rows they take.
+_TRAINING_NODE_DAYS, _LEAST_TRAINING_NODES = 70_000, 64
 
 
 def site_period(settings: SiteSettings, facts: Facts) -> Period:
@@ -58,6 +60,12 @@ def retrain_seconds(period: Period) -> int:
 def days_to_train(period: Period) -> int:
     """The days with records that a challenge needs, set by hand."""
     return 42 if period == DAYS else 5
+
+
+def training_sample(history: VolumePanel) -> VolumePanel:
+    """The nodes that a challenge fits and judges its models on."""
+    days = len(history.reported_days()) if history.period == DAYS else 1
+    return history.sample_by_size(min(max(_TRAINING_NODE_DAYS // max(days, 1), _LEAST_TRAINING_NODES), TRAINING_NODES))
 
 
 def held_out(history: VolumePanel, watermark: int) -> tuple[int, Folds]:

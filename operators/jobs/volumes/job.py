@@ -17,7 +17,6 @@ from ...forecasting.base import Model
 from ...forecasting.metrics import wape
 from ...forecasting.models.seasonal_profile.boosted import Boosted
 from ...forecasting.models.seasonal_profile.forecaster import Blend, LongRange, SevenDayMedian
-from ...forecasting.models.seasonal_profile.hindcasts import TRAINING_NODES
 from ...forecasting.panel import DAYS, HOURS
 from ...forecasting.predictor import Predictor
 from ...forecasting.registry import SEASONAL_NAIVE, Task
@@ -208,7 +207,7 @@ class VolumesJob(Job):
         days = np.unique(table.slots[heard] // self.period.per_day)
         if self.watermark is None or len(days) < cadence.days_to_train(self.period):
             return None
-        history = self._history().restated().sample_by_size(TRAINING_NODES)
+        history = cadence.training_sample(self._history().restated())
         holdout, folds = cadence.held_out(history, self.watermark)
         slot = int(self.period.slots(self.context.calendar, [holdout])[0])
         return PanelTrainingSet(self.tasks[0], history, holdout, folds, wape) if _can_train(history, slot) else None

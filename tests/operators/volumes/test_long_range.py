@@ -9,6 +9,8 @@ from quaycast import DataWarning, backtest, forecast
 from quaycast.operators.forecasting.covariates import Covariates
 from quaycast.operators.forecasting.models.long_range.forecaster import DailyForecaster
 from quaycast.operators.forecasting.panel import DAYS, ArraySource, Panel
+from quaycast.operators.forecasting.volume_panel import VolumePanel
+from quaycast.operators.jobs.volumes.cadence import training_sample
 
 SHAPE = 1 + 0.6 * np.sin(np.arange(24) * np.pi / 12)
 BOTH = pytest.mark.parametrize("hourly", [False, True], ids=["days", "hours"])
@@ -252,3 +254,10 @@ def test_an_old_site_made_afresh_gives_the_same_forecasts(network):
     before = site.forecasts()
     site.restart()
     pd.testing.assert_frame_equal(site.forecasts(), before, check_exact=True)
+
+
+@pytest.mark.parametrize(("days", "nodes"), [(100, 150), (700, 100), (1825, 64)])
+def test_a_longer_history_is_judged_on_fewer_nodes(days, nodes):
+    names, source = [str(node) for node in range(200)], ArraySource(0, np.ones((days, 200)))
+    panel = Panel(period=DAYS, names=names, start=0, end=days, source=source)
+    assert training_sample(VolumePanel.of(panel, Covariates(per_day=1))).nodes == nodes
