@@ -223,7 +223,8 @@ class LocationScaleForecast(VolumeForecast):
             arrays = {name: self.arrays[name][cells][:, None] for name in (*kept, "other_chance")}
             values = np.hstack(
                 [
-                    arrays[prefix + "centre"] + arrays[prefix + "width"] * knots[arrays[prefix + "cell"][:, 0]]
+                    arrays[prefix + "centre"]
+                    + np.maximum(arrays[prefix + "width"], TINY) * knots[arrays[prefix + "cell"][:, 0]]
                     for prefix in ("", "other_")
                 ]
             )
