@@ -72,6 +72,7 @@ serviceAccount:
 settings: {}
 
 # docs/deploying.md says how these were measured. The memory limit covers the trainer's process too.
+# These are enough for a site of 10,000 nodes. For one of 50,000, request 3Gi and set the limit to 4Gi.
 resources:
   requests: {cpu: 250m, memory: 1Gi}
   # Training takes one thread fewer than the CPU limit.
