@@ -11,14 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 from quaycast.daemon.offline.recording import record_rows
-from quaycast.daemon.redis import open_redis
 from quaycast.daemon.simulator.parcels import simulate_parcels
-from quaycast.operators.core.partition import Fields, PartitionState
+from quaycast.operators.core.partition import Fields
 from quaycast.operators.core.periods import HOUR
 from quaycast.operators.core.settings import SiteSettings
 from quaycast.operators.core.site import Site
-from quaycast.state.keys import Keys, partition_of
-from quaycast.state.lease import Commit, Lease
 
 from benchmarks.volumes import large
 from tests.support.services import wait_until
@@ -86,13 +83,13 @@ def one_site() -> list[Figure]:
 
 
 def _run(rig: Rig, title: str, sites: Mapping[str, Network], count: int) -> Iterator[Figure]:
-    _store(rig, sites)
+    rig.store({name: site.fields for name, site in sites.items()})
     workers = [rig.deployment.start_worker(environment=IMAGE_ENVIRONMENT) for _ in range(count)]
     ids, redis = [worker.process.pid for worker in workers], rig.redis.client()
 
     def settled_cpu() -> tuple[float, float]:
         """Of the workers and of Redis, once the statuses too have been made."""
-        wait_until(lambda: _share_of_core(ids, _QUIET_SECONDS) < _QUIET * count, "the workers to rest", 600)
+        wait_until(lambda: _share_of_core(ids, _QUIET_SECONDS) < _QUIET * count, "the workers to rest", 1800)
         return cpu_of(*ids), cpu_of(redis.info()["process_id"])
 
     for worker in (*workers, *workers):
@@ -114,15 +111,6 @@ def _run(rig: Rig, title: str, sites: Mapping[str, Network], count: int) -> Iter
     yield Figure(
         f"{title}, memory", f"{' and '.join(held)} sites; {redis.info()['used_memory'] / 1e6:,.0f} MB in Redis"
     )
-
-
-def _store(rig: Rig, sites: Mapping[str, Network]) -> None:
-    settings = rig.deployment.settings
-    for number in range(PARTITIONS):
-        held = {name: dict(site.fields) for name, site in sites.items() if partition_of(name, PARTITIONS) == number}
-        own = PartitionState({}, held, {}, settings.of_site, 0).take_writes()[0]
-        counts = {None: len(own)} | {name: len(fields) for name, fields in held.items()}
-        Lease(open_redis(settings), Keys(settings.group, number), PARTITIONS).commit(Commit(own, held, counts))
 
 
 def _waits(rig: Rig, records: list[Record]) -> list[float]:

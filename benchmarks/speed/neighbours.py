@@ -1,11 +1,9 @@
 """A good site of 57 simulated nodes, on the same worker and internal partition as a site that asks for much."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Iterator
 from itertools import count, islice
-from pathlib import Path
 
 from quaycast.daemon.settings import INTERNAL_TOPIC
 from quaycast.state.keys import partition_of
@@ -13,7 +11,7 @@ from quaycast.state.keys import partition_of
 from .heavy_sites import HEAVY_SITES
 from .latency import forecast_seconds, hours
 from .ratio import Figure
-from .rig import Record, Rig
+from .rig import IMAGE_ENVIRONMENT, Record, Rig, peak_of
 from .stream import terminals
 
 _GOOD = "good"
@@ -22,7 +20,7 @@ _GRACE_SECONDS = 1
 
 def _start(rig: Rig) -> Iterator[list[Record]]:
     rig.deployment.configure(defaults__grace_seconds=_GRACE_SECONDS)
-    rig.deployment.start_worker(environment={"MALLOC_ARENA_MAX": "2"}).wait_ready()
+    rig.deployment.start_worker(environment=IMAGE_ENVIRONMENT).wait_ready()
     feed = hours(_GOOD, 80)
     forecast_seconds(rig, [record for hour in islice(feed, 24 * 28) for record in hour], partition=0)
     time.sleep(2)
@@ -35,8 +33,7 @@ def _beside(rig: Rig, feed: Iterator[list[Record]], is_over: Callable[[], bool])
     while not (by_grace and is_over()):
         complete.append(forecast_seconds(rig, next(feed), partition=0))
         by_grace.append(forecast_seconds(rig, next(feed)[1:], partition=0) - _GRACE_SECONDS)
-    status = Path(f"/proc/{rig.deployment.workers[0].process.pid}/status").read_text()
-    peak = int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
+    peak = peak_of(rig.deployment.workers[0].process.pid) * 1e6 / 2**20
     return (
         f"complete hours within {max(complete):.1f} s, others within {max(by_grace):.1f} s after their grace; "
         f"the worker's peak was {peak:,.0f} MiB, and the neighbour's work took {time.monotonic() - began:.0f} s"

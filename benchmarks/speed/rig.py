@@ -3,7 +3,7 @@
 import json
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ from typing import Any
 import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 from quaycast.daemon.kafka.clients import MAX_BATCH_BYTES
+from quaycast.daemon.redis import open_redis
 from quaycast.daemon.settings import INTERNAL_TOPIC
+from quaycast.operators.core.partition import Fields, PartitionState
+from quaycast.state.keys import Keys, partition_of
+from quaycast.state.lease import Commit, Lease
 
 from tests.support.brokers import KafkaCluster
 from tests.support.deployment import Deployment
@@ -24,6 +28,8 @@ Encoded = tuple[str, bytes]
 # What the image sets that bears on memory.
 IMAGE_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
 _PATIENCE_SECONDS = 1800
+# A large site in one commit would set Redis's peak of memory.
+_FIELDS_A_COMMIT = 10
 # Idempotent, or a retry would put records out of order, and the peers drop what comes late.
 _PRODUCER = {"queue.buffering.max.messages": 0, "message.max.bytes": MAX_BATCH_BYTES, "enable.idempotence": True}
 
@@ -60,6 +66,20 @@ class Rig(ExitStack):
         self.deployment = Deployment(self.folder, self.kafka.address, self.redis.url, **self._settings)
         self._deployed.enter_context(self.deployment).create_topics()
         self._consumers: dict[str, Consumer] = {}
+
+    def store(self, sites: Mapping[str, Fields]) -> None:
+        """As a worker would have left them. Call it before any starts."""
+        settings = self.deployment.settings
+        for number in range(count := settings.partitions):
+            held = {name: dict(fields) for name, fields in sites.items() if partition_of(name, count) == number}
+            own = PartitionState({}, held, {}, settings.of_site, 0).take_writes()[0]
+            counts = {None: len(own)} | {name: len(fields) for name, fields in held.items()}
+            lease = Lease(open_redis(settings), Keys(settings.group, number), count)
+            for name, fields in held.items():
+                items = list(fields.items())
+                for first in range(0, len(items), _FIELDS_A_COMMIT):
+                    lease.commit(Commit({}, {name: dict(items[first : first + _FIELDS_A_COMMIT])}, counts))
+            lease.commit(Commit(own, {}, counts))
 
     def send(self, kind: str, messages: Iterable[Encoded], partition: int = -1) -> None:
         topic = self.deployment.settings.topic(kind)

@@ -4,11 +4,6 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from quaycast.daemon.redis import open_redis
-from quaycast.operators.core.partition import PartitionState
-from quaycast.state.keys import Keys
-from quaycast.state.lease import Commit, Lease
-
 from benchmarks.volumes import large
 
 from .latency import forecast_seconds, hours, load
@@ -23,12 +18,7 @@ def hour(number: int, nodes: int = large.NODES) -> list[Record]:
 
 
 def store_site(rig: Rig, fields: dict[str, bytes]) -> None:
-    settings = rig.deployment.settings
-    own = PartitionState({}, {large.SITE: fields}, {}, settings.of_site, 0).take_writes()[0]
-    lease, counts = Lease(open_redis(settings), Keys(settings.group, 0), 1), {None: len(own), large.SITE: len(fields)}
-    for name, value in fields.items():
-        lease.commit(Commit({}, {large.SITE: {name: value}}, counts))
-    lease.commit(Commit(own, {}, counts))
+    rig.store({large.SITE: fields})
 
 
 def takeover() -> list[Figure]:

@@ -12,7 +12,8 @@ _INTRODUCTION = f"""\
 
 Each worker serves Prometheus metrics at `/metrics`, from memory. If `token_file` is set, a scrape needs that bearer
 token. Only a site's owner exports the site, so scrape every worker, and use `max without (instance, pod)` to keep a
-series in one piece when a site moves. A result shows here about a second after it is published.
+series in one piece when a site moves. A result shows here about a second after it is published, or up to 30
+seconds after while other sites of its worker wait for their forecasts.
 
 This page is generated from `daemon/web/catalogue.py` by `python -m quaycast.daemon.web.reference > docs/metrics.md`.
 

@@ -42,7 +42,7 @@ _HEAVY_SECONDS, _HEAVY_BYTES = 1, 8 * 2**20
 # Across the worker. An hour of 10,000 nodes takes less than this, and a turn of minutes stops counting.
 _HEAVY_TURNS = Throttle(width=2, seconds=10)
 # Likewise for other sites' jobs. They hold the GIL for the most part, so more at once would gain no time.
-ORDINARY_TURNS = Throttle(width=2, seconds=_HEAVY_SECONDS, most_seconds=4 * _HEAVY_SECONDS)
+ORDINARY_TURNS = Throttle(width=2, seconds=_HEAVY_SECONDS)
 # A status and the check of meaning cost more than an hour's forecasts, and give way to other sites' for so long.
 LONGEST_DEFERRAL = 30
 

@@ -10,11 +10,12 @@ from contextlib import contextmanager
 class Throttle:
     """Admits `width` at a time, in order of arrival. One that stays past `seconds` goes on, and no longer counts.
 
-    Those that overstay share the processor, so the time grows with their number, up to `most_seconds`.
+    Those that overstay share the processor, so the time grows with their number. With a cap on it, a starved worker
+    would admit more than it finishes.
     """
 
-    def __init__(self, width: int, seconds: float, most_seconds: float = 0) -> None:
-        self._width, self._seconds, self._most_seconds = width, seconds, max(most_seconds, seconds)
+    def __init__(self, width: int, seconds: float) -> None:
+        self._width, self._seconds = width, seconds
         # For each that is inside, when it stops counting.
         self._deadlines: list[float] = []
         self._line: deque[object] = deque()
@@ -31,7 +32,7 @@ class Throttle:
             while len(counted := self._counted()) >= self._width or self._line[0] is not ticket:
                 self._changed.wait(min(counted) - time.monotonic() if self._line[0] is ticket else None)
             self._line.popleft()
-            seconds = min(self._seconds * (1 + len(self._deadlines) - len(counted)), self._most_seconds)
+            seconds = self._seconds * (1 + len(self._deadlines) - len(counted))
             self._deadlines.append(deadline := time.monotonic() + seconds)
             self._changed.notify_all()
         try:

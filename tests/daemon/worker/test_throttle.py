@@ -1,5 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 from quaycast.daemon.worker.throttle import Throttle
 
@@ -46,3 +48,19 @@ def test_those_that_wait_get_in_in_order_of_arrival():
             wait_until(lambda: throttle.has_line, "a line")
         work("came back at once")
     assert order == ["waited", "came back at once"]
+
+
+def test_the_more_that_overstay_the_longer_the_next_may_stay(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("quaycast.daemon.worker.throttle.time", clock)
+    throttle = Throttle(1, 1)
+    with ThreadPoolExecutor(1) as pool, ExitStack() as inside:
+        for seconds in range(1, 8):
+            inside.enter_context(throttle.admitted())
+            clock.now += seconds
+        with throttle.admitted():
+            clock.now += 7
+            waiting = pool.submit(lambda: inside.enter_context(throttle.admitted()))
+            wait_until(lambda: throttle.has_line or waiting.done(), "a line")
+            assert not waiting.done()
+        waiting.result()
