@@ -261,3 +261,12 @@ def test_a_longer_history_is_judged_on_fewer_nodes(days, nodes):
     names, source = [str(node) for node in range(200)], ArraySource(0, np.ones((days, 200)))
     panel = Panel(period=DAYS, names=names, start=0, end=days, source=source)
     assert training_sample(VolumePanel.of(panel, Covariates(per_day=1))).nodes == nodes
+
+
+@pytest.mark.parametrize("age", [10, 11, 12, 43, 44, 45])
+def test_a_young_node_has_no_trend_from_its_first_change(age):
+    values = np.random.default_rng(0).poisson(100, (200, 40)).astype(np.float32)
+    values[:-age, 20:] = np.nan
+    panel = Panel(period=DAYS, names=list(map(str, range(40))), start=0, end=200, source=ArraySource(0, values))
+    parts = DailyForecaster().predict({}, panel, Covariates(per_day=1), 28).parts()
+    assert np.abs(parts["trend"][-1, 20:]).mean() < 0.5

@@ -156,7 +156,8 @@ def _drift(adjusted: Floats, floor: Floats, days_seen: Ints) -> tuple[Floats, Fl
         mean = share(total, count)
         # The spread is a small difference, so it alone needs double precision.
         mean, spread, count = (each.astype(np.float32) for each in (mean, share(squares, count) - mean**2, count))
-        variance = np.maximum(spread, TINY**2) / np.maximum(count / days - 1.5, TINY)
+        # A single change has no spread, which must not pass for certainty.
+        variance = share(np.maximum(spread, TINY**2), count / days - 1.5, 1.0)
         keep = 1 - np.minimum(_SIGNIFICANT * variance / ((mean - drift) ** 2 + TINY**2), 1) ** 2
         drift = drift + keep * (mean - drift)
         sureness = np.maximum(sureness, np.maximum(1 - _SIGNIFICANT * variance / (mean**2 + TINY**2), 0) ** 2 * count)
