@@ -39,7 +39,9 @@ def curves_of(job: Job, forecasts: pd.DataFrame, period: str, alerted: Collectio
     known = job.actuals(since)
     past, actuals = _grid(known, shown.get_indexer(pd.Index(known["series"])), len(shown), ["actual"], since)
     texts = job.context.calendar.texts
-    is_blank = {column: np.isnan(values).all(axis=1) & (column not in _ALWAYS) for column, values in coming.items()}
+    is_blank = {
+        column: np.logical_and(np.isnan(values).all(axis=1), column not in _ALWAYS) for column, values in coming.items()
+    }
     series = [
         SeriesCurve(
             name=str(name),

@@ -59,7 +59,7 @@ def _at_nodes(context: Context, history: Panel) -> pd.DataFrame:
     nodes, counts = np.concatenate(list(groups.values())), np.array(list(map(len, groups.values())))
     (distinct, places), codes = np.unique(nodes, return_inverse=True), np.repeat(np.arange(len(groups)), counts)
     sizes = np.nansum(_weeks_before(history, _midnight(history), distinct), axis=(0, 1), dtype=float)[places]
-    parts = share(sizes, np.bincount(codes, sizes)[codes], 1 / counts[codes])
+    parts = share(sizes, np.bincount(codes, sizes).astype(float)[codes], 1 / counts[codes])
     members = {"node": np.array(list(groups), object)[codes], "member": np.array(history.names, object)[nodes]}
     own = rows.merge(pd.DataFrame(members | {"part": parts}), on="node").sort_values("node", kind="stable")
     own = own.assign(node=own["member"], volume=own["volume"] * own["part"]).loc[:, rows.columns]
@@ -128,9 +128,9 @@ def _overrides(rows: pd.DataFrame, history: Panel) -> Overrides:
     firsts = np.array([transfer.sources[0] for transfer in transfers], np.intp)
     # An event at all nodes loses volume at each.
     is_wide = events.node == EVERYWHERE
-    losing = np.repeat(sending, np.where(is_wide[sending], history.nodes, 1))
+    losing = np.repeat(sending, np.where(is_wide[sending], len(history.names), 1))
     nodes = events.node[losing]
-    nodes[is_wide[losing]] = np.tile(np.arange(history.nodes), is_wide[sending].sum())
+    nodes[is_wide[losing]] = np.tile(np.arange(len(history.names)), is_wide[sending].sum())
     lost = np.bincount(losing, _usual(history, events, losing, nodes), len(rows)) * np.maximum(1 - factors, 0)
     sent = np.array([lost[transfer.sources].sum() for transfer in transfers], float)
     gains = share(sent, _usual(history, events, firsts, send_to[firsts]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -129,8 +128,7 @@ class GroupForecast(SiteForecast):
     def headcount(self, rows: slice, work: float) -> Floats:
         return self._nodes.headcount(rows, work) @ self._summing
 
-    @cached_property
-    def roster(self) -> Roster | None:
+    def _make_roster(self) -> Roster | None:
         """People work at a node, so a group's are the sums of its nodes'."""
         if (roster := self._nodes.roster) is None:
             return None

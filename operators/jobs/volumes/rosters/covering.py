@@ -110,7 +110,7 @@ class _Mixed(NamedTuple):
         present, pace = self.spans @ heads, float(self.pace)
         wanted = np.maximum(_up((needs - pace * present) / (1 - pace)), 0)
         regular = _cover(self.spans, np.minimum(wanted, present), np.ones(len(heads)), heads)
-        return regular, (wanted <= present).all(axis=0) & (self.is_day @ regular <= limits).all(axis=0)
+        return regular, np.logical_and((wanted <= present).all(axis=0), (self.is_day @ regular <= limits).all(axis=0))
 
 
 def _rounded(values: Floats, point: float) -> Ints:
