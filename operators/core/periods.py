@@ -15,6 +15,8 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 # Clocks change only on a quarter of an hour, so the zone is asked once about each.
 _QUARTER = 15 * MINUTE
+# `datetime` does not reach the ends of `ALL_TIME`, so the zone is asked about nothing beyond these seconds from 1970.
+_FURTHEST = 2**35
 
 Seconds = NDArray[np.int64]
 Instants = TypeVar("Instants", int, Seconds)
@@ -59,7 +61,7 @@ class Calendar:
 
     def offset(self, instant: int) -> int:
         """The seconds by which the clock is ahead of UTC."""
-        return _seconds(datetime.fromtimestamp(instant, self.zone).utcoffset())
+        return _seconds(datetime.fromtimestamp(_askable(instant), self.zone).utcoffset())
 
     def from_wall(self, wall: ArrayLike, repeated: Literal["first", "second"] = "first") -> Seconds:
         """Instants from clock readings. A reading that the clock skips becomes the moment of the jump."""
@@ -87,11 +89,15 @@ class Calendar:
 
     def _first_shown(self, wall: int, is_second: bool) -> tuple[int, bool]:
         """The instant of that reading, or else of the next that the clock shows; and whether it was that one."""
-        reading = datetime.fromtimestamp(wall, UTC).replace(tzinfo=None, fold=is_second)
+        reading = datetime.fromtimestamp(_askable(wall), UTC).replace(tzinfo=None, fold=is_second)
         instant = wall - _seconds(self.zone.utcoffset(reading))
         if instant + self.offset(instant) == wall:
             return instant, True
         return self._first_shown(wall + _QUARTER, is_second)[0], False
+
+
+def _askable(seconds: int) -> int:
+    return min(max(seconds, -_FURTHEST), _FURTHEST)
 
 
 def _seconds(offset: timedelta | None) -> int:

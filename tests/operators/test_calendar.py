@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from quaycast.operators.core.periods import Calendar
+from quaycast.operators.core.periods import ALL_TIME, DAY, Calendar
 
 ZONES = ["Europe/Dublin", "America/Santiago", "Australia/Lord_Howe", "Pacific/Chatham", "Antarctica/Troll"]
 YEAR = np.arange(1_704_067_200, 1_735_689_600, 1237)
@@ -35,3 +35,10 @@ def test_every_instant_is_the_first_or_the_second_with_its_reading(zone):
 def test_a_skipped_reading_is_the_moment_of_the_jump(zone, skipped, jump):
     wall = int(datetime.fromisoformat(skipped).replace(tzinfo=UTC).timestamp())
     assert Calendar(zone).texts(Calendar(zone).from_wall([wall])) == [jump]
+
+
+@pytest.mark.parametrize("zone", ["UTC", *ZONES])
+def test_the_ends_of_all_time_have_readings(zone):
+    calendar, ends = Calendar(zone), np.array(ALL_TIME)
+    assert (abs(calendar.wall(ends) - ends) < DAY).all()
+    assert (calendar.from_wall(calendar.wall(ends)) == ends).all()

@@ -126,6 +126,20 @@ class TestAChangeOfZone:
         restart(site, timezone=SHANGHAI, retention_days=Retention(1, 1, 1, 1))
         assert history(site) == before
 
+    @pytest.mark.parametrize("zone", ["UTC", LONDON])
+    @pytest.mark.parametrize("job", ["volumes", "throughput"])
+    def test_leaves_days_and_months_forecast(self, zone, job):
+        site = Bench(SiteSettings(timezone=SHANGHAI), jobs=[job])
+        days = [reading(NOW - back * DAY)[:10] for back in range(2, 400)]
+        site.send("volumes", [{"node": "a", "time": day, "period": "day", "volume": 50} for day in days[:20]])
+        site.send("throughput", [{"flow": "a", "month": day[:7], "teu": 50} for day in days[40::31]])
+        site.wait()
+        assert site.publish()
+        site.send("sites", {"timezone": zone})
+        site.wait()
+        assert zone_of(site) == zone
+        assert set(site.job(job).forecasts()["forecast"].round(-1)) == {50}
+
     def test_does_not_bring_expiry_forward(self):
         site = bench(timezone="UTC", retention_days=Retention(volumes=1))
         newest = {"node": "b", "time": NOW - HOUR, "volume": 1}
