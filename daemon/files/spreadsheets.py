@@ -1,15 +1,30 @@
 """CSV that a spreadsheet can open safely."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
 import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 _NAMES = ("site", "series", "name", "blocked_by")
 _QUOTED = re.compile(r'[",\r\n]')
 _FORMULA_STARTS = tuple("=+-@\t\r")
+_COMPRESSORS: dict[str, Callable[[Path, str], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path, mode: pa.CompressedOutputStream(path.open(mode), "zstd"),
+}
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -26,8 +41,18 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
         else:
             spelt = map(_quoted, map(_as_text, values.tolist()) if name in _NAMES else values.astype(str))
         columns.append([_quoted(str(name)), *np.array([*spelt, ""], object)[codes].tolist()])
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with _created(path) as stream, io.TextIOWrapper(stream, "utf-8", newline="") as file:
         file.writelines(",".join(row) + os.linesep for row in zip(*columns, strict=True))
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[Any]:
+    """Compressed as its suffix says."""
+    if (suffix := path.suffix.lower()) == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            yield archive.open(path.stem, "w", force_zip64=True)
+    else:
+        yield _COMPRESSORS.get(suffix, open)(path, "wb")
 
 
 def _quoted(text: str) -> str:
