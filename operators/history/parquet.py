@@ -27,9 +27,11 @@ def to_parquet(rows: pa.Table) -> bytes:
     if "offset" in rows.column_names:
         rows = _with_rising(rows, _as_appended(rows))
     encodings = {name: encoding for name, encoding in _ENCODINGS.items() if name in rows.column_names}
-    with suppress(pa.ArrowInvalid):  # The cast refuses to lose anything.
-        rows = _with_volumes_as(rows, pa.int32())
-        encodings["volume"] = "BYTE_STREAM_SPLIT"
+    # The cast refuses to lose anything but the sign of a zero, which a history's digest would show.
+    if not np.signbit(rows["volume"].drop_null().to_numpy()).any():
+        with suppress(pa.ArrowInvalid):
+            rows = _with_volumes_as(rows, pa.int32())
+            encodings["volume"] = "BYTE_STREAM_SPLIT"
     pq.write_table(
         rows,
         sink := BytesIO(),

@@ -78,6 +78,15 @@ def test_parquet_keeps_every_value_and_origin(drawn):
             assert stored_rows(data, {name, "aside"})[name].equals(rows[name])
 
 
+@pytest.mark.parametrize("other", [0, 1, 0.5])
+def test_a_negative_zero_has_one_digest_however_it_is_stored(other):
+    bench = Bench(jobs=[])
+    bench.send("volumes", [{"node": node, "time": T0, "volume": each} for node, each in (("a", other), ("b", -0.0))])
+    before = describe_history(bench.site)
+    bench.restart()
+    assert describe_history(bench.site) == before
+
+
 @given(st.lists(st.tuples(st.integers(0, 5), amounts), max_size=8))
 def test_a_narrowed_table_keeps_every_value(added):
     table, values = SparsePeriods(2), np.full((6, 1), np.nan)

@@ -39,7 +39,7 @@ class Turns(Executor):
     def _run(self, future, run, turn):
         try:
             future.set_result(run(turn))
-        except Exception as error:
+        except BaseException as error:
             future.set_exception(error)
 
 
