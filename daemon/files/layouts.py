@@ -1,9 +1,9 @@
 """Which kind of record a table holds, and which of its columns gives each field."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...operators.records.columns import time_columns
 from ...operators.records.kinds import KINDS

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
+
+from propcache.api import cached_property
 
 from ...operators.records.columns import time_columns
 from ...operators.records.decode import Mapped, Provenance

@@ -3,13 +3,13 @@
 import zlib
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from ...operators.core.warning_scores import WarningScore
 from ...operators.core.warnings import WarningResult

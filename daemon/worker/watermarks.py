@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
+
+from propcache.api import cached_property
 
 from .fetches import Partition
 

@@ -1,11 +1,11 @@
 """What is known of a period in advance, besides the series themselves."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import joblib
 import numpy as np
+from propcache.api import cached_property
 
 from ..core.periods import DAY
 from .events import Events

@@ -1,10 +1,10 @@
 """What a forecaster returns."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from propcache.api import cached_property
 from scipy.special import ndtr, ndtri
 
 from .numerics.arrays import TINY, Floats, Ints

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from propcache.api import cached_property
 
 from .numerics.arrays import TINY, Flags, Floats, Ints
 from .numerics.slicing import slices

@@ -2,10 +2,10 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.special import ndtri, stdtrit
 
 from .distribution import ADDED_DEVIATION, HIGH, LOW

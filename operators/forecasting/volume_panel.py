@@ -1,10 +1,10 @@
 """The panel that the forecasters of volumes read."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from propcache.api import cached_property
 
 from .covariates import Covariates
 from .memo import digest

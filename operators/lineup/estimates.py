@@ -1,10 +1,10 @@
 """The present estimate of every open call's stay."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..core.periods import DAY, HOUR, MINUTE
 from ..forecasting.models.handling_rates.calls import earliest

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from propcache.api import cached_property
 
 from ..core.arrow import pc
 from ..core.periods import DAY, HOUR, Calendar, Seconds, month_text

@@ -1,9 +1,9 @@
 """The terms of one covariate."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..numerics.arrays import TINY, Flags, Floats, Ints, filled, known_mean, share
 from ..numerics.smoothing import RunningSums, carried, sums_around

@@ -1,9 +1,10 @@
 """The regression on all covariates' terms, and which of them help."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..numerics.arrays import TINY, Flags, Floats, Ints, filled, quantile, share, weighted
 from ..numerics.ridge import ridge

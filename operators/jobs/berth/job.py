@@ -1,12 +1,12 @@
 """The berth job: calls and moves in; each ship's berthing, stay and departure out."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from propcache.api import cached_property
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, HOUR, Span

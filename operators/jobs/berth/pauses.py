@@ -1,8 +1,7 @@
 """How long a crane, or the whole feed of moves, has stood still, apart from the site's daily breaks."""
 
-from functools import cached_property
-
 import numpy as np
+from propcache.api import cached_property
 
 from ...core.arrow import pc
 from ...core.job import Context

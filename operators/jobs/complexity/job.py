@@ -1,13 +1,13 @@
 """The complexity job: measures each closed window, classes it, and forecasts the next ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import msgspec
 import numpy as np
 import pandas as pd
+from propcache.api import cached_property
 
 from ...core.job import FORECAST_COLUMNS, Context, Job
 from ...core.periods import DAY, MINUTE, WINDOW, Seconds, Span

@@ -1,9 +1,9 @@
 """Which periods have closed, which nodes are active, and what the lack of a record means."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...core.job import Context
 from ...core.periods import DAY, HOUR

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.sparse import csr_array, vstack
 
 from ...core.job import Context
@@ -128,7 +129,8 @@ class GroupForecast(SiteForecast):
     def headcount(self, rows: slice, work: float) -> Floats:
         return self._nodes.headcount(rows, work) @ self._summing
 
-    def _make_roster(self) -> Roster | None:
+    @cached_property
+    def roster(self) -> Roster | None:
         """People work at a node, so a group's are the sums of its nodes'."""
         if (roster := self._nodes.roster) is None:
             return None

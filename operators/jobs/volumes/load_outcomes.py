@@ -107,7 +107,7 @@ class LoadOutcomes:
         return self._context.calendar.from_wall(np.arange(start, end) * self._period.seconds)
 
     def _capacities(self, start: int, end: int, nodes: Ints) -> Floats:
-        names = [self._history.names[node] for node in nodes.tolist()]
+        names = [self._history.names[int(node)] for node in nodes.tolist()]
         return read_capacities(self._context, names, self._times(start, end + 1))
 
     def _sampled(self, end: int) -> Ints:

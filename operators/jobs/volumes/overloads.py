@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...core.periods import DAY, HOUR, WEEK
 from ...core.results import result_key

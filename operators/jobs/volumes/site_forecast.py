@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from propcache.api import cached_property
 
 from ...core.capacities import read_capacities
 from ...core.job import Context
@@ -52,8 +53,6 @@ class Serving(NamedTuple):
 
 
 class SiteForecast:
-    _roster: Roster | None = None
-
     def __init__(self, context: Context, inputs: DayInputs, serving: Serving, is_active: Flags, origin: int) -> None:
         history, settings = inputs.history, context.settings.volumes
         self.context, self.history, self.period, self.origin = context, history, history.period, origin
@@ -160,13 +159,8 @@ class SiteForecast:
             )
         return found
 
-    @property
+    @cached_property
     def roster(self) -> Roster | None:
-        # No `cached_property`, whose lock in Python 3.11 would make every other site wait for this one's search.
-        self._roster = self._roster or self._make_roster()
-        return self._roster
-
-    def _make_roster(self) -> Roster | None:
         """Of a site that has a rate, and periods short enough to staff shifts by."""
         settings, calendar = self.context.settings, self.context.calendar
         if settings.volumes.rate_per_person is None or self.period.seconds > HOUR or not settings.shifts:

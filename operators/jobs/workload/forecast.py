@@ -1,9 +1,8 @@
 """The coming shifts' needs, against what the site has."""
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
+from propcache.api import cached_property
 
 from ...core.capacities import read_capacities
 from ...core.job import FORECAST_COLUMNS, Context

@@ -1,9 +1,9 @@
 """Thirteen measures of how alike two nodes of a graph are, each for all pairs at once."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...forecasting.numerics.arrays import TINY, Floats
 

@@ -1,9 +1,9 @@
 """What the long-range model and the covariates tell the profile at one midnight."""
 
 from collections.abc import Hashable
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...covariate_effects.effects import CovariateEffect, covariate_effects
 from ...memo import digest, shared

@@ -1,10 +1,10 @@
 """Forecasts of hours already past, made as they would have been: for training, judging and calibrating."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...backtesting import Folds
 from ...base import ForecasterError

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...numerics.arrays import Flags, Floats, Ints, filled, quantile, share
 from ...numerics.slicing import by_nodes, slices

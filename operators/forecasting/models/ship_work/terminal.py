@@ -1,11 +1,11 @@
 """What is known of a terminal at one origin: its moves by the hour, its calls, and when those will be alongside."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from propcache.api import cached_property
 
 from ....core.periods import HOUR, Calendar, Seconds
 from ...numerics.arrays import Floats

@@ -1,13 +1,13 @@
 """A plan's routes as arrays, by themselves and laid over those of the plan before."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from propcache.api import cached_property
 
 from ....core.arrow import pc
 from ....forecasting.numerics.arrays import Flags, Floats, Ints, filled

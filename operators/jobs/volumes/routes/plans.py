@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from propcache.api import cached_property
 
 from ....forecasting.numerics.arrays import Floats, share
 from .graph import NO_ROUTES, PlanChange, RouteGraph
