@@ -15,7 +15,7 @@ WORKDIR /source
 COPY pyproject.toml uv.lock ./
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-install-project $(for extra in $EXTRAS; do echo "--extra=$extra"; done) \
     && cd /opt/quaycast/lib/python3*/site-packages \
-    && find numpy pandas pyarrow scipy sklearn statsmodels networkx -type d -name tests -prune -exec rm -r {} + \
+    && find numpy pandas pyarrow scipy sklearn statsmodels -type d -name tests -prune -exec rm -r {} + \
     && rm -rf pyarrow/include pyarrow/*flight* pyarrow/*_s3* pyarrow/*_gcs* pyarrow/*_azure*
 COPY README.md LICENSE ./
 COPY quaycast quaycast
