@@ -12,6 +12,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

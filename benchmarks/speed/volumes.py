@@ -69,10 +69,8 @@ def retraining() -> Ratio:
 
 def _wall_seconds(command: list[str]) -> float:
     """With none of the benchmark's own limits on threads."""
-    began, environment = (
-        time.monotonic(),
-        {k: v for k, v in os.environ.items() if not k.startswith(("OMP", "OPENBLAS"))},
-    )
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("OMP", "GOMP", "OPENBLAS"))}
+    began = time.monotonic()
     subprocess.run(command, check=True, capture_output=True, env=environment)
     return time.monotonic() - began
 

@@ -42,6 +42,8 @@ app.add_typer(state.app, name="state")
 def main() -> None:
     # Idle OpenMP threads otherwise spin, and take the CPU from whatever shares it.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # With no spinning at all, waking them for each small step makes two threads slower than one.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # The matrices here are small, and threads make them many times slower on a busy machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator holds on to what is freed, a few hundred MB in a worker.
