@@ -28,8 +28,6 @@ from .linear import correction, prior_weights
 from .profile import Profile
 from .spans import Spans
 
-# A day's fit takes 8 kB a node. With more nodes it is fitted again for each forecast, instead of being kept.
-MOST_NODES_KEPT = 20_000
 # Features are dozens of arrays, so their slices are smaller than others by this factor.
 _FEATURE_WEIGHT = 4
 # These bound what a midnight's calibration costs.
@@ -62,9 +60,6 @@ class ProfileForecaster(Forecaster):
         recent, profile = fit.recent(history), fit.profile
         count = min(horizon, fit.spans.near)
         centre, width, cell, level_factors = self._near(artifact, calibrator, fit, recent, history.end, count)
-        if profile.nodes > MOST_NODES_KEPT:
-            fit.release_feature_sources()
-            self._days.clear()
         units, is_new = profile.unit.copy(), profile.is_unit_assumed
         units[is_new] = filled(own_units(recent[:, is_new]), units[is_new])
         traits = NodeTraits(profile.unit, units == 1, profile.days_seen, profile.is_unseen, np.ones(profile.nodes))
