@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from quaycast.operators.forecasting.models.seasonal_profile import forecaster
 from quaycast.operators.forecasting.numerics import slicing
 from quaycast.operators.history import days
 from quaycast.operators.jobs.volumes import events
@@ -58,6 +59,18 @@ def test_messages_made_in_slices_are_those_made_at_once(network, monkeypatch):
     monkeypatch.setattr(slicing, "CELLS_AT_ONCE", 7000)
     assert sliced.publish() == expected
     assert [sum(field in message for message in expected) for field in ("mean", "uncovered")] == [NODES, NODES]
+
+
+def test_a_site_that_keeps_no_fit_says_what_one_that_does_says(network, monkeypatch):
+    def told():
+        site, values = planned_site(network)
+        return [site.load(values[hour : hour + 1], hour).publish() for hour in range(HOURS + 3, HOURS + 6)]
+
+    kept = told()
+    monkeypatch.setattr(forecaster, "MOST_NODES_KEPT", NODES - 1)
+    monkeypatch.setattr(forecaster, "LEAST_VOLUMES_KEPT", HOURS)
+    assert told() == kept
+    assert all(kept)
 
 
 def test_events_past_the_limit_move_all_nodes_alike(network, monkeypatch):

@@ -76,6 +76,10 @@ class DayFit:
         """The periods that any origin of the day may look back over."""
         return history.read(self.midnight - self.spans.recent, self.midnight + self.spans.per_day)
 
+    def release_feature_sources(self) -> None:
+        """Frees most of its memory. The profile's expectations still serve, but no more features can be made."""
+        del self.errors, self.peer_weights, self.cross_coefficients, self.shape_gaps
+
     def _errors_on(self, history: VolumePanel, days: slice) -> Floats:
         profile, per_day = self.profile, self.profile.per_day
         slots = self.midnight + np.arange((days.start - _DAYS) * per_day, (days.stop - _DAYS) * per_day)

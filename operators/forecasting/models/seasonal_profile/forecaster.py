@@ -28,6 +28,9 @@ from .linear import correction, prior_weights
 from .profile import Profile
 from .spans import Spans
 
+# A day's fit takes 8 kB a node, however little was sent. So that a few records cannot fill a worker, a site of more
+# nodes than this keeps it only if they have lately had this many volumes each, on average.
+MOST_NODES_KEPT, LEAST_VOLUMES_KEPT = 20_000, 12
 # Features are dozens of arrays, so their slices are smaller than others by this factor.
 _FEATURE_WEIGHT = 4
 # These bound what a midnight's calibration costs.
@@ -60,6 +63,9 @@ class ProfileForecaster(Forecaster):
         recent, profile = fit.recent(history), fit.profile
         count = min(horizon, fit.spans.near)
         centre, width, cell, level_factors = self._near(artifact, calibrator, fit, recent, history.end, count)
+        if profile.nodes > MOST_NODES_KEPT and np.count_nonzero(recent > 0) < LEAST_VOLUMES_KEPT * profile.nodes:
+            fit.release_feature_sources()
+            self._days.clear()
         units, is_new = profile.unit.copy(), profile.is_unit_assumed
         units[is_new] = filled(own_units(recent[:, is_new]), units[is_new])
         traits = NodeTraits(profile.unit, units == 1, profile.days_seen, profile.is_unseen, np.ones(profile.nodes))
