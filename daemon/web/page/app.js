@@ -16,7 +16,7 @@ const element = (id) => document.getElementById(id);
 const source = element("data") ? await Embedded.open(element("data").textContent) : new Live();
 // What the reader has opened or sorted, until the tab is closed.
 const choices = new Map();
-let timer, round = 0, retries = 0, pause = PAUSE.live, pointer, answeredAt, drawnAddress;
+let timer, round = 0, retries = 0, pause = PAUSE.live, pointer, answeredAt, drawnAddress, enteredAddress;
 
 async function load() {
   const query = Object.fromEntries(new URLSearchParams(location.hash.slice(1))), { report } = source;
@@ -41,8 +41,9 @@ async function load() {
 
 async function refresh() {
   clearTimeout(timer);
-  const mine = ++round, page = await load().catch((error) => error);
-  if (mine !== round) return;
+  const mine = ++round, { hash } = location, page = await load().catch((error) => error);
+  // A change of address starts a refresh of its own, but only a moment later.
+  if (mine !== round || hash !== location.hash) return;
   pause = PAUSE[page.mode] ?? pause;
   retries = page.isOvertaken ? retries + 1 : 0;
   if (!source.report) timer = setTimeout(refresh, page.isOvertaken ? SOON : pause);
@@ -56,6 +57,13 @@ async function refresh() {
   source.sweep();
   drawHeader(page);
   draw(page);
+  if (enteredAddress === hash) openFirstFound();
+  enteredAddress = null;
+}
+
+function openFirstFound() {
+  element("search").blur();
+  element("view").querySelector(".found td a")?.click();
 }
 
 function drawFailure(error) {
@@ -129,11 +137,11 @@ element("search").addEventListener("input", ({ target }) => {
   const to = address({ q: target.value.trim() ? target.value : null });
   location.hash.startsWith("#q=") ? location.replace(to) : location.assign(to);
 });
-element("finder").addEventListener("submit", async (event) => {
+element("finder").addEventListener("submit", (event) => {
   event.preventDefault();
-  await refresh();
-  element("search").blur();
-  element("view").querySelector(".found td a")?.click();
+  // A later refresh may overtake this one, so whichever draws the search opens its first name.
+  enteredAddress = location.hash;
+  refresh();
 });
 element("login").addEventListener("submit", (event) => {
   event.preventDefault();

@@ -145,6 +145,24 @@ def test_everything_at_every_site_can_be_found_by_keyboard(tab, page):
         visit(tab, "Not found", **query)
 
 
+def test_enter_opens_the_name_that_was_typed_however_soon_it_follows(tab, page):
+    page.show(overloaded(["hub", "depot-1", "depot-2"]).state.sites["test"], NOW)
+    tab.goto(page.url)
+    visit(tab, "depot", q="depot")
+    # In one task, as from a barcode scanner, so that Enter comes before the page hears of its new address.
+    type_and_enter = """(box, text) => {
+        box.value = text;
+        box.dispatchEvent(new Event("input"));
+        box.form.requestSubmit();
+    }"""
+    for name in ("hub", "depot-2"):
+        tab.get_by_role("searchbox").evaluate(type_and_enter, name)
+        expect(tab.locator("h2").first).to_have_text(name)
+
+    tab.go_back()
+    expect(tab.locator("h2").first).to_have_text("Search for “depot-2”")
+
+
 def test_names_stay_text_and_a_ship_has_one_departure(tab, page):
     partition = Partition()
     named = dict.fromkeys(("quay_crane", "yard_crane", "block", "call"), NAME) | {"vehicle": f"{NAME}2", "kind": "load"}
