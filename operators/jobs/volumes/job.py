@@ -225,7 +225,7 @@ class VolumesJob(Job):
     def notes(self) -> list[str]:
         if self.watermark is not None:
             breaks = notes_on_breaks(own.names.tolist(), own.traits.break_ratio) if (own := self._current()) else []
-            return notes_on(self._of_day().inputs) + breaks
+            return notes_on(self._of_day().inputs, self._closed_periods.is_active()) + breaks
         has_only_days = self._kind == "volumes" and cadence.has_only_days(self.context.facts["volumes"])
         return [ONLY_DAYS] if has_only_days and self.period != DAYS else []
 

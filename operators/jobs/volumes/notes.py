@@ -14,7 +14,7 @@ _NODES_NAMED = 3
 ONLY_DAYS = "There is no forecast, because all the volumes are days' totals and the period is shorter. State 1d."
 
 
-def notes_on(inputs: DayInputs) -> list[str]:
+def notes_on(inputs: DayInputs, is_active: Flags) -> list[str]:
     history, idle, notes = inputs.history, inputs.idle, []
     if (shut := idle.shut_days()).any():
         days = " or ".join(f"a {_WEEKDAYS[day]}" for day in np.sort(weekday(np.flatnonzero(shut.any(axis=1)))))
@@ -26,6 +26,11 @@ def notes_on(inputs: DayInputs) -> list[str]:
         notes.append(
             f"There is no forecast for {_named(history.names, idle.is_coarse)}, whose records are further apart "
             f"than the period of {duration_text(history.period.seconds)}. State a longer period."
+        )
+    if (is_retired := ~is_active & ~idle.is_coarse).any():
+        notes.append(
+            f"There is no forecast for {_named(history.names, is_retired)}, whose records have stopped. "
+            "The setting volumes.retire_days says when a silent node retires."
         )
     return notes
 

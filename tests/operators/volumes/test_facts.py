@@ -65,7 +65,10 @@ def test_a_silent_node_retires_and_its_warning_is_cleared(network):
     values[4 * 24 :, 0] = np.nan
     site.send("capacities", [{"node": "n0", "capacity": 1}])
     (raised,) = [one for one in site.load(values[:96]).publish("warnings") if one["subject"] == "n0"]
+    assert not site.job("volumes").notes()
     news = site.load(values[96:], 96).publish("warnings")
+    (note,) = site.job("volumes").notes()
+    assert note.startswith("There is no forecast for 'n0', whose records have stopped.")
     assert [one["status"] for one in news if one["key"] == raised["key"]] == ["cleared"]
     assert "n0" not in site.table()
     site.send("volumes", site.records(values[-1:], 7 * 24))
