@@ -13,7 +13,7 @@ WINDOW = 20 * MINUTE
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
-# Clocks change only on a quarter of an hour, so the zone is asked once about each.
+# Today's clocks change only on a quarter of an hour, so the zone is asked once about each.
 _QUARTER = 15 * MINUTE
 # `datetime` does not reach the ends of `ALL_TIME`, so the zone is asked about nothing beyond these seconds from 1970.
 _FURTHEST = 2**35

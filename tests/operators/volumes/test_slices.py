@@ -1,11 +1,14 @@
 """A large site is worked on in slices and held sparsely. Neither may change what it is told."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from quaycast.operators.forecasting.models.seasonal_profile import forecaster
+from quaycast.operators.forecasting.models.seasonal_profile.day_fit import DayFit
 from quaycast.operators.forecasting.numerics import slicing
 from quaycast.operators.history import days
 from quaycast.operators.jobs.volumes import events
@@ -63,13 +66,16 @@ def test_messages_made_in_slices_are_those_made_at_once(network, monkeypatch):
 
 def test_a_site_that_keeps_no_fit_says_what_one_that_does_says(network, monkeypatch):
     def told():
+        fits = Mock(wraps=DayFit)
+        monkeypatch.setattr(forecaster, "DayFit", fits)
         site, values = planned_site(network)
-        return [site.load(values[hour : hour + 1], hour).publish() for hour in range(HOURS + 3, HOURS + 6)]
+        messages = [site.load(values[hour : hour + 1], hour).publish() for hour in range(HOURS + 3, HOURS + 6)]
+        return messages, fits.call_count
 
-    kept = told()
+    kept, fits = told()
     monkeypatch.setattr(forecaster, "MOST_NODES_KEPT", NODES - 1)
     monkeypatch.setattr(forecaster, "LEAST_VOLUMES_KEPT", HOURS)
-    assert told() == kept
+    assert told() == (kept, fits + 2)
     assert all(kept)
 
 
