@@ -47,6 +47,7 @@ class ClosedPeriods:
         has_begun = np.arange(self.rows) >= self._first_rows.min(initial=self.rows)
         return has_begun if self._is_counted else has_begun & ~self._outages(self.rows) & self._absent_is_zero
 
+    @cached_property
     def is_active(self) -> Flags:
         """For each of the `known` nodes."""
         if self._is_counted:

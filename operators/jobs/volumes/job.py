@@ -135,7 +135,7 @@ class VolumesJob(Job):
             return
         self.drop_forecasts()
         if self.watermark is not None:
-            check_horizon(context.settings.volumes, self.period, int(closed_periods.is_active().sum()))
+            check_horizon(context.settings.volumes, self.period, int(closed_periods.is_active.sum()))
         midnight = int(context.calendar.from_wall([closed_periods.day * DAY])[0])
         zeros = closed_periods.is_zero[: table.row_of(midnight)].tobytes()
         mark = (table.first_day, closed_periods.day, table.names[closed_periods.known].tolist(), zeros)
@@ -225,7 +225,7 @@ class VolumesJob(Job):
     def notes(self) -> list[str]:
         if self.watermark is not None:
             breaks = notes_on_breaks(own.names.tolist(), own.traits.break_ratio) if (own := self._current()) else []
-            return notes_on(self._of_day().inputs, self._closed_periods.is_active()) + breaks
+            return notes_on(self._of_day().inputs, self._closed_periods.is_active) + breaks
         has_only_days = self._kind == "volumes" and cadence.has_only_days(self.context.facts["volumes"])
         return [ONLY_DAYS] if has_only_days and self.period != DAYS else []
 
@@ -311,7 +311,7 @@ class VolumesJob(Job):
         return replace(inputs.history, end=closed.slot, source=ClosedSource(closed, inputs.idle))
 
     def _current(self) -> SiteForecast | None:
-        if self._forecast is None and self.watermark is not None and (active := self._closed_periods.is_active()).any():
+        if self._forecast is None and self.watermark is not None and (active := self._closed_periods.is_active).any():
             inputs = self._of_day().inputs._replace(history=self._history())
             if (active := active & ~inputs.idle.is_coarse).any():
                 self._forecast = SiteForecast(
